@@ -1,0 +1,13 @@
+---
+requires_ansible: ">=2.19.0"
+action_groups:
+  aws:
+    - cloudformation_stack
+    - cloudformation_stack_info
+    - ec2_instance_access
+    - efs_file_system_policy
+    - iam_managed_policy
+    - iam_role
+    - iam_role_info
+    - iam_roles
+    - kms_key_policy
