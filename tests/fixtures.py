@@ -1,0 +1,92 @@
+"""Fixtures for the tests that use the sandbox. pyproject.toml loads this as a pytest plugin."""
+
+import functools
+import json
+import os
+import time
+
+import boto3
+import pytest
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible_collections.steady.aws.plugins.module_utils._clock import Clock
+from ansible_collections.steady.aws.plugins.module_utils._converge.executor import Mode
+
+from tests.sandbox.server import Sandbox
+from tests.support import entry_of
+
+
+class FakeClock(Clock):
+    def __init__(self):
+        self.start = self.time = time.time()
+        self.sleeps = []
+
+    def now(self):
+        return self.time
+
+    def sleep(self, seconds):
+        self.sleeps.append(seconds)
+        self.time += seconds
+        # ministack works on stacks in the background, and needs a moment of real time.
+        time.sleep(0.002)
+
+    @property
+    def elapsed(self):
+        return self.time - self.start
+
+
+@pytest.fixture(scope="session")
+def running_sandbox():
+    with Sandbox() as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def clock():
+    return FakeClock()
+
+
+@pytest.fixture
+def sandbox(running_sandbox, clock, monkeypatch):
+    running_sandbox.reset(clock)
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name, value in running_sandbox.settings().items():
+        monkeypatch.setenv(name, value)
+    return running_sandbox
+
+
+@pytest.fixture(scope="session")
+def clients(running_sandbox):
+    @functools.cache
+    def client(service, account="sandbox"):
+        session = boto3.Session(account, "dummy", region_name="us-east-1")
+        return session.client(service, endpoint_url=running_sandbox.url)
+
+    return client
+
+
+@pytest.fixture
+def aws(sandbox, clients):
+    """Plain boto3 clients, to arrange things and to look at them behind the collection's back."""
+    return clients
+
+
+@pytest.fixture
+def progress():
+    return []
+
+
+@pytest.fixture
+def run(sandbox, clock, progress):
+    """Run a module's logic on the fake clock. The sandbox's log then holds just this run."""
+
+    def run(module, check=False, diff=False, fails=False, **options):
+        entry = entry_of(module)
+        checked = ArgumentSpecValidator(entry.argument_spec, **entry.rules).validate(options)
+        assert not checked.error_messages
+        sandbox.requests = []
+        result = entry.run(checked.validated_parameters, Mode(check, diff), progress.append, clock)
+        assert fails is None or result.get("failed", False) == fails, result.get("msg", result)
+        return json.loads(json.dumps(result))
+
+    return run

@@ -1,0 +1,1 @@
+"""One loopback endpoint that behaves like AWS where the collection depends on it."""

@@ -1,0 +1,30 @@
+"""Things to do to a call. Each takes the request and a function that lets it proceed. None drops the connection."""
+
+import re
+
+
+def error(code, message="injected", status=400):
+    return lambda request, proceed: request.error(code, message, status)
+
+
+def deny(request, proceed=None, action=None):
+    codes = {"ec2": "UnauthorizedOperation", "kms": "AccessDeniedException", "ssm": "AccessDeniedException"}
+    message = f"User: {request.access_key} is not authorized to perform: {action or request.action}"
+    return request.error(codes.get(request.service, "AccessDenied"), message, 403)
+
+
+def lose_reply(request, proceed):
+    proceed()
+
+
+def edit(pattern, replacement):
+    def effect(request, proceed):
+        response = proceed()
+        response.body = re.sub(pattern.encode(), replacement.encode(), response.body)
+        return response
+
+    return effect
+
+
+throttle = error("Throttling", "Rate exceeded")
+fail = error("InternalFailure", "The request processing has failed", 500)

@@ -1,0 +1,66 @@
+"""AWS's requests and errors as they travel over HTTP."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, urlencode, urlsplit
+from xml.sax.saxutils import escape
+
+_JSON_SERVICES = ("kms", "ssm", "elasticfilesystem")
+_VERBS = {"GET": "Get", "HEAD": "Get", "PUT": "Put", "POST": "Create", "DELETE": "Delete"}
+
+
+@dataclass
+class Response:
+    status: int
+    body: bytes
+    headers: dict = field(default_factory=dict)
+
+    @property
+    def ok(self):
+        return self.status < 300
+
+
+class Request:
+    def __init__(self, method, path, headers, body):
+        self.method, self.path, self.body = method, path, body
+        self.headers = {name.lower(): value for name, value in headers.items()}
+        scope = re.search(r"Credential=([^/]+)/\d+/([^/]+)/([^/]+)/", self.headers.get("authorization", ""))
+        self.access_key, self.region, self.service = scope.groups() if scope else ("", "", "unsigned")
+        self.params = {}
+        if self.service in _JSON_SERVICES:
+            self.params = json.loads(body or "{}")
+        elif self.service != "s3":
+            self.params = dict(parse_qsl(body.decode(), keep_blank_values=True))
+        self.action = f"{self.service}:{self._operation()}"
+        self.took_effect = False
+
+    def _operation(self):
+        parts = urlsplit(self.path).path.strip("/").split("/")
+        if self.service == "s3":
+            return _VERBS[self.method] + ("Object" if len(parts) > 1 else "Bucket")
+        if self.service == "elasticfilesystem":
+            verb = _VERBS[self.method].replace("Get", "Describe")
+            return verb + ("FileSystemPolicy" if parts[-1] == "policy" else "FileSystem")
+        return self.headers.get("x-amz-target", "").rpartition(".")[2] or self.params.get("Action", "")
+
+    @property
+    def is_write(self):
+        return not re.match(r"\w+:(Get|List|Describe|Detect|AssumeRole)", self.action)
+
+    def set(self, name, value):
+        """Change what the emulator is sent. `params` keeps what the caller sent."""
+        changed = {**self.params, name: value}
+        self.body = (json.dumps(changed) if self.service in _JSON_SERVICES else urlencode(changed)).encode()
+
+    def error(self, code, message, status=400):
+        if self.service in _JSON_SERVICES:
+            body = json.dumps({"__type": code, "ErrorCode": code, "message": message})
+            return Response(status, body.encode(), {"x-amzn-ErrorType": code})
+        error = f"<Error><Code>{code}</Code><Message>{escape(message)}</Message></Error>"
+        wrappers = {"s3": "{}", "ec2": "<Response><Errors>{}</Errors></Response>"}
+        return Response(status, wrappers.get(self.service, "<ErrorResponse>{}</ErrorResponse>").format(error).encode())
+
+    def result(self, xml):
+        name = self.params["Action"]
+        return Response(200, f"<{name}Response><{name}Result>{xml}</{name}Result></{name}Response>".encode())
