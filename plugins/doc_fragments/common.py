@@ -1,0 +1,117 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  region:
+    description: The AWS region. Falls back on E(AWS_REGION), E(AWS_DEFAULT_REGION), then the profile. IAM needs none.
+    type: str
+    aliases: [aws_region]
+  profile:
+    description:
+      - A profile from the AWS configuration files. Falls back on E(AWS_PROFILE), then E(AWS_DEFAULT_PROFILE).
+      - A profile and access keys cannot be combined. Either one, given as an option, outranks the environment.
+    type: str
+    aliases: [aws_profile]
+  access_key:
+    description: The access key id. Falls back on E(AWS_ACCESS_KEY_ID), then E(AWS_ACCESS_KEY).
+    type: str
+    aliases: [aws_access_key_id, aws_access_key]
+  secret_key:
+    description: The secret access key. Falls back on E(AWS_SECRET_ACCESS_KEY), then E(AWS_SECRET_KEY).
+    type: str
+    aliases: [aws_secret_access_key, aws_secret_key]
+  session_token:
+    description: The token of temporary keys. Falls back on E(AWS_SESSION_TOKEN), unless both keys are options.
+    type: str
+    aliases: [aws_session_token]
+  endpoint_url:
+    description: An endpoint to call in place of AWS's own. Falls back on E(AWS_URL), then E(AWS_ENDPOINT_URL).
+    type: str
+    aliases: [aws_endpoint_url]
+  aws_ca_bundle:
+    description: A file of certificate authorities to trust. Falls back on E(AWS_CA_BUNDLE).
+    type: path
+  validate_certs:
+    description: Whether to verify the endpoint's TLS certificate.
+    type: bool
+    default: true
+  aws_config:
+    description: Arguments for botocore's C(Config), such as C(proxies) or C(read_timeout).
+    type: dict
+  assume_role:
+    description:
+      - A role to make this task's calls as. Give one mapping, or a list of them to assume each in turn.
+      - C(role_arn) is required. The other keys are C(session_name) (default V(steady.aws)), C(external_id),
+        C(duration) (seconds), C(policy), C(policy_arns), C(tags) and C(source_identity).
+      - The credentials are renewed for as long as the task runs. A role that refuses the caller is tried for
+        30 seconds, because it may be new.
+    type: raw
+  allowed_account_ids:
+    description: Fail, before anything is read or written, unless the credentials belong to one of these accounts.
+    type: list
+    elements: str
+  propagation_timeout:
+    description: How many seconds to retry a call that AWS refuses because something new has not propagated yet.
+    type: int
+    default: 120
+attributes:
+  check_mode:
+    description: Can run in check mode, and then changes nothing.
+    support: full
+  action_group:
+    description: Use C(group/steady.aws.aws) in C(module_defaults) to set options for all of the collection's modules.
+    support: full
+    membership: [steady.aws.aws]
+requirements:
+  - python >= 3.10
+  - boto3 >= 1.28
+"""
+
+    DIFF = r"""
+options: {}
+attributes:
+  diff_mode:
+    description: Shows the state before and after with C(--diff), in a form in which only real differences show.
+    support: full
+"""
+
+    TAGS = r"""
+options:
+  tags:
+    description: The tags. Leave it out to keep them as they are. Values that are not text are spelt as Python does.
+    type: dict
+    aliases: [resource_tags]
+  purge_tags:
+    description: Whether to remove the tags that are not in O(tags), when that is given.
+    type: bool
+    default: true
+"""
+
+    WAIT = r"""
+options:
+  wait:
+    description: Whether a task that wrote returns only once reads show the new state.
+    type: bool
+    default: true
+  wait_timeout:
+    description: How many seconds O(wait) may take before the task fails.
+    type: int
+    default: 120
+  settle_time:
+    description: Seconds to sleep after a write, for modules of other collections that do not retry by themselves.
+    type: int
+    default: 0
+"""
+
+    LOCKOUT = r"""
+options:
+  bypass_policy_lockout_safety_check:
+    description:
+      - Whether AWS is to accept a policy that keeps the caller from ever changing it again.
+      - This only steers the request. It is never a difference, and never shows in a diff.
+    type: bool
+    default: false
+"""

@@ -1,0 +1,129 @@
+"""Clients for one identity, region and endpoint. botocore's errors end here."""
+
+from __future__ import annotations
+
+import functools
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from .._clock import Clock
+from .._errors import AwsError, TaskError
+from .._masking import mask
+from . import sdk
+from .settings import Settings
+from .transient import MAY_HAVE_APPLIED, TransientRetries, is_lost_reply
+
+Reply = dict[str, Any]
+
+_CLIENT_NAMES = {"elasticfilesystem": "efs"}
+
+
+@dataclass(frozen=True)
+class Identity:
+    arn: str
+    account: str
+
+    def iam_arn(self, resource: str) -> str:
+        return f"arn:{self.arn.split(':')[1]}:iam::{self.account}:{resource}"
+
+
+class Connection:
+    """Safe to share between threads."""
+
+    def __init__(self, settings: Settings, clock: Clock, credential_provider: Any = None) -> None:
+        self._settings = settings
+        self._clients: dict[str, Any] = {}
+        self._lock = threading.Lock()
+        self.retries = TransientRetries(clock)
+        identity = {
+            "aws_access_key_id": settings.access_key,
+            "aws_secret_access_key": settings.secret_key,
+            "aws_session_token": settings.session_token,
+        }
+        with _explaining_setup():
+            self._session = sdk.new_session(
+                credential_provider,
+                region_name=settings.region,
+                profile_name=settings.profile,
+                **({} if credential_provider else identity),
+            )
+
+    @functools.cached_property
+    def identity(self) -> Identity:
+        reply = self.call("sts:GetCallerIdentity", {}, "these credentials")
+        return Identity(reply["Arn"], reply["Account"])
+
+    def call(self, action: str, params: Mapping[str, Any], subject: str) -> Reply:
+        client, method = self._method(action)
+        with self._translating(action, subject):
+            return _payload(getattr(client, method)(**params))
+
+    def pages(self, action: str, params: Mapping[str, Any], subject: str) -> Iterator[Reply]:
+        client, method = self._method(action)
+        with self._translating(action, subject):
+            yield from map(_payload, client.get_paginator(method).paginate(**params))
+
+    def client(self, service: str) -> Any:
+        with self._lock, _explaining_setup():
+            if service not in self._clients:
+                self._clients[service] = self._new_client(_CLIENT_NAMES.get(service, service))
+            return self._clients[service]
+
+    def _method(self, action: str) -> tuple[Any, str]:
+        service, operation = action.split(":")
+        return self.client(service), sdk.botocore.xform_name(operation)
+
+    def _new_client(self, name: str) -> Any:
+        settings = self._settings
+        defaults = {"retries": {"mode": "standard", "total_max_attempts": 1}, "user_agent_extra": "steady.aws"}
+        try:
+            config = sdk.botocore.config.Config(**{**defaults, **settings.config})
+        except (TypeError, sdk.botocore.exceptions.BotoCoreError) as error:
+            raise TaskError(f"aws_config is not valid: {error}.") from None
+        # IAM and STS are global, but a request to another endpoint still has to be signed for some region.
+        region = self._session.region_name or config.region_name or ("us-east-1" if name in ("iam", "sts") else None)
+        client = self._session.client(
+            name, region, endpoint_url=settings.endpoint_url, verify=settings.verify, config=config
+        )
+        self.retries.attach(client)
+        return client
+
+    @contextmanager
+    def _translating(self, action: str, subject: str) -> Iterator[None]:
+        errors = sdk.botocore.exceptions
+        try:
+            yield
+        except errors.ClientError as error:
+            detail = error.response.get("Error", {})
+            reason = self._without_credentials(detail.get("Message") or "no reason given")
+            unsure = error.response.get(MAY_HAVE_APPLIED, False)
+            raise AwsError(action, subject, detail.get("Code") or "Unknown", reason, unsure) from None
+        except errors.NoCredentialsError:
+            raise TaskError("No AWS credentials were found. Set profile, or access_key and secret_key.") from None
+        except (errors.BotoCoreError, sdk.botocore.parsers.ResponseParserError) as error:
+            reason = self._without_credentials(" ".join(str(error).split()))
+            raise AwsError(action, subject, type(error).__name__, reason, is_lost_reply(error)) from None
+
+    def _without_credentials(self, text: str) -> str:
+        """A signature error quotes the request, session token included."""
+        # The public accessors may refresh the credentials, which is no way to report that they failed.
+        held = vars(self._session.get_credentials() or self._settings)
+        names = ("secret_key", "_secret_key", "token", "_token")
+        return str(mask(text, filter(None, map(held.get, names))))
+
+
+def _payload(reply: Reply) -> Reply:
+    return {key: value for key, value in reply.items() if key not in ("ResponseMetadata", MAY_HAVE_APPLIED)}
+
+
+@contextmanager
+def _explaining_setup() -> Iterator[None]:
+    try:
+        yield
+    except sdk.botocore.exceptions.NoRegionError:
+        raise TaskError("No AWS region is set. Set the region option or AWS_REGION.") from None
+    except (sdk.botocore.exceptions.BotoCoreError, ValueError) as error:
+        raise TaskError(f"Could not set up the connection to AWS: {error}.") from None

@@ -1,0 +1,107 @@
+"""Who to call AWS as, and where: the connection options, completed from the environment."""
+
+from __future__ import annotations
+
+import json
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._errors import TaskError
+from .._inputs import Options, parse_policy, require_format
+from ..policy import serialize
+
+_ENVIRONMENT = {
+    "access_key": ("AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"),
+    "secret_key": ("AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY"),
+    "session_token": ("AWS_SESSION_TOKEN",),
+    "profile": ("AWS_PROFILE", "AWS_DEFAULT_PROFILE"),
+    "region": ("AWS_REGION", "AWS_DEFAULT_REGION"),
+    "endpoint_url": ("AWS_URL",),
+    "aws_ca_bundle": ("AWS_CA_BUNDLE",),
+}
+_KEYS = ("access_key", "secret_key", "session_token")
+
+
+@dataclass(frozen=True)
+class Settings:
+    access_key: str | None = field(repr=False)
+    secret_key: str | None = field(repr=False)
+    session_token: str | None = field(repr=False)
+    profile: str | None
+    region: str | None
+    endpoint_url: str | None
+    verify: str | bool | None
+    config: dict[str, Any] = field(repr=False)
+    role_chain: list[dict[str, Any]]
+    allowed_accounts: list[str] | None
+
+    def fingerprint(self) -> str:
+        """Equal only for the same identity, region and endpoint. botocore reads the environment too."""
+        return json.dumps([vars(self), dict(os.environ), os.getcwd(), os.getpid()], sort_keys=True)
+
+
+def parse_settings(options: Options) -> Settings:
+    bundle = _setting(options, "aws_ca_bundle")
+    return Settings(
+        **_identity(options),
+        region=_setting(options, "region"),
+        endpoint_url=_setting(options, "endpoint_url"),
+        verify=(bundle and os.path.expanduser(bundle)) if options["validate_certs"] else False,
+        config=options["aws_config"] or {},
+        role_chain=[_assume_role_request(hop, index > 0) for index, hop in enumerate(options["assume_role"])],
+        allowed_accounts=_allowed_accounts(options["allowed_account_ids"]),
+    )
+
+
+def _setting(options: Options, name: str) -> str | None:
+    return options[name] or next(filter(None, map(os.environ.get, _ENVIRONMENT[name])), None)
+
+
+def _identity(options: Options) -> dict[str, Any]:
+    """An identity that the task names whole is never mixed with one from the environment."""
+    names = (*_KEYS, "profile")
+    if options["profile"] or (options["access_key"] and options["secret_key"]):
+        identity = {name: options[name] or None for name in names}
+    else:
+        identity = {name: _setting(options, name) for name in names}
+    # A key read from a file often ends in a newline.
+    identity = {name: value and value.strip() for name, value in identity.items()}
+    if identity["profile"] and any(identity[name] for name in _KEYS):
+        raise TaskError(
+            f"Both the profile {identity['profile']} and access keys are set, and they may be different accounts. "
+            "Remove one, or name the one to use in the task's options, which outrank the environment."
+        )
+    if bool(identity["access_key"]) != bool(identity["secret_key"]):
+        raise TaskError("access_key and secret_key must be set together.")
+    return identity
+
+
+def _assume_role_request(hop: Options, chained: bool) -> dict[str, Any]:
+    require_format("assume_role.role_arn", hop["role_arn"], r"arn:[\w-]+:iam::\d{12}:role/\S+", "give a role's ARN")
+    for name in ("session_name", "source_identity"):
+        require_format(f"assume_role.{name}", hop[name], r"[\w+=,.@-]{2,64}", "use 2 to 64 of A-Z a-z 0-9 _+=,.@-")
+    longest = 3600 if chained else 43200
+    if hop["duration"] is not None and not 900 <= hop["duration"] <= longest:
+        why = ", which is AWS's limit for a chained role" if chained else ""
+        raise TaskError(f"assume_role.duration for {hop['role_arn']} must be from 900 to {longest} seconds{why}.")
+    request = {
+        "RoleArn": hop["role_arn"],
+        "RoleSessionName": hop["session_name"],
+        "ExternalId": hop["external_id"],
+        "DurationSeconds": hop["duration"],
+        "Policy": None if hop["policy"] is None else serialize(parse_policy("assume_role.policy", hop["policy"])),
+        "PolicyArns": [{"arn": arn} for arn in hop["policy_arns"] or ()],
+        "Tags": [{"Key": key, "Value": str(value)} for key, value in (hop["tags"] or {}).items()],
+        "SourceIdentity": hop["source_identity"],
+    }
+    return {name: value for name, value in request.items() if value}
+
+
+def _allowed_accounts(accounts: list[str] | None) -> list[str] | None:
+    if accounts == []:
+        raise TaskError("allowed_account_ids is empty, which allows no account. List one, or leave the option out.")
+    for account in accounts or ():
+        rule = "an account id has 12 digits. Quote it: YAML reads a leading zero as octal"
+        require_format("allowed_account_ids", account, r"\d{12}", rule)
+    return accounts

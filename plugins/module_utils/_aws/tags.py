@@ -1,0 +1,75 @@
+"""Tags: the options, AWS's list form, and what has to change."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from .._errors import TaskError
+from .._inputs import Options
+
+Tags = Mapping[str, str]
+
+MOST_TAGS = 50
+
+
+@dataclass(frozen=True)
+class TagSpec:
+    wanted: Tags | None
+    purge: bool
+    ignore_case: bool
+
+    def applied_to(self, current: Tags) -> dict[str, str]:
+        if self.wanted is None:
+            return dict(current)
+        replaced = {self._identity(key) for key in self.wanted}
+        kept = {
+            key: value
+            for key, value in current.items()
+            if self._identity(key) not in replaced and (not self.purge or key.startswith("aws:"))
+        }
+        return {**kept, **self.wanted}
+
+    def to_set(self, current: Tags) -> dict[str, str]:
+        return {key: value for key, value in (self.wanted or {}).items() if current.get(key) != value}
+
+    def to_remove(self, current: Tags) -> list[str]:
+        """A key that is only respelt is not removed: where case is ignored, that would delete the new tag."""
+        staying = {self._identity(key) for key in self.applied_to(current)}
+        return sorted(key for key in current if self._identity(key) not in staying)
+
+    def _identity(self, key: str) -> str:
+        return key.lower() if self.ignore_case else key
+
+
+def parse_tags(options: Options, ignore_case: bool = False) -> TagSpec:
+    if options["tags"] is None:
+        return TagSpec(None, options["purge_tags"], ignore_case)
+    if len(options["tags"]) > MOST_TAGS:
+        raise TaskError(f"tags has {len(options['tags'])} entries, and AWS allows {MOST_TAGS}.")
+    # str() is how amazon.aws spells values, True included, so its tags need no rewrite.
+    wanted = {str(key): str(value) for key, value in options["tags"].items()}
+    for key, value in wanted.items():
+        if not 1 <= len(key) <= 128 or len(value) > 256:
+            raise TaskError(f"tags: {key[:140]!r} needs a key of 1 to 128 characters and a value of at most 256.")
+        if key.lower().startswith("aws:"):
+            raise TaskError(f"tags: {key!r} starts with aws:, which AWS reserves.")
+        if ignore_case and (twins := [other for other in wanted if other != key and other.lower() == key.lower()]):
+            raise TaskError(f"tags: {key!r} and {twins[0]!r} are one key here, because IAM ignores case. Keep one.")
+    return TagSpec(wanted, options["purge_tags"], ignore_case)
+
+
+def require_iam_characters(tags: TagSpec) -> None:
+    for key, value in (tags.wanted or {}).items():
+        for character in key + value:
+            if unicodedata.category(character)[0] not in "LNZ" and character not in "_.:/=+-@":
+                raise TaskError(f"tags: {key!r} holds {character!r}. IAM allows letters, digits, spaces and _.:/=+-@")
+
+
+def from_aws(tags: Iterable[Mapping[str, str]] | None) -> dict[str, str]:
+    return {tag["Key"]: tag["Value"] for tag in tags or ()}
+
+
+def to_aws(tags: Tags) -> list[dict[str, str]]:
+    return [{"Key": key, "Value": value} for key, value in tags.items()]
