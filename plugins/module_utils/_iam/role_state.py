@@ -1,0 +1,112 @@
+"""A role as IAM holds it, and the reads that fetch it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._aws.api import Aws
+from .._aws.connection import Reply
+from .._aws.shapes import last_segment, snake_case
+from .._aws.tags import Tags, from_aws
+from ..policy import Document
+from .common import NO_SUCH_ENTITY
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    path: str
+    arn: str
+    role_id: str
+    create_date: str
+    trust: Document
+    description: str = ""
+    max_session_duration: int = 3600
+    boundary: str = ""
+    tags: Tags = field(default_factory=dict)
+    last_used: Mapping[str, Any] = field(default_factory=dict)
+    attached: tuple[str, ...] = ()
+    # These two are read only when the task needs them.
+    inline: Mapping[str, Document] = field(default_factory=dict)
+    profiles: tuple[str, ...] = ()
+
+    @property
+    def service_linked(self) -> bool:
+        return self.path.startswith("/aws-service-role/")
+
+    def report(self) -> dict[str, Any]:
+        boundary = {"permissions_boundary_arn": self.boundary, "permissions_boundary_type": "Policy"}
+        return {
+            "role_name": self.name,
+            "path": self.path,
+            "arn": self.arn,
+            "role_id": self.role_id,
+            "create_date": self.create_date,
+            "description": self.description,
+            "max_session_duration": self.max_session_duration,
+            "assume_role_policy_document": self.trust,
+            "assume_role_policy_document_raw": self.trust,
+            "permissions_boundary": boundary if self.boundary else {},
+            "attached_policies": [{"policy_arn": arn, "policy_name": last_segment(arn)} for arn in self.attached],
+            "role_last_used": dict(self.last_used),
+            "tags": dict(self.tags),
+        }
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    arn: str
+    role: str | None
+
+
+def role_from(reply: Reply, attached: list[Reply], **more: Any) -> Role:
+    return Role(
+        name=reply["RoleName"],
+        path=reply["Path"],
+        arn=reply["Arn"],
+        role_id=reply["RoleId"],
+        create_date=reply["CreateDate"].isoformat(),
+        trust=reply["AssumeRolePolicyDocument"],
+        description=reply.get("Description", ""),
+        max_session_duration=reply.get("MaxSessionDuration", 3600),
+        boundary=reply.get("PermissionsBoundary", {}).get("PermissionsBoundaryArn", ""),
+        tags=from_aws(reply.get("Tags")),
+        last_used=snake_case(reply.get("RoleLastUsed", {})),
+        attached=tuple(sorted(policy["PolicyArn"] for policy in attached)),
+        **more,
+    )
+
+
+def profile_from(reply: Reply) -> Profile:
+    role = next((role["RoleName"] for role in reply["Roles"]), None)
+    return Profile(reply["InstanceProfileName"], reply["Arn"], role)
+
+
+def read_role(aws: Aws, name: str) -> Role | None:
+    reply = aws.find("iam:GetRole", NO_SUCH_ENTITY, RoleName=name)
+    if reply is None:
+        return None
+    return role_from(reply["Role"], aws.items("iam:ListAttachedRolePolicies", "AttachedPolicies", RoleName=name))
+
+
+def read_inline_names(aws: Aws, role: str) -> list[str]:
+    return aws.items("iam:ListRolePolicies", "PolicyNames", RoleName=role)
+
+
+def read_inline_policies(aws: Aws, role: str) -> dict[str, Document]:
+    return {
+        name: aws.call("iam:GetRolePolicy", RoleName=role, PolicyName=name)["PolicyDocument"]
+        for name in read_inline_names(aws, role)
+    }
+
+
+def read_profiles_of(aws: Aws, role: str) -> list[Reply]:
+    return aws.items("iam:ListInstanceProfilesForRole", "InstanceProfiles", RoleName=role)
+
+
+def read_profile(aws: Aws, name: str) -> Profile | None:
+    reply = aws.find("iam:GetInstanceProfile", NO_SUCH_ENTITY, InstanceProfileName=name)
+    return profile_from(reply["InstanceProfile"]) if reply else None
