@@ -1,0 +1,136 @@
+"""What a task wants of a stack."""
+
+from __future__ import annotations
+
+import json
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .._aws.tags import TagSpec, parse_tags
+from .._errors import TaskError
+from .._inputs import Options, parse_document, require_format, require_size
+from ..policy import Document
+from .template import Template
+
+_NAME = r"[a-zA-Z][-a-zA-Z0-9]{0,127}|arn:\S+"
+_NAME_RULE = "use up to 128 letters, digits and hyphens, starting with a letter"
+
+
+@dataclass(frozen=True)
+class StackSpec:
+    """None means: leave it as it is."""
+
+    name: str
+    present: bool
+    template: Template | None
+    template_url: str | None
+    template_bucket: str | None
+    parameters: Mapping[str, Any] = field(repr=False)
+    tags: TagSpec
+    role_arn: str | None
+    topics: tuple[str, ...] | None
+    capabilities: list[str]
+    protected: bool | None
+    policy: Document | None
+    policy_during_update: Document | None
+    disable_rollback: bool
+    on_create_failure: str | None
+    create_timeout: int | None
+    continue_rollback: bool
+    resources_to_skip: list[str] | None
+    retain_resources: list[str] | None
+    preview: bool
+    fail_on_replacement: bool
+    create_change_set: bool
+    execute_change_set: bool
+    change_set_name: str | None
+    # Marks this run's operations, so that a resend is known as one and their events can be told from others.
+    token: str
+
+    @property
+    def template_given(self) -> bool:
+        return bool(self.template or self.template_url)
+
+
+def parse_stack(options: Options) -> StackSpec:
+    present = options["state"] == "present"
+    require_format("stack_name", options["stack_name"], _NAME, _NAME_RULE)
+    require_format("changeset_name", options["changeset_name"], _NAME, _NAME_RULE)
+    _refuse_contradictions(options)
+    tags = parse_tags(options)
+    if empty := [key for key, value in (tags.wanted or {}).items() if not value]:
+        raise TaskError(f"tags: {empty[0]!r} is empty, and CloudFormation needs a value for each tag.")
+    topics = options["notification_arns"]
+    return StackSpec(
+        name=options["stack_name"],
+        present=present,
+        template=_template(options["template_body"]) if present else None,
+        template_url=options["template_url"],
+        template_bucket=options["template_bucket"],
+        parameters=options["template_parameters"] or {},
+        tags=tags,
+        role_arn=options["role_arn"],
+        topics=None if topics is None else tuple(sorted({topic.strip() for topic in topics if topic} - {""})),
+        capabilities=options["capabilities"] or [],
+        protected=options["termination_protection"],
+        policy=_policy_from_file(options["stack_policy"]) if options["stack_policy"] else _policy(options, "body"),
+        policy_during_update=_policy(options, "on_update_body"),
+        disable_rollback=options["disable_rollback"],
+        on_create_failure=options["on_create_failure"],
+        create_timeout=options["create_timeout"],
+        continue_rollback=options["continue_update_rollback"],
+        resources_to_skip=options["resources_to_skip"] or None,
+        retain_resources=options["retain_resources"] or None,
+        preview=options["preview"],
+        fail_on_replacement=options["fail_on_replacement"],
+        create_change_set=options["create_changeset"],
+        execute_change_set=options["execute_changeset"],
+        change_set_name=options["changeset_name"],
+        token=f"steady-aws-{uuid.uuid4()}",
+    )
+
+
+def _refuse_contradictions(options: Options) -> None:
+    """Ansible's mutually_exclusive would also refuse a flag that is spelt out as false."""
+    content = ("template_body", "template_url", "template_parameters", "create_changeset")
+    for first, second in (
+        ("disable_rollback", "on_create_failure"),
+        ("create_changeset", "stack_policy_on_update_body"),
+        ("execute_changeset", "stack_policy_on_update_body"),
+        *(("execute_changeset", name) for name in content),
+    ):
+        if options[first] and options[second]:
+            raise TaskError(f"{first} and {second.replace('template_body', 'a template')} cannot be used together.")
+    if options["state"] == "absent" and (options["create_changeset"] or options["execute_changeset"]):
+        raise TaskError("A change set cannot delete a stack. Use --check to review state: absent.")
+
+
+def _template(body: object) -> Template | None:
+    if body is None:
+        return None
+    if isinstance(body, str):
+        return Template(body)
+    return Template(json.dumps(body, separators=(",", ":"), ensure_ascii=False))
+
+
+def _policy(options: Options, suffix: str) -> Document | None:
+    option = f"stack_policy_{suffix}"
+    return None if options[option] is None else _checked_policy(option, options[option])
+
+
+def _policy_from_file(path: str) -> Document:
+    try:
+        return _checked_policy("stack_policy", Path(path).read_text(encoding="utf-8"))
+    except (OSError, UnicodeError) as error:
+        raise TaskError(f"stack_policy: cannot read {path} as UTF-8: {error}.") from None
+
+
+def _checked_policy(option: str, value: object) -> Document:
+    document = parse_document(option, value)
+    if not document.get("Statement"):
+        raise TaskError(f"{option} has no Statement. A stack policy cannot be removed: give one that allows Update:*.")
+    require_size(option, document, 16384)
+    return document

@@ -1,0 +1,117 @@
+"""A stack as CloudFormation holds it, and the reads that fetch it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._aws.api import Aws
+from .._aws.connection import Reply
+from .._aws.tags import Tags, from_aws
+from .._clock import Backoff
+from .._converge.plan import Lagging
+from .._errors import Match, TaskError
+from ..policy import Document, parse
+from .syntax import TemplateError
+from .template import Template
+
+NO_SUCH_STACK = Match("ValidationError", "does not exist")
+NOT_VISIBLE_YET = Lagging(NO_SUCH_STACK.code, NO_SUCH_STACK.fragment)
+LONGEST_POLL = 10
+SUCCEEDED = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")
+
+
+@dataclass(frozen=True)
+class Stack:
+    stack_id: str
+    status: str
+    status_reason: str = ""
+    updated: str = ""
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    # For parameters of an SSM type, the values that were last deployed.
+    resolved: Mapping[str, str] = field(default_factory=dict)
+    tags: Tags = field(default_factory=dict)
+    role_arn: str = ""
+    topics: tuple[str, ...] = ()
+    protected: bool = False
+    outputs: Mapping[str, str] = field(default_factory=dict)
+    last_change_set: str = ""
+
+    @property
+    def busy(self) -> bool:
+        return is_busy(self.status)
+
+    @property
+    def deployed(self) -> bool:
+        """False for the shell that a change set makes, and for what a failed first create leaves."""
+        return self.status not in ("REVIEW_IN_PROGRESS", "ROLLBACK_COMPLETE")
+
+
+def is_busy(status: str) -> bool:
+    # REVIEW_IN_PROGRESS lasts until somebody executes a change set.
+    return status.endswith("_IN_PROGRESS") and status != "REVIEW_IN_PROGRESS"
+
+
+def stack_from(reply: Reply) -> Stack:
+    parameters = reply.get("Parameters", ())
+    return Stack(
+        stack_id=reply["StackId"],
+        status=reply["StackStatus"],
+        status_reason=reply.get("StackStatusReason", ""),
+        updated=str(reply.get("LastUpdatedTime", "")),
+        parameters={item["ParameterKey"]: item.get("ParameterValue", "") for item in parameters},
+        resolved={item["ParameterKey"]: item["ResolvedValue"] for item in parameters if "ResolvedValue" in item},
+        tags=from_aws(reply.get("Tags")),
+        role_arn=reply.get("RoleARN", ""),
+        topics=tuple(sorted(reply.get("NotificationARNs", ()))),
+        protected=reply.get("EnableTerminationProtection", False),
+        outputs={item["OutputKey"]: item.get("OutputValue", "") for item in reply.get("Outputs", ())},
+        last_change_set=reply.get("ChangeSetId", ""),
+    )
+
+
+def describe(aws: Aws, name: str) -> Stack:
+    return stack_from(aws.call("cloudformation:DescribeStacks", StackName=name)["Stacks"][0])
+
+
+def find_stack(aws: Aws, name: str) -> Stack | None:
+    reply = aws.find("cloudformation:DescribeStacks", NO_SUCH_STACK, StackName=name)
+    stack = stack_from(reply["Stacks"][0]) if reply else None
+    return stack if stack and stack.status != "DELETE_COMPLETE" else None
+
+
+def find_idle_stack(aws: Aws, name: str, timeout: int) -> Stack | None:
+    stack = find_stack(aws, name)
+    if stack and stack.busy:
+        aws.say(f"{aws.subject}: waiting for an earlier operation ({stack.status})")
+    backoff = Backoff(aws.clock, timeout, LONGEST_POLL)
+    while stack and stack.busy:
+        if not backoff.pause():
+            raise TaskError(
+                f"Stack {name} is still {stack.status} from an earlier operation after {timeout} s. "
+                "Run again when that has ended, or raise wait_timeout."
+            )
+        # By id, a deleted stack says so. By name it would look like one that a lagging read does not know.
+        stack = describe(aws, stack.stack_id)
+    return find_stack(aws, name) if stack and stack.status == "DELETE_COMPLETE" else stack
+
+
+def read_template_text(aws: Aws, stack_id: str) -> str:
+    return str(aws.call("cloudformation:GetTemplate", StackName=stack_id, TemplateStage="Original")["TemplateBody"])
+
+
+def read_template(aws: Aws, stack_id: str) -> Template | None:
+    """Return None when the read is denied, or when question marks have made the text unparsable."""
+    with aws.unless_denied(), suppress(TemplateError):
+        return Template(read_template_text(aws, stack_id))
+    return None
+
+
+def read_policy(aws: Aws, stack_id: str) -> Document:
+    return parse(aws.call("cloudformation:GetStackPolicy", StackName=stack_id).get("StackPolicyBody", ""))
+
+
+def read_resources(aws: Aws, stack_id: str) -> list[dict[str, Any]]:
+    return aws.items("cloudformation:ListStackResources", "StackResourceSummaries", StackName=stack_id)

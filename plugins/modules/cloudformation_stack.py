@@ -1,0 +1,330 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: cloudformation_stack
+short_description: Manage an AWS CloudFormation stack
+version_added: 1.0.0
+author: steady.aws maintainers (!UNKNOWN)
+description:
+  - Decides by reading whether the stack differs, so a converged task needs only read access.
+  - Where reading cannot tell, it asks through a change set that it deletes again, and says why in RV(undetermined).
+  - A failed first create is deleted and made again. A stack that has been live is never deleted to escape a failure.
+  - The values of NoEcho parameters are kept out of all output.
+options:
+  stack_name:
+    description: The stack's name.
+    type: str
+    required: true
+  state:
+    description: Whether the stack is to exist.
+    type: str
+    choices: [present, absent]
+    default: present
+  template:
+    description:
+      - A JSON or YAML file on the controller, found as M(ansible.builtin.copy) finds one. Jinja2 is not applied.
+      - Without this, O(template_body) and O(template_url), the stack keeps its template.
+    type: path
+  template_body:
+    description: The template, as text or as a mapping.
+    type: raw
+  template_url:
+    description: The URL of a template in S3. The object is read, so that a change behind the same URL is seen.
+    type: str
+  template_bucket:
+    description: The bucket for a template over 51,200 bytes. It is stored under C(steady-aws/), by its content hash.
+    type: str
+  template_parameters:
+    description:
+      - Values by parameter name. A mapping with C(value) or C(use_previous_value) may stand for a value.
+      - A parameter that is left out takes the template's default. It keeps its deployed value instead if it is NoEcho
+        or has no default, or if no template is given.
+      - Lists are joined with commas. A boolean is spelt as in C(AllowedValues) or as deployed, else in lower case.
+        A float is accepted only for a number, because YAML turns 1.30 into 1.3.
+    type: dict
+    default: {}
+  role_arn:
+    description:
+      - The service role, which CloudFormation uses to change the stack's resources. It cannot be removed once set.
+      - To make this task's own calls as another role, use O(assume_role).
+    type: str
+  capabilities:
+    description: The capabilities to acknowledge. A template with a transform also needs V(CAPABILITY_AUTO_EXPAND).
+    type: list
+    elements: str
+    default: [CAPABILITY_IAM, CAPABILITY_NAMED_IAM]
+  notification_arns:
+    description: SNS topics for the stack's events, as a list or separated by commas. An empty list removes them.
+    type: list
+    elements: str
+  termination_protection:
+    description: Whether the stack is protected from deletion. With O(state=absent), V(false) lifts the protection.
+    type: bool
+  stack_policy:
+    description: A JSON file with the stack policy, on the host that the task runs on.
+    type: path
+  stack_policy_body:
+    description: The stack policy, as a mapping or as JSON text. It is set before the update, which it then governs.
+    type: raw
+  stack_policy_on_update_body:
+    description: A stack policy that holds only during this update. It is never a difference.
+    type: raw
+  disable_rollback:
+    description: Whether a failed create or update keeps what it made. Needed to update a stack that was left so.
+    type: bool
+    default: false
+  on_create_failure:
+    description: What CloudFormation does when the create fails. Cannot be combined with O(disable_rollback=true).
+    type: str
+    choices: [DO_NOTHING, ROLLBACK, DELETE]
+  create_timeout:
+    description: Minutes after which CloudFormation fails a create. Change sets have no such setting.
+    type: int
+  continue_update_rollback:
+    description: Whether to finish the rollback of a stack in C(UPDATE_ROLLBACK_FAILED), and then converge it.
+    type: bool
+    default: false
+  resources_to_skip:
+    description: Logical ids that O(continue_update_rollback) is to skip.
+    type: list
+    elements: str
+  retain_resources:
+    description: Logical ids to leave behind when deleting a stack in C(DELETE_FAILED). Refused in any other status.
+    type: list
+    elements: str
+  preview:
+    description:
+      - Whether to return RV(resource_changes), in check mode too.
+      - For an update this takes a change set, for which a large template is uploaded even in check mode.
+    type: bool
+    default: false
+  fail_on_replacement:
+    description: Whether to fail, before the update, if it would or might replace or remove a resource.
+    type: bool
+    default: false
+  create_changeset:
+    description:
+      - Whether to leave a change set for review instead of deploying. This holds for a new stack too.
+      - One of the same name is replaced unless it is known to hold the same content.
+    type: bool
+    default: false
+  execute_changeset:
+    description: Whether to execute the change set O(changeset_name). The task then takes no template or parameters.
+    type: bool
+    default: false
+  changeset_name:
+    description: The change set's name. O(create_changeset) derives one from the content if there is none.
+    type: str
+  wait:
+    description: Whether to wait for this task's operation to end. An earlier operation is always waited for.
+    type: bool
+    default: true
+  wait_timeout:
+    description: How many seconds to wait for each operation. After that the task fails, and the operation goes on.
+    type: int
+    default: 3600
+  events_limit:
+    description: The most entries in RV(events) and in RV(log).
+    type: int
+    default: 200
+extends_documentation_fragment:
+  - steady.aws.common
+  - steady.aws.common.diff
+  - steady.aws.common.tags
+"""
+
+EXAMPLES = r"""
+- name: Deploy, unless that would replace the database
+  steady.aws.cloudformation_stack:
+    stack_name: orders
+    template: orders.yml
+    template_parameters:
+      EngineVersion: "16.10"
+      Subnets: [subnet-0a1b2c3d, subnet-4e5f6a7b]
+      Password: "{{ vault_orders_password }}"
+    role_arn: arn:aws:iam::123456789012:role/deployer
+    termination_protection: true
+    fail_on_replacement: true
+  register: orders
+
+- name: Leave a change set for review
+  steady.aws.cloudformation_stack:
+    stack_name: orders
+    template: orders.yml
+    create_changeset: true
+    changeset_name: release-42
+  register: review
+
+- name: Execute it, if there was anything to change
+  steady.aws.cloudformation_stack:
+    stack_name: orders
+    execute_changeset: true
+    changeset_name: release-42
+  when: review.change_set_id is not none
+
+- name: Delete a protected stack
+  steady.aws.cloudformation_stack:
+    stack_name: orders
+    state: absent
+    termination_protection: false
+"""
+
+RETURN = r"""
+stack_id:
+  description: The stack's ARN, or null when it is absent.
+  returned: success
+  type: str
+stack_status:
+  description: The stack's status, or null when it is absent.
+  returned: success
+  type: str
+stack_outputs:
+  description:
+    - The outputs by name. One that is built from a NoEcho parameter is masked.
+    - Check mode gives the current values, and V(known-after-apply) for new outputs.
+  returned: success
+  type: dict
+stack_resources:
+  description: The stack's resources. In check mode, those that it has now.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    logical_resource_id:
+      description: Its name in the template.
+      type: str
+    physical_resource_id:
+      description: Its id in AWS.
+      type: str
+    resource_type:
+      description: Its type.
+      type: str
+    last_updated_time:
+      description: When it last changed, in ISO 8601.
+      type: str
+    status:
+      description: Its status.
+      type: str
+    status_reason:
+      description: The reason for that status, or null.
+      type: str
+undetermined:
+  description: Why reading could not tell whether the stack differs. Empty when it could.
+  returned: success
+  type: list
+  elements: str
+resource_changes:
+  description: What the deployment does to each resource, or null when that could not be found out.
+  returned: with O(preview) or O(fail_on_replacement)
+  type: list
+  elements: dict
+  contains:
+    action:
+      description: V(add), V(modify), V(remove), V(import) or V(dynamic).
+      type: str
+    logical_resource_id:
+      description: Its name in the template, as C(Child/Queue) inside a nested stack.
+      type: str
+    physical_resource_id:
+      description: Its id in AWS, if it has one.
+      type: str
+    resource_type:
+      description: Its type.
+      type: str
+    replacement:
+      description: Whether it will or may be replaced.
+      type: bool
+    properties:
+      description: The properties concerned.
+      type: list
+      elements: str
+    certain:
+      description: False when this depends on values that are known only during the update.
+      type: bool
+change_set_id:
+  description: The change set's ARN, or null when there is nothing to change.
+  returned: with O(create_changeset)
+  type: str
+change_set_name:
+  description: The change set's name, or null when there is nothing to change.
+  returned: with O(create_changeset)
+  type: str
+events:
+  description: The events of this task's operations, newest first.
+  returned: unless the options are refused
+  type: list
+  elements: str
+log:
+  description: The failures among those events, with their reasons.
+  returned: unless the options are refused
+  type: list
+  elements: str
+plan:
+  description: The writes in order, each with C(action), C(target), C(reason) and C(applied). Empty when converged.
+  returned: unless the options are refused
+  type: list
+  elements: dict
+required_permissions:
+  description: The IAM actions that this run needs, sorted.
+  returned: unless the options are refused
+  type: list
+  elements: str
+error:
+  description: AWS's error, with its C(code).
+  returned: when AWS caused a failure
+  type: dict
+"""
+
+from ..module_utils._cloudformation.stack import StackResource
+from ..module_utils._entry import Entry, converging
+from ..module_utils._module import run_module
+from ..module_utils._options import STATE, TAGS
+
+ENTRY = Entry(
+    converging(StackResource),
+    {
+        "stack_name": {"type": "str", "required": True},
+        **STATE,
+        "template": {"type": "path"},
+        "template_body": {"type": "raw"},
+        "template_url": {"type": "str"},
+        "template_bucket": {"type": "str"},
+        "template_parameters": {"type": "dict", "default": {}},
+        "role_arn": {"type": "str"},
+        "capabilities": {"type": "list", "elements": "str", "default": ["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM"]},
+        "notification_arns": {"type": "list", "elements": "str"},
+        "termination_protection": {"type": "bool"},
+        "stack_policy": {"type": "path"},
+        "stack_policy_body": {"type": "raw"},
+        "stack_policy_on_update_body": {"type": "raw"},
+        "disable_rollback": {"type": "bool", "default": False},
+        "on_create_failure": {"type": "str", "choices": ["DO_NOTHING", "ROLLBACK", "DELETE"]},
+        "create_timeout": {"type": "int"},
+        "continue_update_rollback": {"type": "bool", "default": False},
+        "resources_to_skip": {"type": "list", "elements": "str"},
+        "retain_resources": {"type": "list", "elements": "str"},
+        "preview": {"type": "bool", "default": False},
+        "fail_on_replacement": {"type": "bool", "default": False},
+        "create_changeset": {"type": "bool", "default": False},
+        "execute_changeset": {"type": "bool", "default": False},
+        "changeset_name": {"type": "str"},
+        "wait": {"type": "bool", "default": True},
+        "wait_timeout": {"type": "int", "default": 3600},
+        "events_limit": {"type": "int", "default": 200},
+        **TAGS,
+    },
+    rules={
+        "mutually_exclusive": [["template", "template_body", "template_url"], ["stack_policy", "stack_policy_body"]],
+        "required_if": [["execute_changeset", True, ["changeset_name"]]],
+    },
+)
+
+
+def main() -> None:
+    run_module(ENTRY)
+
+
+if __name__ == "__main__":
+    main()

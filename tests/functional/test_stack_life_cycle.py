@@ -1,0 +1,197 @@
+import pytest
+
+from tests.sandbox import faults
+from tests.support import BROKEN_RESOURCE, operations, planned, queue, template
+
+GOOD = template()
+NEXT = template(Queue=queue(VisibilityTimeout=60))
+BROKEN = template(Queue=queue(), Child=BROKEN_RESOURCE)
+
+UPDATE = ["UpdateStack"]
+# What a task with a new template plans in each status, or the way out that it names.
+OUTCOMES = {
+    "CREATE_COMPLETE": UPDATE,
+    "UPDATE_COMPLETE": UPDATE,
+    "UPDATE_ROLLBACK_COMPLETE": UPDATE,
+    "IMPORT_COMPLETE": UPDATE,
+    "IMPORT_ROLLBACK_COMPLETE": UPDATE,
+    "ROLLBACK_COMPLETE": ["DeleteStack", "CreateStack"],
+    "DELETE_COMPLETE": ["CreateStack"],
+    "REVIEW_IN_PROGRESS": ["CreateChangeSet", "ExecuteChangeSet"],
+    "CREATE_FAILED": "disable_rollback",
+    "UPDATE_FAILED": "disable_rollback",
+    "ROLLBACK_FAILED": "state: absent",
+    "DELETE_FAILED": "retain_resources",
+    "UPDATE_ROLLBACK_FAILED": "continue_update_rollback",
+    "IMPORT_ROLLBACK_FAILED": "Repair",
+    **{
+        f"{stage}_IN_PROGRESS": "earlier operation"
+        for stage in (
+            "CREATE",
+            "UPDATE",
+            "DELETE",
+            "ROLLBACK",
+            "IMPORT",
+            "UPDATE_ROLLBACK",
+            "IMPORT_ROLLBACK",
+            "UPDATE_COMPLETE_CLEANUP",
+            "UPDATE_ROLLBACK_COMPLETE_CLEANUP",
+        )
+    },
+}
+
+
+def show_status(sandbox, status, **when):
+    sandbox.on("cloudformation:DescribeStacks", faults.edit("<StackStatus>[A-Z_]+", f"<StackStatus>{status}"), **when)
+
+
+def test_every_status_has_its_outcome(sandbox, aws, stack):
+    assert set(OUTCOMES) == set(aws("cloudformation").meta.service_model.shape_for("StackStatus").enum)
+    stack(template_body=GOOD)
+    for status, outcome in OUTCOMES.items():
+        sandbox.heal()
+        show_status(sandbox, status)
+        refused = isinstance(outcome, str)
+        result = stack(template_body=NEXT, wait_timeout=5, check=not refused, fails=refused)
+        assert outcome in result["msg"] if refused else operations(planned(result)) == outcome, status
+        assert sandbox.writes == []
+
+
+def test_a_busy_stack_is_waited_for_and_read_again(sandbox, stack):
+    stack(template_body=GOOD)
+    show_status(sandbox, "UPDATE_IN_PROGRESS", times=3)
+    assert not stack(template_body=GOOD)["changed"]
+    assert sandbox.calls.count("cloudformation:DescribeStacks") == 4
+
+
+def test_a_failed_first_create_names_its_cause_and_is_made_again(sandbox, stack):
+    result = stack(template_body=BROKEN, termination_protection=True, fails=True)
+    assert result["changed"]
+    assert "ROLLBACK_COMPLETE: Child (AWS::CloudFormation::Stack) failed" in result["msg"]
+    assert "Child CREATE_FAILED" in " ".join(result["log"])
+
+    stack(template_body=template({"P": {"Type": "String"}}), fails=True)
+    assert sandbox.writes == []
+    stack(template_body=GOOD, termination_protection=True, wait=False)
+    assert operations(sandbox.writes) == ["UpdateTerminationProtection", "DeleteStack", "CreateStack"]
+
+
+def test_a_rollback_is_a_failure_with_its_own_cause_and_the_stack_lives_on(sandbox, stack):
+    stack(template_body=GOOD)
+    assert "UPDATE_ROLLBACK_COMPLETE: Child" in stack(template_body=BROKEN, fails=True)["msg"]
+    second = stack(template_body=template(Queue=queue(), Other=BROKEN_RESOURCE), fails=True)
+    assert ("Other" in second["msg"], "Child" in str(second)) == (True, False)
+    assert not stack(template_body=GOOD)["changed"]
+    assert operations(planned(stack(template_body=NEXT))) == UPDATE
+
+
+def test_a_create_that_deletes_itself_is_a_failure(stack):
+    assert "Child" in stack(template_body=BROKEN, on_create_failure="DELETE", fails=True)["msg"]
+
+
+def test_a_stack_left_by_disable_rollback_is_never_skipped(sandbox, stack):
+    for body, fails in ((BROKEN, True), (BROKEN, True), (GOOD, False)):
+        stack(template_body=body, disable_rollback=True, fails=fails)
+        assert [params["DisableRollback"] for params in sandbox.sent(sandbox.writes[0])] == ["true"]
+
+
+def test_a_failed_rollback_is_continued_when_asked(sandbox, stack):
+    stack(template_body=GOOD)
+    show_status(sandbox, "UPDATE_ROLLBACK_FAILED", times=1)
+    show_status(sandbox, "UPDATE_ROLLBACK_COMPLETE", skip=1, times=1)
+    sandbox.on("cloudformation:ContinueUpdateRollback", lambda request, proceed: request.result(""))
+    stack(template_body=NEXT, continue_update_rollback=True, resources_to_skip=["Queue"])
+    assert operations(sandbox.writes) == ["ContinueUpdateRollback", "UpdateStack"]
+    assert sandbox.sent("cloudformation:ContinueUpdateRollback")[0]["ResourcesToSkip.member.1"] == "Queue"
+
+
+def test_a_failed_delete_can_retain_resources(sandbox, aws, stack):
+    stack(template_body=template(Bucket={"Type": "AWS::S3::Bucket", "Properties": {"BucketName": "kept"}}))
+    aws("s3").put_object(Bucket="kept", Key="a", Body=b"a")
+    assert "would be deleted" in stack(state="absent", retain_resources=["Bucket"], fails=True)["msg"]
+    for _attempt in range(2):
+        assert "DELETE_FAILED: Bucket" in stack(state="absent", fails=True)["msg"]
+    assert stack(state="absent", retain_resources=["Bucket"])["stack_id"] is None
+    assert aws("s3").get_object(Bucket="kept", Key="a")["Body"].read() == b"a"
+
+
+def test_protection_is_lifted_for_a_delete_only_when_the_task_says_so(sandbox, stack):
+    stack(template_body=GOOD, termination_protection=True)
+    assert (stack(state="absent", fails=True)["changed"], sandbox.writes) == (False, [])
+    stack(state="absent", termination_protection=False)
+    assert operations(sandbox.writes) == ["UpdateTerminationProtection", "DeleteStack"]
+
+
+def test_polls_start_fast_then_slow_down_and_time_out(sandbox, clock, stack):
+    show_status(sandbox, "CREATE_IN_PROGRESS")
+    result = stack(template_body=GOOD, wait_timeout=120, fails=True)
+    assert (result["changed"], "goes on" in result["msg"]) == (True, True)
+    assert (clock.sleeps[0] <= 0.5, 5 <= max(clock.sleeps) <= 10, clock.elapsed) == (True, True, pytest.approx(120))
+
+
+def test_without_wait_the_task_returns_at_once_and_claims_no_success(sandbox, clock, stack):
+    show_status(sandbox, "CREATE_IN_PROGRESS")
+    assert (stack(template_body=GOOD, wait=False)["stack_status"], clock.sleeps) == ("CREATE_IN_PROGRESS", [])
+
+
+@pytest.mark.parametrize("events_allowed", [True, False])
+def test_a_stale_poll_is_not_taken_for_success(sandbox, stack, events_allowed):
+    stack(template_body=GOOD)
+    stack(template_body=NEXT)
+    before = []
+    sandbox.on("cloudformation:DescribeStacks", lambda request, proceed: before.append(proceed()) or before[0], times=4)
+    if not events_allowed:
+        sandbox.on("cloudformation:DescribeStackEvents", faults.deny)
+    assert "UPDATE_ROLLBACK_COMPLETE" in stack(template_body=BROKEN, fails=True)["msg"]
+
+
+def test_a_lost_reply_does_not_run_a_failing_operation_twice(sandbox, stack):
+    sandbox.on("cloudformation:CreateStack", faults.lose_reply, times=1)
+    assert "Child" in stack(template_body=BROKEN, fails=True)["msg"]
+    assert sum(request.took_effect for request in sandbox.requests) == 1
+
+
+def test_the_first_real_cause_is_followed_into_nested_stacks(sandbox, stack):
+    """ministack keeps no events of a failed nested stack, so the replies follow AWS's recorded shape."""
+    child = "arn:aws:cloudformation:us-east-1:123456789012:stack/child/1"
+    history = [
+        ("Late", "2999-01-03", "A later problem"),
+        ("Table", "2999-01-02", "Table already exists"),
+        ("Topic", "2999-01-01", "Resource creation cancelled"),
+        ("Old", "2000-01-01", "From an earlier operation"),
+    ]
+    members = "".join(
+        f"<member><StackId>{child}</StackId><LogicalResourceId>{name}</LogicalResourceId><ResourceType>T</ResourceType>"
+        f"<Timestamp>{day}T00:00:00Z</Timestamp><ResourceStatus>CREATE_FAILED</ResourceStatus>"
+        f"<ResourceStatusReason>{reason}</ResourceStatusReason></member>"
+        for name, day, reason in history
+    )
+
+    def events(request, proceed):
+        if request.params["StackName"] == child:
+            return request.result(f"<StackEvents>{members}</StackEvents>")
+        return faults.edit("<PhysicalResourceId></", f"<PhysicalResourceId>{child}</")(request, proceed)
+
+    sandbox.on("cloudformation:DescribeStackEvents", events)
+    assert stack(template_body=BROKEN, fails=True)["msg"].endswith("Child/Table (T) failed: Table already exists.")
+
+
+def test_info_describes_a_stack_and_more_on_request(run, stack):
+    body = template({"MyName": {"Type": "String", "Default": "x"}}, {"MyUrl": {"Value": "y"}})
+    stack(template_body=body, tags={"MyTag": "z"})
+    plain = run("cloudformation_stack_info", stack_name="app")["cloudformation"]["app"]
+    assert plain.pop("stack_description")["stack_status"] == "CREATE_COMPLETE"
+    assert plain == {"stack_parameters": {"MyName": "x"}, "stack_outputs": {"MyUrl": "y"}, "stack_tags": {"MyTag": "z"}}
+    full = run("cloudformation_stack_info", all_facts=True, stack_drift=True)["cloudformation"]["app"]
+    assert (full["stack_template"], list(full["stack_resources"]), full["stack_policy"]) == (body, ["Queue"], {})
+    assert (full["stack_events"][0]["resource_status"], full["stack_drift"]["status"]) == ("CREATE_COMPLETE", "IN_SYNC")
+    assert run("cloudformation_stack_info", stack_name="nothing")["cloudformation"] == {}
+
+
+def test_long_lists_are_read_to_their_end(sandbox, run, stack):
+    handles = {f"H{number}": {"Type": "AWS::CloudFormation::WaitConditionHandle"} for number in range(120)}
+    result = stack(template_body=template(**handles), events_limit=1000)
+    assert (len(result["stack_resources"]), len(result["events"]) > 240) == (120, True)
+    info = run("cloudformation_stack_info", stack_events=True)["cloudformation"]["app"]
+    assert len(info["stack_events"]) == len(result["events"])
+    assert sandbox.calls.count("cloudformation:DescribeStackEvents") > 1
