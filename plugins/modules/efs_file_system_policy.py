@@ -1,0 +1,93 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: efs_file_system_policy
+short_description: Manage the policy of an AWS EFS file system
+version_added: 1.0.0
+author: steady.aws maintainers (!UNKNOWN)
+description:
+  - Writes the policy only when its meaning differs. A principal that IAM has not propagated yet is retried.
+  - The C(Resource), C(Sid) and C(Id) that EFS adds are no difference. Those in O(policy) are compared.
+options:
+  file_system_id:
+    description: The file system's id.
+    type: str
+    required: true
+  state:
+    description: With V(absent), the file system goes back to EFS's default, which admits any client that can reach it.
+    type: str
+    choices: [present, absent]
+    default: present
+  policy:
+    description: The whole policy, as a mapping or as JSON text. Required with O(state=present).
+    type: raw
+extends_documentation_fragment:
+  - steady.aws.common
+  - steady.aws.common.diff
+  - steady.aws.common.lockout
+  - steady.aws.common.wait
+"""
+
+EXAMPLES = r"""
+- name: Let the web role mount and write
+  steady.aws.efs_file_system_policy:
+    file_system_id: fs-0123456789abcdef0
+    policy:
+      Version: "2012-10-17"
+      Statement:
+        - Effect: Allow
+          Principal: {AWS: "{{ web.iam_role.arn }}"}
+          Action: [elasticfilesystem:ClientMount, elasticfilesystem:ClientWrite]
+"""
+
+RETURN = r"""
+file_system_id:
+  description: The file system's id.
+  returned: success
+  type: str
+policy:
+  description: The policy as EFS holds it, or empty.
+  returned: success
+  type: dict
+plan:
+  description: The writes in order, each with C(action), C(target), C(reason) and C(applied). Empty when converged.
+  returned: unless the options are refused
+  type: list
+  elements: dict
+required_permissions:
+  description: The IAM actions that this run needs, sorted.
+  returned: unless the options are refused
+  type: list
+  elements: str
+error:
+  description: AWS's error, with its C(code).
+  returned: when AWS caused a failure
+  type: dict
+"""
+
+from ..module_utils._efs import FileSystemPolicyResource
+from ..module_utils._entry import Entry, converging
+from ..module_utils._module import run_module
+from ..module_utils._options import STATE, WAIT
+
+ENTRY = Entry(
+    converging(FileSystemPolicyResource),
+    {
+        "file_system_id": {"type": "str", "required": True},
+        **STATE,
+        "policy": {"type": "raw"},
+        "bypass_policy_lockout_safety_check": {"type": "bool", "default": False, "no_log": False},
+        **WAIT,
+    },
+    rules={"required_if": [["state", "present", ["policy"]]]},
+)
+
+
+def main() -> None:
+    run_module(ENTRY)
+
+
+if __name__ == "__main__":
+    main()

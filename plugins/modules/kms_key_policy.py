@@ -1,0 +1,91 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kms_key_policy
+short_description: Manage the policy of an AWS KMS key
+version_added: 1.0.0
+author: steady.aws maintainers (!UNKNOWN)
+description:
+  - Writes the policy only when its meaning differs. A principal that IAM has not propagated yet is retried.
+options:
+  key_id:
+    description: The key's id, ARN or alias. An alias starts with C(alias/), and needs C(kms:DescribeKey).
+    type: str
+    required: true
+  policy:
+    description: The whole key policy, as a mapping or as JSON text.
+    type: raw
+    required: true
+extends_documentation_fragment:
+  - steady.aws.common
+  - steady.aws.common.diff
+  - steady.aws.common.lockout
+  - steady.aws.common.wait
+"""
+
+EXAMPLES = r"""
+- name: Let the web role decrypt
+  steady.aws.kms_key_policy:
+    key_id: alias/app
+    policy:
+      Version: "2012-10-17"
+      Statement:
+        - Effect: Allow
+          Principal: {AWS: "123456789012"}
+          Action: kms:*
+          Resource: "*"
+        - Effect: Allow
+          Principal: {AWS: "{{ web.iam_role.arn }}"}
+          Action: kms:Decrypt
+          Resource: "*"
+"""
+
+RETURN = r"""
+key_id:
+  description: The key's id.
+  returned: success
+  type: str
+policy:
+  description: The policy, as KMS holds it.
+  returned: success
+  type: dict
+plan:
+  description: The writes in order, each with C(action), C(target), C(reason) and C(applied). Empty when converged.
+  returned: unless the options are refused
+  type: list
+  elements: dict
+required_permissions:
+  description: The IAM actions that this run needs, sorted.
+  returned: unless the options are refused
+  type: list
+  elements: str
+error:
+  description: AWS's error, with its C(code).
+  returned: when AWS caused a failure
+  type: dict
+"""
+
+from ..module_utils._entry import Entry, converging
+from ..module_utils._kms import KeyPolicyResource
+from ..module_utils._module import run_module
+from ..module_utils._options import WAIT
+
+ENTRY = Entry(
+    converging(KeyPolicyResource),
+    {
+        "key_id": {"type": "str", "required": True, "no_log": False},
+        "policy": {"type": "raw", "required": True},
+        "bypass_policy_lockout_safety_check": {"type": "bool", "default": False, "no_log": False},
+        **WAIT,
+    },
+)
+
+
+def main() -> None:
+    run_module(ENTRY)
+
+
+if __name__ == "__main__":
+    main()
