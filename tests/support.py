@@ -57,6 +57,10 @@ def template(parameters=None, outputs=None, **resources):
     return {name: body for name, body in sections.items() if body}
 
 
+def task(module, keywords=None, **options):
+    return {f"steady.aws.{module}": options, **(keywords or {})}
+
+
 def planned(result):
     return [step["action"] for step in result["plan"]]
 

@@ -1,0 +1,55 @@
+import json
+from dataclasses import dataclass
+
+import pytest
+import yaml
+
+from tests.running import COLLECTIONS, ansible_environment, output_of
+from tests.sandbox.server import WallClock
+from tests.support import ROOT
+
+
+@dataclass
+class Outcome:
+    output: str
+    results: list
+
+    @property
+    def changed(self):
+        return [result.get("changed", False) for result in self.results]
+
+
+@pytest.fixture
+def clock():
+    return WallClock
+
+
+@pytest.fixture
+def playbook(sandbox, tmp_path):
+    """Run a playbook file, or a list of tasks, through ansible-playbook. The sandbox's log then holds just this run."""
+
+    def playbook(source, *arguments, fails=False, collections=COLLECTIONS, environment=None, **play):
+        if isinstance(source, list):
+            plays = [{"hosts": "localhost", "gather_facts": False, **play, "tasks": source}]
+            source = tmp_path / "playbook.yml"
+            source.write_text(yaml.safe_dump(plays, sort_keys=False))
+        record = tmp_path / "record"
+        record.write_text("")
+        callbacks = ROOT / "tests/playbooks/callback_plugins"
+        variables = ansible_environment(
+            sandbox, tmp_path, collections, ANSIBLE_CALLBACK_PLUGINS=callbacks, RECORD=record, **environment or {}
+        )
+        sandbox.requests = []
+        output = output_of("ansible-playbook", source, *arguments, env=variables, status=2 if fails else 0)
+        assert "Traceback" not in output
+        assert "DEPRECATION" not in output
+        return Outcome(output, [json.loads(line) for line in record.read_text().splitlines()])
+
+    return playbook
+
+
+@pytest.fixture(params=["controller", "module"])
+def play(request, playbook):
+    """The same, once for each of the two ways in which a task can run."""
+    switch = f"steady_aws_run_on_controller={request.param == 'controller'}"
+    return lambda source, *arguments, **options: playbook(source, "-e", switch, *arguments, **options)
