@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -41,14 +42,14 @@ class AwsError(TaskError):
 
 @dataclass(frozen=True)
 class Match:
-    """An AWS error, known by its code and a fragment of its message. `advice` is added if it ends the task."""
+    """An AWS error, known by its code and a pattern in its message. `advice` is added if it ends the task."""
 
     code: str
-    fragment: str = ""
+    pattern: str = ""
     advice: str = ""
 
     def matches(self, error: AwsError) -> bool:
-        return error.code == self.code and self.fragment.lower() in error.reason.lower()
+        return error.code == self.code and bool(re.search(self.pattern, error.reason, re.IGNORECASE))
 
 
 def is_denial(code: str) -> bool:

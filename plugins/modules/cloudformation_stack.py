@@ -34,7 +34,9 @@ options:
     description: The URL of a template in S3. The object is read, so that a change behind the same URL is seen.
     type: str
   template_bucket:
-    description: The bucket for a template over 51,200 bytes. It is stored under C(steady-aws/), by its content hash.
+    description:
+      - The bucket for a template over 51,200 bytes. It is stored under C(steady-aws/), by its content hash.
+      - Check mode uploads it only when it has to ask CloudFormation about it.
     type: str
   template_parameters:
     description:
@@ -95,9 +97,7 @@ options:
     type: list
     elements: str
   preview:
-    description:
-      - Whether to return RV(resource_changes), in check mode too.
-      - For an update this takes a change set, for which a large template is uploaded even in check mode.
+    description: Whether to return RV(resource_changes), in check mode too. For an update this takes a change set.
     type: bool
     default: false
   fail_on_replacement:
@@ -111,7 +111,7 @@ options:
     type: bool
     default: false
   execute_changeset:
-    description: Whether to execute the change set O(changeset_name). The task then takes no template or parameters.
+    description: Whether to execute the change set O(changeset_name). It already holds the template, tags and the like.
     type: bool
     default: false
   changeset_name:

@@ -5,6 +5,7 @@ import pytest
 from tests.sandbox import faults
 from tests.support import READS, operations, planned, queue, template
 
+NESTED = "AWS::CloudFormation::Stack"
 BEFORE = template(Queue=queue(QueueName="a"), Spare=queue())
 MODIFIED = template(Queue=queue(QueueName="a", VisibilityTimeout=60), Spare=queue(), New=queue())
 REPLACED = template(Queue=queue(QueueName="b"))
@@ -63,6 +64,18 @@ def test_a_change_set_is_left_for_review_and_executed_by_name(sandbox, stack, ch
     assert "no change set typo" in stack(execute_changeset=True, changeset_name="typo", fails=True)["msg"]
 
 
+def test_executing_shows_its_diff_and_predicts_its_outputs(stack):
+    stack(template_body=BEFORE)
+    stack(template_body={**MODIFIED, "Outputs": {"Url": {"Value": {"Ref": "New"}}}}, tags={"a": "b"}, **REVIEW)
+    preview = stack(**EXECUTE, check=True, diff=True)
+    assert preview["stack_outputs"] == {"Url": "known-after-apply"}
+    assert (preview["diff"]["after"]["tags"], "New" in preview["diff"]["after"]["template"]["Resources"]) == (
+        {"a": "b"},
+        True,
+    )
+    assert "together" in stack(**EXECUTE, tags={"a": "c"}, fails=True)["msg"]
+
+
 def test_an_executed_change_set_that_aws_has_dropped_is_still_ok(sandbox, stack):
     stack(template_body=BEFORE, **REVIEW)
     stack(**EXECUTE)
@@ -88,8 +101,8 @@ def test_a_stack_awaiting_review_can_be_deployed_directly(sandbox, clock, stack)
     assert sandbox.sent("cloudformation:CreateChangeSet")[0]["ChangeSetType"] == "CREATE"
 
 
-def change_set(status, *entries):
-    reason = "<StatusReason>The submitted information didn't contain changes.</StatusReason>" * (status == "FAILED")
+def change_set(status, *entries, reason="The submitted information didn't contain changes."):
+    reason = f"<StatusReason>{reason}</StatusReason>" * (status == "FAILED")
     listed = "".join(
         f"<member><ResourceChange><Action>Modify</Action>{entry}</ResourceChange></member>" for entry in entries
     )
@@ -102,26 +115,50 @@ def entry(name, kind, evaluation, source, extra=""):
     return f"<LogicalResourceId>{name}</LogicalResourceId><ResourceType>{kind}</ResourceType>{detail}{extra}"
 
 
+def nested_entry(name):
+    return entry(name, NESTED, "Dynamic", "Automatic", f"<ChangeSetId>{name}</ChangeSetId>")
+
+
+@pytest.fixture
+def parent(sandbox, upload, stack):
+    """ministack makes no change sets for nested stacks, so the replies follow the API reference."""
+    upload("b.json", template())
+    body = template(B={"Type": NESTED, "Properties": {"TemplateURL": "https://s3.amazonaws.com/templates/b.json"}})
+    stack(template_body=body)
+
+    def preview(child, status="CREATE_COMPLETE", **changed):
+        replies = {"B": child, "C": change_set("FAILED")}
+        root = change_set(status, nested_entry("B"), reason="Nested change set B was not successfully created")
+        sandbox.on(
+            "cloudformation:DescribeChangeSet",
+            lambda request, proceed: request.result(replies.get(request.params["ChangeSetName"], root)),
+        )
+        return stack(template_body={**body, **changed}, preview=True, check=True)
+
+    return preview
+
+
 @pytest.mark.parametrize(
     ("child", "expected"),
     [
         (change_set("FAILED"), {}),
         (change_set("CREATE_COMPLETE", entry("Q", "T", "Dynamic", "ParameterReference")), {"B": False, "B/Q": False}),
         (change_set("CREATE_COMPLETE", entry("Q", "T", "Static", "DirectModification")), {"B": True, "B/Q": True}),
+        (change_set("CREATE_COMPLETE", nested_entry("C")), {"B": False}),
     ],
-    ids=["idle", "deferred", "changed"],
+    ids=["idle", "deferred", "changed", "its outputs may have changed"],
 )
-def test_nested_stacks_are_looked_into(sandbox, upload, stack, child, expected):
-    """ministack makes no change sets for nested stacks, so the replies follow the API reference."""
-    kind = "AWS::CloudFormation::Stack"
-    body = template(B={"Type": kind, "Properties": {"TemplateURL": "https://s3.amazonaws.com/templates/b.json"}})
-    upload("b.json", template())
-    stack(template_body=body)
-    parent = change_set("CREATE_COMPLETE", entry("B", kind, "Dynamic", "Automatic", "<ChangeSetId>b</ChangeSetId>"))
-    sandbox.on(
-        "cloudformation:DescribeChangeSet",
-        lambda request, proceed: request.result(child if request.params["ChangeSetName"] == "b" else parent),
-    )
-    result = stack(template_body=body, preview=True, check=True)
+def test_nested_stacks_are_looked_into(parent, child, expected):
+    result = parent(child)
     assert {change["logical_resource_id"]: change["certain"] for change in result["resource_changes"]} == expected
     assert (result["changed"], result["undetermined"]) == (bool(expected), ["the template has nested stacks"])
+
+
+def test_idle_children_do_not_hide_a_change_of_outputs(sandbox, parent):
+    sandbox.on("cloudformation:GetTemplate", faults.deny)
+    assert parent(change_set("FAILED"), Outputs={"A": {"Value": "new"}})["changed"]
+
+
+def test_a_child_that_no_change_set_can_describe_is_left_to_the_update(parent):
+    result = parent(change_set("FAILED", reason="Fn::Select cannot select"), status="FAILED")
+    assert (result["changed"], "B: Fn::Select" in result["undetermined"][1]) == (True, True)

@@ -213,3 +213,52 @@ def test_ordinary_parameters_are_not_masked(sandbox, upload, stack):
     assert stack(template_url=upload("t", body), template_parameters={"Env": "prod"})["stack_outputs"] == {
         "Name": "prod-app"
     }
+
+
+def test_a_tag_that_cannot_be_read_is_not_sent_back_garbled(sandbox, stack):
+    stack(template_body=BASE, tags={"Owner": "Zo\u00eb"})
+    assert "tag Owner" in stack(tags={"Env": "prod"}, purge_tags=False, fails=True)["msg"]
+    assert sandbox.writes == []
+
+
+def test_a_large_template_is_uploaded_to_ask_about_it(sandbox, upload, stack):
+    options = {**UNKNOWABLE["transform"], "template_bucket": "templates"}
+    stack(**options)
+    options["template_body"] = json.dumps(options["template_body"]) + " " * 52000
+    assert (stack(**options)["changed"], operations(sandbox.writes)) == (False, ["PutObject", *QUESTION])
+
+
+def test_a_missing_object_fails_at_once_but_passes_check_mode(clock, upload, stack):
+    stack(template_body=BASE)
+    url, start = upload("a", BASE) + "-later", clock.elapsed
+    assert stack(template_url=url, check=True)["changed"]
+    assert ("S3 has no object" in stack(template_url=url, fails=True)["msg"], clock.elapsed) == (True, start)
+    assert "template_url" in stack(template_url="https://[bucket].s3.amazonaws.com/t", fails=True)["msg"]
+
+
+def test_an_operation_that_starts_before_the_question_is_waited_for(sandbox, stack):
+    stack(**UNKNOWABLE["NoEcho"])
+    busy = faults.error("ValidationError", "Stack:x is in UPDATE_IN_PROGRESS state and can not be updated.")
+    sandbox.on("cloudformation:CreateChangeSet", busy, times=1)
+    assert not stack(**UNKNOWABLE["NoEcho"])["changed"]
+
+
+@pytest.mark.parametrize("mode", [{"check": True}, {"create_changeset": True}])
+def test_an_output_stays_masked_until_the_template_that_exposes_it_is_gone(stack, mode):
+    stack(**UNKNOWABLE["NoEcho"])
+    mended = {**WITH_SECRET, "Outputs": {"Dsn": {"Value": {"Ref": "AWS::Region"}}}}
+    assert stack(template_body=mended, **mode)["stack_outputs"] == {"Dsn": "****"}
+    assert stack(template_body=mended)["stack_outputs"] == {"Dsn": "us-east-1"}
+
+
+def test_outputs_are_masked_when_the_template_cannot_show_that_they_are_safe(sandbox, run, stack):
+    stack(**UNKNOWABLE["NoEcho"])
+    sandbox.on("cloudformation:GetTemplate", faults.deny)
+    for result in (stack(), run("cloudformation_stack_info")):
+        assert (SECRET in json.dumps(result), "GetTemplate" in result["warnings"][0]) == (False, True)
+
+
+@pytest.mark.parametrize(("dump", "default"), [(json.dumps, 48151623), (yaml.safe_dump, "48151623\nsecond line\n")])
+def test_info_masks_a_secret_default_of_any_shape(run, stack, dump, default):
+    stack(template_body=dump(template({"Key": {"Type": "String", "NoEcho": True, "Default": default}})))
+    assert "48151623" not in json.dumps(run("cloudformation_stack_info", stack_template=True))

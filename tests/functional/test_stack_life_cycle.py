@@ -151,6 +151,13 @@ def test_a_lost_reply_does_not_run_a_failing_operation_twice(sandbox, stack):
     assert sum(request.took_effect for request in sandbox.requests) == 1
 
 
+def test_a_lost_reply_is_a_change_even_if_the_resend_finds_nothing_to_do(sandbox, stack):
+    stack(template_body=GOOD)
+    sandbox.on("cloudformation:UpdateStack", faults.lose_reply, times=1)
+    sandbox.on("cloudformation:UpdateStack", faults.error("ValidationError", "No updates are to be performed."))
+    assert stack(template_body=NEXT)["changed"]
+
+
 def test_the_first_real_cause_is_followed_into_nested_stacks(sandbox, stack):
     """ministack keeps no events of a failed nested stack, so the replies follow AWS's recorded shape."""
     child = "arn:aws:cloudformation:us-east-1:123456789012:stack/child/1"

@@ -8,6 +8,7 @@ from typing import Any
 
 from .._aws.api import Aws
 from .._aws.connection import Reply
+from .._aws.tags import Tags, from_aws
 from .._clock import Backoff
 from .._converge.plan import Call, Done, Lagging
 from .._converge.retry import send, while_lagging
@@ -37,6 +38,9 @@ class ChangeSet:
     changes: tuple[Change, ...]
     # CloudFormation lists every nested stack, changed or not. This is set when it listed nothing else.
     only_idle_children: bool
+    child_failure: str
+    parameters: Mapping[str, str]
+    tags: Tags
 
     @property
     def empty(self) -> bool:
@@ -45,7 +49,8 @@ class ChangeSet:
 
     def require_success(self, subject: str) -> None:
         if self.status == "FAILED" and not self.empty:
-            raise TaskError(f"CloudFormation refused the change set for {subject}: {self.status_reason.rstrip('.')}.")
+            reason = self.child_failure or self.status_reason
+            raise TaskError(f"CloudFormation refused the change set for {subject}: {reason.rstrip('.')}.")
 
 
 def ask(aws: Aws, request: Mapping[str, Any], timeout: int) -> ChangeSet | None:
@@ -58,11 +63,9 @@ def ask(aws: Aws, request: Mapping[str, Any], timeout: int) -> ChangeSet | None:
     if created is None:
         return None
     try:
-        answer = await_change_set(aws, stack, created["Id"], timeout)
+        return await_change_set(aws, stack, created["Id"], timeout)
     finally:
         discard(aws, stack, created["Id"])
-    answer.require_success(aws.subject)
-    return answer
 
 
 def _create_in_turn(aws: Aws, create: Call) -> Reply:
@@ -119,20 +122,38 @@ def _read_finished(aws: Aws, stack: str, name: str, timeout: int) -> ChangeSet:
 def _read(aws: Aws, prefix: str, **params: str) -> ChangeSet:
     pages = list(aws.pages("cloudformation:DescribeChangeSet", **params))
     listed = [entry["ResourceChange"] for page in pages for entry in page.get("Changes", ())]
-    changes = [change for entry in listed for change in _expand(aws, prefix, entry)]
+    children = {
+        entry["LogicalResourceId"]: _read(
+            aws, f"{prefix}{entry['LogicalResourceId']}/", ChangeSetName=entry["ChangeSetId"]
+        )
+        for entry in listed
+        if entry["ResourceType"] == NESTED_STACK and entry.get("ChangeSetId")
+    }
+    changes = [
+        change for entry in listed for change in _expand(prefix, entry, children.get(entry["LogicalResourceId"]))
+    ]
+    failures = [
+        child.child_failure or f"{prefix}{name}: {child.status_reason}"
+        for name, child in children.items()
+        if child.status == "FAILED" and not child.empty
+    ]
+    reason = pages[0].get("StatusReason", "")
     return ChangeSet(
         arn=pages[0]["ChangeSetId"],
         status=pages[0]["Status"],
-        status_reason=pages[0].get("StatusReason", ""),
+        status_reason=reason,
         execution_status=pages[0]["ExecutionStatus"],
         description=pages[0].get("Description", ""),
         has_failure_mode=bool(pages[0].get("OnStackFailure")),
         changes=tuple(changes),
         only_idle_children=bool(listed) and not changes,
+        child_failure=next(iter(failures), reason if reason.startswith("Nested change set") else ""),
+        parameters={item["ParameterKey"]: item.get("ParameterValue", "") for item in pages[0].get("Parameters", ())},
+        tags=from_aws(pages[0].get("Tags")),
     )
 
 
-def _expand(aws: Aws, prefix: str, entry: Reply) -> list[Change]:
+def _expand(prefix: str, entry: Reply, child: ChangeSet | None) -> list[Change]:
     """Return the entry and those of its nested stack, or nothing for a nested stack in which nothing changes."""
     details = entry.get("Details", ())
     # A Dynamic detail depends on a value that is known only while the update runs.
@@ -147,11 +168,10 @@ def _expand(aws: Aws, prefix: str, entry: Reply) -> list[Change]:
         properties=sorted({target.get("Name") or target.get("Attribute", "") for target in targets} - {""}),
         certain=not deferred and entry["Action"] != "Dynamic" and entry.get("Replacement") != "Conditional",
     )
-    if entry["ResourceType"] != NESTED_STACK or not entry.get("ChangeSetId"):
+    if child is None:
         return [change]
-    child = _read(aws, f"{change['logical_resource_id']}/", ChangeSetName=entry["ChangeSetId"])
     automatic = entry["Action"] == "Modify" and all(detail.get("ChangeSource") == "Automatic" for detail in details)
-    if automatic and (child.empty or child.only_idle_children):
+    if automatic and child.empty:
         return []
     return [{**change, "certain": change["certain"] or any(item["certain"] for item in child.changes)}, *child.changes]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from .._aws.tags import Tags
 from .parameters import Parameter
 from .spec import StackSpec
 from .state import Stack
@@ -19,6 +20,7 @@ class Content:
     parameters: tuple[Parameter, ...] = ()
     # By parameter name. None when the value cannot be read.
     ssm_values: Mapping[str, str | None] = field(default_factory=dict)
+    tags: Tags = field(default_factory=dict)
 
     def blind_spots(self) -> Iterator[str]:
         """Yield what can make two deployments of this same content differ."""
@@ -67,7 +69,7 @@ def compare(stack: Stack, deployed: Template | None, content: Content, spec: Sta
         if (value := content.ssm_values.get(parameter.name)) is not None:
             check(f"the SSM value behind {subject}", stack.resolved.get(parameter.name), value)
 
-    check("tags", stack.tags, spec.tags.applied_to(stack.tags))
+    check("tags", stack.tags, content.tags)
     if spec.role_arn and spec.role_arn != stack.role_arn:
         differences.append("role_arn")
     if spec.topics not in (None, stack.topics):

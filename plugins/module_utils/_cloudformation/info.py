@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from contextlib import suppress
 from typing import Any
 
 from .._aws.api import Aws
@@ -15,7 +14,7 @@ from .._converge.resource import Result
 from .._errors import TaskError
 from .._inputs import Options
 from .._masking import MASK, mask
-from .outcome import masked_outputs
+from .outcome import masked_outputs, masking_warnings
 from .state import (
     LONGEST_POLL,
     NO_SUCH_STACK,
@@ -36,25 +35,26 @@ def describe_stacks(options: Options, aws: Aws, mode: Mode) -> Result:
         name = options["stack_name"]
         reply = aws.about(f"stack {name}").find("cloudformation:DescribeStacks", NO_SUCH_STACK, StackName=name)
         descriptions = reply["Stacks"] if reply else []
-    return {
-        "cloudformation": {
-            description["StackName"]: _describe(aws.about(f"stack {description['StackName']}"), description, options)
-            for description in descriptions
-        }
+    stacks = {
+        description["StackName"]: _describe(aws.about(f"stack {description['StackName']}"), description, options)
+        for description in descriptions
     }
+    return {"cloudformation": stacks, "warnings": [line for facts in stacks.values() for line in facts.pop("warnings")]}
 
 
 def _describe(aws: Aws, description: Reply, options: Options) -> Result:
     stack = stack_from(description)
     stack_id, reviewed = stack.stack_id, stack.status != "REVIEW_IN_PROGRESS"
     may_expose_secret = stack.outputs and MASK in stack.parameters.values()
-    outputs = masked_outputs(stack, read_template(aws, stack_id) if may_expose_secret else None)
+    template = read_template(aws, StackName=stack_id) if may_expose_secret else None
+    outputs = masked_outputs(stack, template)
     listed = [{**output, "OutputValue": outputs[output["OutputKey"]]} for output in description.get("Outputs", ())]
     facts = {
         "stack_description": snake_case({**description, "Outputs": listed}),
         "stack_outputs": outputs,
         "stack_parameters": dict(stack.parameters),
         "stack_tags": dict(stack.tags),
+        "warnings": list(masking_warnings(aws.subject, stack, template)),
     }
 
     def wanted(option: str) -> bool:
@@ -68,7 +68,7 @@ def _describe(aws: Aws, description: Reply, options: Options) -> Result:
         events = aws.items("cloudformation:DescribeStackEvents", "StackEvents", StackName=stack_id)
         facts["stack_events"] = snake_case(events)
     if wanted("stack_template"):
-        facts["stack_template"] = _shown_template(read_template_text(aws, stack_id)) if reviewed else ""
+        facts["stack_template"] = _shown_template(read_template_text(aws, StackName=stack_id)) if reviewed else ""
     if wanted("stack_policy"):
         facts["stack_policy"] = read_policy(aws, stack_id)
     if wanted("stack_change_sets"):
@@ -81,12 +81,18 @@ def _describe(aws: Aws, description: Reply, options: Options) -> Result:
 
 def _shown_template(text: str) -> Any:
     """JSON comes as a mapping and YAML as text, as in amazon.aws. The defaults of NoEcho parameters are masked."""
-    secrets = []
-    with suppress(TemplateError):
-        secrets = Template(text).secret_defaults()
-    with suppress(ValueError):
-        return mask(json.loads(text), secrets)
-    return mask(text, secrets)
+    try:
+        template = Template(text)
+    except TemplateError as error:
+        # Its defaults cannot be found, so it is shown only if none of them can be a secret.
+        return f"{MASK} {error}" if "NoEcho" in text else text
+    if not text.lstrip().startswith("{"):
+        return mask(text, template.secret_defaults())
+    shown = json.loads(template.text)
+    for name, declared in template.declarations.items():
+        if declared.no_echo and declared.default is not None:
+            shown["Parameters"][name]["Default"] = MASK
+    return shown
 
 
 def _change_set(aws: Aws, arn: str) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from .._aws.api import UNKNOWN
@@ -33,13 +33,13 @@ def predict(survey: Survey, spec: StackSpec) -> Survey:
         stack,
         **given(role_arn=spec.role_arn or None, topics=spec.topics),
         status=UNKNOWN,
-        tags=spec.tags.applied_to(stack.tags),
+        tags=content.tags,
         parameters={
             **({} if content.template else stack.parameters),
             **{parameter.name: _predict_value(parameter) for parameter in content.parameters},
         },
         resolved={**stack.resolved, **given(**content.ssm_values)},
-        outputs=_predict_outputs(content.template, stack.outputs),
+        outputs=_predict_outputs(content.template, masked_outputs(stack, survey.deployed_template)),
     )
     return replace(
         survey, stack=stack, deployed_template=content.template if new_template else survey.deployed_template
@@ -86,7 +86,7 @@ def report(survey: Survey, spec: StackSpec) -> Result:
     result = {
         "stack_id": stack and stack.stack_id,
         "stack_status": stack and stack.status,
-        "stack_outputs": masked_outputs(stack, survey.content.template or survey.deployed_template) if stack else {},
+        "stack_outputs": masked_outputs(stack, *templates_behind_outputs(survey)) if stack else {},
         "stack_resources": [_resource(summary) for summary in survey.resources or ()],
         "undetermined": survey.undetermined,
     }
@@ -110,9 +110,25 @@ def report_events(events: list[Reply], limit: int) -> Result:
     }
 
 
-def masked_outputs(stack: Stack, template: Template | None) -> dict[str, str]:
-    secret = template.secret_outputs() if template else ()
+def templates_behind_outputs(survey: Survey) -> list[Template | None]:
+    """Until an update has ended, the outputs can come from either template."""
+    wanted = [survey.content.template] if survey.content.template else []
+    return [*wanted, survey.deployed_template] if survey.outdated or not wanted else [*wanted]
+
+
+def masked_outputs(stack: Stack, *templates: Template | None) -> dict[str, str]:
+    """Where a template is not known, any output of a stack with NoEcho parameters could hold one."""
+    unsure = stack.outputs if MASK in stack.parameters.values() else ()
+    secret = {name for template in templates for name in (template.secret_outputs() if template else unsure)}
     return {name: MASK if name in secret else value for name, value in stack.outputs.items()}
+
+
+def masking_warnings(title: str, stack: Stack | None, *templates: Template | None) -> Iterator[str]:
+    if stack and stack.outputs and MASK in stack.parameters.values() and None in templates:
+        yield (
+            f"All outputs of {title} are masked: it has NoEcho parameters, and its template could not be read to "
+            "see where they go. Allow cloudformation:GetTemplate."
+        )
 
 
 def _resource(summary: Reply) -> Result:

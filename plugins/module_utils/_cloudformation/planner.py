@@ -11,9 +11,10 @@ from .._converge.plan import Blocker, Call, Done, Explained, Outdated, Plan, Unn
 from .._errors import TaskError
 from ..policy import equivalent, serialize
 from .change_sets import ROLE_NOT_READY, deletion
+from .preparation import fingerprint
 from .spec import StackSpec
 from .state import SUCCEEDED, Stack
-from .survey import Survey, fingerprint
+from .survey import Survey
 
 _OPERATION_ERRORS = (
     ROLE_NOT_READY,
@@ -27,10 +28,10 @@ _IMPLIED_BY = {"RoleARN": "iam:PassRole", "TemplateURL": "s3:GetObject"}
 _NO_UPDATES = Unneeded("ValidationError", "No updates are to be performed")
 
 _REMOVE = "remove it with state: absent"
-_RETRY = "Set disable_rollback: true to update it from there, or run: aws cloudformation rollback-stack"
+_RETRY = "Set disable_rollback: true to update it from there"
 WAYS_OUT = {
-    "CREATE_FAILED": _RETRY,
-    "UPDATE_FAILED": _RETRY,
+    "CREATE_FAILED": f"{_RETRY}, or {_REMOVE}, which is the only way after on_create_failure: DO_NOTHING",
+    "UPDATE_FAILED": f"{_RETRY}, or run: aws cloudformation rollback-stack",
     "ROLLBACK_FAILED": f"Its first create could not be undone: {_REMOVE}",
     "DELETE_FAILED": f"Fix the cause and {_REMOVE}, naming in retain_resources what is to be left behind",
     "IMPORT_ROLLBACK_FAILED": "Repair the resources of the failed import, or ask AWS Support to recover the stack",
@@ -58,6 +59,8 @@ def plan_stack(survey: Survey, spec: StackSpec) -> Plan:
     later = ["DescribeStackEvents", "ListStackResources"]
     if any(call.action == "cloudformation:CreateChangeSet" for call in calls):
         later += ["DescribeChangeSet", "DeleteChangeSet"]
+    if survey.template_missing:
+        blocker = Blocker(f"S3 has no object at template_url, {spec.template_url}.", patience=0)
     blocker = blocker or _guard_replacement(survey, spec)
     return Plan(calls, blocker, tuple(f"cloudformation:{operation}" for operation in later))
 
@@ -192,11 +195,10 @@ def _guard_replacement(survey: Survey, spec: StackSpec) -> Blocker | None:
         return None
     if survey.unanswered:
         return Blocker(f"fail_on_replacement needs a change set, but {survey.unanswered}.", patience=0)
-    executed = survey.change_set and survey.change_set.execution_status == "EXECUTE_COMPLETE"
     losses = [
         f"{'would' if change['certain'] else 'may'} {'replace' if change['replacement'] else 'remove'} "
         f"{change['logical_resource_id']} ({change['resource_type']})"
-        for change in (() if executed and spec.execute_change_set else survey.changes or ())
+        for change in survey.changes or ()
         if change["replacement"] or change["action"] == "remove"
     ]
     if losses:

@@ -59,6 +59,7 @@ def parse_stack(options: Options) -> StackSpec:
     present = options["state"] == "present"
     require_format("stack_name", options["stack_name"], _NAME, _NAME_RULE)
     require_format("changeset_name", options["changeset_name"], _NAME, _NAME_RULE)
+    require_format("template_url", options["template_url"], r"[a-z-]+://[\w.:-]+(/.*)?", "give an object's https URL")
     _refuse_contradictions(options)
     tags = parse_tags(options)
     if empty := [key for key, value in (tags.wanted or {}).items() if not value]:
@@ -95,11 +96,12 @@ def parse_stack(options: Options) -> StackSpec:
 
 def _refuse_contradictions(options: Options) -> None:
     """Ansible's mutually_exclusive would also refuse a flag that is spelt out as false."""
-    content = ("template_body", "template_url", "template_parameters", "create_changeset")
+    content = ("template_body", "template_url", "template_parameters", "tags", "role_arn", "notification_arns")
     for first, second in (
         ("disable_rollback", "on_create_failure"),
         ("create_changeset", "stack_policy_on_update_body"),
         ("execute_changeset", "stack_policy_on_update_body"),
+        ("execute_changeset", "create_changeset"),
         *(("execute_changeset", name) for name in content),
     ):
         if options[first] and options[second]:

@@ -7,22 +7,24 @@ from dataclasses import replace
 
 from .._aws.api import UNKNOWN, Aws
 from .._aws.connection import Reply
-from .._converge.plan import Call, Plan
+from .._converge.plan import Call, Lagging, Plan
 from .._converge.resource import Resource, Result, parse_wait
 from .._inputs import Options
 from . import outcome
 from .change_sets import ChangeSet, await_change_set, discard
 from .parameters import spellings
 from .planner import plan_stack, refuse_dead_end
+from .preparation import complete
 from .spec import parse_stack
 from .state import NOT_VISIBLE_YET, Stack, find_idle_stack, find_stack, read_resources, read_template
-from .survey import Survey, complete, survey_content
+from .survey import Survey, survey_content
 from .template import Declaration, Likeness
 from .watch import Watch
 
 
 class StackResource(Resource[Survey]):
-    lagging_reads = (NOT_VISIBLE_YET,)
+    # The second is for an operation that starts between our read and our question.
+    lagging_reads = (NOT_VISIBLE_YET, Lagging("ValidationError", "_IN_PROGRESS"))
 
     def __init__(self, options: Options) -> None:
         self._spec = parse_stack(options)
@@ -75,8 +77,9 @@ class StackResource(Resource[Survey]):
         after = replace(before, stack=stack, resources=None)
         if self._created:
             after = replace(after, change_set=self._created, outdated=not self._created.empty)
-        if self._spec.execute_change_set:
-            after = replace(after, deployed_template=read_template(aws, stack.stack_id))
+        if self._operation_ended and self._spec.present and not self._spec.create_change_set:
+            template = before.content.template or read_template(aws, StackName=stack.stack_id)
+            after = replace(after, deployed_template=template)
         return _with_resources(aws, after) if self._spec.present else after
 
     def predict(self, aws: Aws, current: Survey) -> Survey:
@@ -101,6 +104,7 @@ class StackResource(Resource[Survey]):
                 f"CloudFormation sees no update for {self.title}, although these differ: {', '.join(differences)}. "
                 "It stores them with the next change to a resource."
             )
+        yield from outcome.masking_warnings(self.title, state.stack, *outcome.templates_behind_outputs(state))
         if self._spec.present and state.live and state.live.stack_id != UNKNOWN and state.resources is None:
             yield "stack_resources is empty, because this caller may not call cloudformation:ListStackResources."
         if self._spec.preview and self._spec.present and state.changes is None:

@@ -17,8 +17,8 @@ from ..policy import Document, parse
 from .syntax import TemplateError
 from .template import Template
 
-NO_SUCH_STACK = Match("ValidationError", "does not exist")
-NOT_VISIBLE_YET = Lagging(NO_SUCH_STACK.code, NO_SUCH_STACK.fragment)
+NO_SUCH_STACK = Match("ValidationError", r"^Stack\b.* does not exist")
+NOT_VISIBLE_YET = Lagging(NO_SUCH_STACK.code, NO_SUCH_STACK.pattern)
 LONGEST_POLL = 10
 SUCCEEDED = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")
 
@@ -98,14 +98,14 @@ def find_idle_stack(aws: Aws, name: str, timeout: int) -> Stack | None:
     return find_stack(aws, name) if stack and stack.status == "DELETE_COMPLETE" else stack
 
 
-def read_template_text(aws: Aws, stack_id: str) -> str:
-    return str(aws.call("cloudformation:GetTemplate", StackName=stack_id, TemplateStage="Original")["TemplateBody"])
+def read_template_text(aws: Aws, **owner: str) -> str:
+    return str(aws.call("cloudformation:GetTemplate", **owner, TemplateStage="Original")["TemplateBody"])
 
 
-def read_template(aws: Aws, stack_id: str) -> Template | None:
+def read_template(aws: Aws, **owner: str) -> Template | None:
     """Return None when the read is denied, or when question marks have made the text unparsable."""
     with aws.unless_denied(), suppress(TemplateError):
-        return Template(read_template_text(aws, stack_id))
+        return Template(read_template_text(aws, **owner))
     return None
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -19,6 +19,10 @@ from .template import Template
 LARGEST_BODY = 51200
 
 _S3_HOST = re.compile(r"(?:(?P<bucket>.+)\.)?s3(?:[.-][a-z0-9-]+){0,2}\.amazonaws\.com(?:\.cn)?")
+
+
+class NoSuchObjectError(Exception):
+    pass
 
 
 def fetch_template(aws: Aws, url: str) -> Template | None:
@@ -45,7 +49,10 @@ def stage_template(aws: Aws, template: Template, bucket: str | None) -> tuple[st
     key = f"steady-aws/{hashlib.sha256(content).hexdigest()}.template"
     params = {"Bucket": bucket, "Key": key}
     upload = Call("s3:PutObject", f"{bucket}/{key}", "the template is too large to send", {**params, "Body": content})
-    return f"{_endpoint(aws)}/{bucket}/{key}", None if _read_object(aws, **params) == content else upload
+    stored = None
+    with suppress(NoSuchObjectError):
+        stored = _read_object(aws, **params)
+    return f"{_endpoint(aws)}/{bucket}/{key}", None if stored == content else upload
 
 
 def _endpoint(aws: Aws) -> str:
@@ -57,8 +64,9 @@ def _read_object(aws: Aws, **params: Any) -> bytes | None:
         with aws.unless_denied(), closing(aws.call("s3:GetObject", **params)["Body"]) as body:
             return bytes(body.read(MAX_SIZE + 1))
     except AwsError as error:
-        if error.code not in ("NoSuchBucket", "NoSuchKey", "NoSuchVersion"):
-            raise
+        if error.code in ("NoSuchBucket", "NoSuchKey", "NoSuchVersion"):
+            raise NoSuchObjectError from None
+        raise
     except sdk.botocore.exceptions.BotoCoreError as error:
         raise TaskError(f"Reading the template from {params['Bucket']} broke off: {error}. Run again.") from None
     return None

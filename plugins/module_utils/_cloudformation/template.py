@@ -12,6 +12,7 @@ from .._masking import MASK
 from .syntax import Number, TemplateError, as_text, parse_tree
 
 NESTED_STACK = "AWS::CloudFormation::Stack"
+NESTED = "the template has nested stacks"
 
 _UNREADABLE = re.compile(r"[?\x80-\U0010ffff]+")
 _UNPINNED_REFERENCE = re.compile(r"\{\{resolve:(?!ssm(-secure)?:[^:{}]+:\d+\}\})")
@@ -69,14 +70,9 @@ class Template:
         if "Transform" in self.tree or "Fn::Transform" in texts or any(kind.endswith("::MODULE") for kind in types):
             yield "the template uses a transform or a module"
         if NESTED_STACK in types:
-            yield "the template has nested stacks"
+            yield NESTED
         if any(map(has_dynamic_reference, texts)):
             yield "the template has dynamic references"
-
-    def outputs_are_plain(self) -> bool:
-        """Tell whether reading would have shown any change to the outputs."""
-        texts = list(_texts(self.section("Outputs")))
-        return all(map(str.isascii, texts)) and "Fn::Transform" not in texts and not self.secret_outputs()
 
     def secret_outputs(self) -> Collection[str]:
         """Name the outputs that are built from a NoEcho parameter. CloudFormation does not mask them."""
@@ -88,7 +84,8 @@ class Template:
         ]
 
     def secret_defaults(self) -> list[str]:
-        return [declared.default for declared in self.declarations.values() if declared.no_echo and declared.default]
+        defaults = (declared.default for declared in self.declarations.values() if declared.no_echo)
+        return [line for default in defaults for line in (default or "").splitlines()]
 
     def view(self, secret_names: Collection[str]) -> Any:
         parameters = {

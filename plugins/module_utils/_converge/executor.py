@@ -30,7 +30,7 @@ class _Step:
     call: Call
     sent: bool = False
     applied: bool = False
-    # The reply was lost and the call cannot be repeated, so only the next plan can tell.
+    # A reply was lost, and only the next plan can tell whether the call took effect.
     in_doubt: bool = False
 
 
@@ -156,12 +156,12 @@ class Run(Generic[State]):
             step.applied = True
         except AwsError as error:
             meaning = error.first_of(step.call.errors)
-            if error.may_have_applied and step.call.action.endswith(NOT_REPEATABLE):
+            if error.may_have_applied and (isinstance(meaning, Unneeded) or step.call.action.endswith(NOT_REPEATABLE)):
                 step.in_doubt = True
                 raise _PlanOutdatedError(error) from None
             if not isinstance(meaning, (Done, Outdated, Unneeded)):
                 raise
-            step.applied = error.may_have_applied and not isinstance(meaning, Unneeded)
+            step.applied = error.may_have_applied
             outdated = error if isinstance(meaning, Outdated) else None
         if step.applied:
             step.applied = self._resource.follow(self._aws, step.call, reply, last=step is self._steps[-1])

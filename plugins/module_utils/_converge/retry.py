@@ -18,14 +18,14 @@ def send(aws: Aws, call: Call) -> Reply:
     """Make one write. Every write in the collection goes through here."""
     aws.permissions.update(call.implies)
     try:
-        return while_lagging(aws, lambda: aws.call(call.action, **call.params), call.errors)
+        return while_lagging(aws, lambda: aws.call(call.action, **call.params), call.errors, "IAM")
     except AwsError as error:
         if isinstance(known := error.first_of(call.errors), Explained):
             raise error.advised(known.advice) from None
         raise
 
 
-def while_lagging(aws: Aws, attempt: Callable[[], Value], errors: Sequence[Match]) -> Value:
+def while_lagging(aws: Aws, attempt: Callable[[], Value], errors: Sequence[Match], awaited: str = "AWS") -> Value:
     """Repeat `attempt` while the first of `errors` to match says that AWS is lagging."""
     backoff = Backoff(aws.clock, aws.propagation_timeout)
     announced = False
@@ -36,7 +36,7 @@ def while_lagging(aws: Aws, attempt: Callable[[], Value], errors: Sequence[Match
             if not isinstance(known := error.first_of(errors), Lagging):
                 raise
             if not announced:
-                aws.say(f"{aws.subject}: waiting up to {aws.propagation_timeout} s for IAM: {error.reason}")
+                aws.say(f"{aws.subject}: waiting up to {aws.propagation_timeout} s for {awaited}: {error.reason}")
                 announced = True
             if not backoff.pause():
                 raise error.advised(f"{timeout_advice(aws)} {known.advice}".strip()) from None
