@@ -39,7 +39,7 @@ options:
     type: bool
     default: true
   aws_config:
-    description: Arguments for botocore's C(Config), such as C(proxies) or C(read_timeout).
+    description: Arguments for botocore's C(Config), such as C(proxies) or C(read_timeout). C(retries) is ignored.
     type: dict
   assume_role:
     description:

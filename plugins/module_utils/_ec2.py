@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -103,11 +104,14 @@ class InstanceAccessResource(Resource[Access]):
         for association in aws.items(action, "IamInstanceProfileAssociations", Filters=filters):
             if association["State"] in ("associated", "associating"):
                 access = replace(access, association_id=association["AssociationId"])
+        if access.association_id == UNKNOWN:
+            return replace(access, missing=(*access.missing, f"settled profile association for {self.title}"))
         # A stopped instance gives up its profile before it gets the next, so the next must exist.
-        name = last_segment(self._profile)
-        swapping = access.stopped and self._profile
-        if swapping and not aws.find("iam:GetInstanceProfile", Match("NoSuchEntity"), InstanceProfileName=name):
-            access = replace(access, missing=(*access.missing, f"instance profile {name}"))
+        if access.stopped and self._profile:
+            name = last_segment(self._profile)
+            found = aws.find("iam:GetInstanceProfile", Match("NoSuchEntity"), InstanceProfileName=name)
+            if not found or not self._names_profile(found["InstanceProfile"]["Arn"]):
+                return replace(access, missing=(*access.missing, f"instance profile {self._profile}"))
         return access
 
     def _wanted_groups(self, current: Access) -> frozenset[str]:
@@ -115,8 +119,10 @@ class InstanceAccessResource(Resource[Access]):
         return named if self._groups and self._purge else named | current.groups
 
     def _profile_differs(self, current: Access) -> bool:
-        held = current.profile_arn.lower()
-        return self._profile is not None and self._profile.lower() not in (held, last_segment(held))
+        return self._profile is not None and not self._names_profile(current.profile_arn)
+
+    def _names_profile(self, arn: str) -> bool:
+        return self._profile.lower() in (arn.lower(), last_segment(arn).lower())
 
     def _set_groups(self, current: Access) -> Iterator[Call]:
         """ModifyInstanceAttribute fails on an instance with several interfaces, so the interface is changed."""
@@ -135,9 +141,14 @@ class InstanceAccessResource(Resource[Access]):
             reason = f"remove profile {last_segment(current.profile_arn)}"
             errors = (Done("InvalidAssociationID.NotFound"), Outdated("IncorrectState"))
             yield Call("ec2:DisassociateIamInstanceProfile", self._id, reason, association, errors)
-        if self._profile:
-            action = "ec2:ReplaceIamInstanceProfileAssociation" if replacing else "ec2:AssociateIamInstanceProfile"
-            profile = {"Arn" if self._profile.startswith("arn:") else "Name": self._profile}
-            params = {"IamInstanceProfile": profile, **(association if replacing else {"InstanceId": self._id})}
-            reason = f"set profile {last_segment(self._profile)}"
-            yield Call(action, self._id, reason, params, _PROFILE_ERRORS, implies=("iam:PassRole",))
+        if replacing:
+            yield self._give_profile("ReplaceIamInstanceProfileAssociation", self._profile, **association)
+        elif self._profile:
+            associate = functools.partial(self._give_profile, "AssociateIamInstanceProfile", InstanceId=self._id)
+            restores = (associate(current.profile_arn),) if current.profile_arn else ()
+            yield replace(associate(self._profile), restores=restores)
+
+    def _give_profile(self, operation: str, profile: str, **params: str) -> Call:
+        named = {"IamInstanceProfile": {"Arn" if profile.startswith("arn:") else "Name": profile}, **params}
+        reason = f"set profile {last_segment(profile)}"
+        return Call(f"ec2:{operation}", self._id, reason, named, _PROFILE_ERRORS, implies=("iam:PassRole",))

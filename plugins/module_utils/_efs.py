@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from ._aws.api import UNKNOWN, Aws
+from ._aws.shapes import stored_policy
 from ._converge.plan import Blocker, Call, Done, Explained, Lagging, Plan
 from ._converge.resource import Resource, Result, parse_wait
 from ._errors import AwsError, Match
 from ._inputs import Options, parse_policy, require_format, require_size, statements
 from ._resource_policy import LOCKOUT_ADVICE, suspects
-from .policy import Document, equivalent, normalize, parse, serialize
+from .policy import Document, equivalent, normalize, serialize
 
 _NOT_AVAILABLE_YET = Lagging("IncorrectFileSystemLifeCycleState")
 
@@ -43,7 +44,7 @@ class FileSystemPolicyResource(Resource[FileSystemPolicy]):
             if error.code == "PolicyNotFound":
                 return state
             raise
-        return replace(state, document=parse(reply["Policy"])) if reply else replace(state, exists=False)
+        return replace(state, document=stored_policy(reply["Policy"])) if reply else replace(state, exists=False)
 
     def plan(self, current: FileSystemPolicy) -> Plan:
         if equivalent(self.view(current), self.view(replace(current, document=self._document))):

@@ -30,7 +30,13 @@ class AwsError(TaskError):
         self.denied = is_denial(code)
         self.may_have_applied = may_have_applied
         self._summary = f"{action} failed for {subject}: {self.reason} ({code})."
-        advice = f" Allow {action}; required_permissions lists what this run needs." if self.denied else ""
+        # What was denied may be an action that the call implies, such as iam:PassRole.
+        denied = re.search(r"to perform: ([\w-]+:\w+)", reason)
+        advice = (
+            f" Allow {denied[1] if denied else action}; required_permissions lists what this run needs."
+            if self.denied
+            else ""
+        )
         super().__init__(self._summary + advice, code)
 
     def first_of(self, known: Iterable[Match]) -> Match | None:

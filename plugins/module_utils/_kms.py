@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from ._aws.api import Aws
+from ._aws.shapes import stored_policy
 from ._converge.plan import Blocker, Call, Explained, Lagging, Plan
 from ._converge.resource import Resource, Result, parse_wait
 from ._errors import Match
 from ._inputs import Options, parse_policy, require_size
 from ._resource_policy import LOCKOUT_ADVICE, suspects
-from .policy import Document, equivalent, normalize, parse, serialize
+from .policy import Document, equivalent, normalize, serialize
 
 _NOT_FOUND = Match("NotFoundException")
 _MALFORMED = "MalformedPolicyDocumentException"
@@ -42,7 +43,7 @@ class KeyPolicyResource(Resource[KeyPolicy]):
                 return key
             key = replace(key, key_id=described["KeyMetadata"]["Arn"])
         reply = aws.find("kms:GetKeyPolicy", _NOT_FOUND, KeyId=key.key_id, PolicyName="default")
-        return replace(key, document=parse(reply["Policy"])) if reply else key
+        return replace(key, document=stored_policy(reply["Policy"])) if reply else key
 
     def plan(self, current: KeyPolicy) -> Plan:
         if current.document is not None and equivalent(current.document, self._document):

@@ -104,7 +104,8 @@ class _Copier:
     def _object(self, pairs: Iterable[tuple[Any, Any]], place: str, depth: int) -> Document:
         copied: Document = {}
         for key, value in pairs:
-            name = str(key)
+            # YAML reads the unquoted operator Null as nothing, which reaches a module as "null".
+            name = "Null" if key in (None, "null") and place.endswith(".Condition") else str(key)
             inner = f"{place}.{name}" if place else name
             if name in copied:
                 raise PolicyError(f"duplicate key at {inner}")

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 from ansible import constants as C
+from ansible.errors import AnsibleActionFail
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.common.parameters import remove_values
 from ansible.module_utils.errors import UnsupportedError
@@ -122,7 +123,9 @@ def _as_a_module_gets_them(arguments: dict[str, Any]) -> Any:
     """A trip through JSON drops Ansible's tags and turns dates and keys into text."""
 
     def spell(value: object) -> object:
-        return value.isoformat() if isinstance(value, (datetime.date, datetime.time)) else str(value)
+        if isinstance(value, (datetime.date, datetime.time)):
+            return value.isoformat()
+        raise AnsibleActionFail(f"A module cannot be given a value of type {type(value).__name__}.")
 
     return json.loads(json.dumps(arguments, default=spell))
 

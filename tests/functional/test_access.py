@@ -84,6 +84,12 @@ def test_an_intended_lockout_is_not_a_failure(sandbox, key):
     assert (result["changed"], "read back" in result["warnings"][0]) == (True, True)
 
 
+def test_a_lockout_whose_reply_was_lost_still_counts_as_a_change(sandbox, key):
+    sandbox.on("kms:PutKeyPolicy", faults.lose_reply, times=1)
+    sandbox.on("kms:PutKeyPolicy", faults.deny)
+    assert key(policy=granting("kms:Decrypt", ACCOUNT), fails=True)["changed"]
+
+
 def test_a_key_by_id_or_arn_takes_one_read(sandbox, aws, run):
     metadata = create_key(aws)
     run("kms_key_policy", key_id=metadata["Arn"], policy=granting("kms:*", ACCOUNT))
@@ -159,10 +165,24 @@ def test_a_profile_is_added_replaced_in_one_step_and_removed(sandbox, aws, insta
 def test_a_stopped_instance_keeps_its_profile_when_the_next_is_misspelt(sandbox, aws, launched, instance):
     instance(instance_profile=create_profile(aws, "a"))
     aws("ec2").stop_instances(InstanceIds=[launched[0]["InstanceId"]])
-    instance(instance_profile="typo", fails=True)
-    assert sandbox.writes == []
-    instance(instance_profile=create_profile(aws, "b"))
+    arn = create_profile(aws, "b")
+    for typo in ("typo", arn.replace("/b", "/path/b")):
+        instance(instance_profile=typo, fails=True)
+        assert sandbox.writes == []
+    sandbox.on("ec2:AssociateIamInstanceProfile", faults.deny, times=1)
+    instance(instance_profile=arn, fails=True)
+    assert not instance(instance_profile="a")["changed"]
+    instance(instance_profile=arn)
     assert operations(sandbox.writes) == ["DisassociateIamInstanceProfile", "AssociateIamInstanceProfile"]
+
+
+def test_an_association_that_is_in_flux_is_read_again(sandbox, aws, instance):
+    instance(instance_profile=create_profile(aws, "a"))
+    sandbox.on(
+        "ec2:DescribeIamInstanceProfileAssociations", faults.edit(">associat[a-z]+<", ">disassociating<"), times=2
+    )
+    instance(instance_profile=create_profile(aws, "b"))
+    assert sandbox.calls.count("ec2:DescribeIamInstanceProfileAssociations") == 3
 
 
 def test_an_instance_that_was_just_launched_is_retried(sandbox, instance):

@@ -59,6 +59,29 @@ def test_options_outrank_the_environment_and_are_not_mixed_with_it(sandbox, monk
     assert not any("x-amz-security-token" in request.headers for request in sandbox.requests)
     monkeypatch.setenv("AWS_PROFILE", "other")
     assert "Both the profile" in role(fails=True)["msg"]
+    monkeypatch.setenv("AWS_PROFILE", "stale")
+    assert OTHER in role(access_key=OTHER, secret_key="x")["iam_role"]["arn"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("credential_process = no-such-program", "no-such-program"),
+        (f"role_arn = {IAM}role/a\nweb_identity_token_file = /no/such/token", "/no/such/token"),
+        (f"role_arn = {IAM}role/a\ncredential_source = Environment", "Could not get credentials through AssumeRole"),
+    ],
+)
+def test_a_broken_profile_gets_a_message(monkeypatch, tmp_path, role, lines, message):
+    (tmp_path / "config").write_text(f"[profile p]\n{lines}\n")
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+    assert message in role(profile="p", fails=True)["msg"]
+
+
+def test_no_setting_makes_a_lost_reply_create_two_versions(sandbox, run):
+    run("iam_managed_policy", name="p", policy=allow("s3:A"))
+    sandbox.on("iam:CreatePolicyVersion", faults.lose_reply, times=1)
+    run("iam_managed_policy", name="p", policy=allow("s3:B"), aws_config={"retries": {"max_attempts": 10}})
+    assert sandbox.writes == ["iam:CreatePolicyVersion"]
 
 
 @pytest.mark.parametrize(

@@ -157,6 +157,7 @@ SUBJECTS = {
                 "tags": {"c": "d"},
                 "description": "new",
             },
+            "retag": {"tags": {"e": "f"}, "purge_tags": False},
             "delete": {"state": "absent", "delete_instance_profile": True},
         },
     ),
@@ -167,6 +168,7 @@ SUBJECTS = {
         {
             "create": {"policy": allow("s3:A"), "tags": {"a": "b"}},
             "update": {"policy": allow("s3:B"), "tags": {"c": "d"}},
+            "retag": {"tags": {"e": "f"}, "purge_tags": False},
             "delete": {"state": "absent"},
         },
     ),
@@ -226,6 +228,8 @@ def test_no_fault_leaves_it_worse(sandbox, aws, run, kind, stage):
         return identity
 
     bystander, clean = fresh(), fresh()
+    # The first run on a connection makes one call more, to learn whose account it is.
+    run(subject.module, **bystander, **subject.stages[stage], check=True)
     untouched = subject.observe(aws, run, **bystander)
     run(subject.module, **clean, **subject.stages[stage])
     writing = [request.is_write for request in sandbox.requests]

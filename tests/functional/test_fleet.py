@@ -83,6 +83,12 @@ def test_roles_may_all_trust_each_other(sandbox, fleet, concurrency):
     assert not fleet(roles=listed)["changed"]
 
 
+def test_spokes_do_not_hold_up_the_hub_that_they_wait_for(fleet):
+    spokes = roles(5, assume_role_policy_document=trusting(f"{IAM}role/hub"))
+    hub = {"name": "hub", "assume_role_policy_document": trusting(*(f"{IAM}role/r{n}" for n in range(5)))}
+    assert [fleet(roles=[hub, *spokes])["changed"] for _run in range(2)] == [True, False]
+
+
 def test_a_chain_of_trust_needs_no_second_write(sandbox, fleet):
     listed = roles(4)
     for number in range(3):
@@ -90,7 +96,9 @@ def test_a_chain_of_trust_needs_no_second_write(sandbox, fleet):
     preview = fleet(roles=listed, concurrency=1, check=True)
     fleet(roles=listed, concurrency=1)
     assert [params["RoleName"] for params in sandbox.sent("iam:CreateRole")] == ["r3", "r2", "r1", "r0"]
-    assert [step["target"] for step in preview["plan"][::2]] == ["role/r3", "role/r2", "role/r1", "role/r0"]
+    assert [(step["action"], step["target"]) for step in preview["plan"]] == [
+        (request.action, f"role/{request.params['RoleName']}") for request in sandbox.requests if request.is_write
+    ]
     assert "iam:UpdateAssumeRolePolicy" not in sandbox.writes
 
 

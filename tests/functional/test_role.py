@@ -183,6 +183,29 @@ def test_an_inline_policy_goes_early_only_to_make_room(sandbox, role):
     assert operations(sandbox.writes) == ["DeleteRolePolicy", "PutRolePolicy", "PutRolePolicy"]
 
 
+def test_what_made_room_for_a_refused_policy_is_put_back(sandbox, aws, role):
+    arns, large = own_policies(aws, 11), allow("s3:*", "x" * 6000)
+    whole = {"assume_role_policy_document": TRUST, "managed_policies": arns[:10], "inline_policies": {"old": large}}
+    role(**whole)
+    sandbox.on("iam:PutRolePolicy", faults.error("MalformedPolicyDocument"), times=1)
+    sandbox.on("iam:AttachRolePolicy", faults.deny, times=1)
+    for change in ({"inline_policies": {"new": large}}, {"managed_policies": arns[1:]}):
+        assert [step["applied"] for step in role(**change, fails=True)["plan"]] == [True, False, True]
+        assert not role(**whole)["changed"]
+
+
+def test_a_mistake_that_iam_already_holds_can_be_overwritten(aws, role, existing):
+    mangled = allow("s3:*")
+    mangled["Statement"][0]["Condition"] = {"StringEquals": {"aws:SourceAccount": 0o12345670123}}
+    aws("iam").put_role_policy(RoleName="web", PolicyName="logs", PolicyDocument=json.dumps(mangled))
+    assert planned(role(**WHOLE, diff=True)) == ["iam:PutRolePolicy"]
+
+
+def test_an_edit_to_what_an_earlier_task_would_create_passes_check_mode(run, role):
+    assert role(tags={"a": "b"}, check=True)["iam_role"]["tags"] == {"a": "b"}
+    assert run("iam_managed_policy", name="p", tags={"a": "b"}, check=True)["policy"]["arn"] == f"{IAM}policy/p"
+
+
 def test_a_role_can_trust_itself(sandbox, role):
     sandbox.realism.propagation_delay = 8
     role(assume_role_policy_document=trusting(f"{IAM}role/web"))

@@ -38,6 +38,7 @@ SAME = {
         when("StringEquals", i_aud="b", i_sub="a"),
     ),
     "the case of variables": (doc(Resource="b/${AWS:UserName}"), doc(Resource="b/${aws:username}")),
+    "an unquoted Null": (when(None, a_b=True), when("Null", a_b=True)),
     "a boolean": (when("Bool", aws_Secure=True), when("Bool", aws_Secure="true")),
     "an integer": (when("NumericLessThan", aws_Age=900), when("NumericLessThan", aws_Age="900")),
     "a float": (when("NumericLessThan", s3_Tls=1.2), when("NumericLessThan", s3_Tls="1.20")),

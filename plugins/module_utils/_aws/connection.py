@@ -78,9 +78,12 @@ class Connection:
 
     def _new_client(self, name: str) -> Any:
         settings = self._settings
-        defaults = {"retries": {"mode": "standard", "total_max_attempts": 1}, "user_agent_extra": "steady.aws"}
+        # TransientRetries decides on every resend, since it alone knows which calls must not be repeated.
+        retries = {"mode": "standard", "total_max_attempts": 1}
         try:
-            config = sdk.botocore.config.Config(**{**defaults, **settings.config})
+            config = sdk.botocore.config.Config(
+                **{"user_agent_extra": "steady.aws", **settings.config, "retries": retries}
+            )
         except (TypeError, sdk.botocore.exceptions.BotoCoreError) as error:
             raise TaskError(f"aws_config is not valid: {error}.") from None
         # IAM and STS are global, but a request to another endpoint still has to be signed for some region.
@@ -98,12 +101,15 @@ class Connection:
             yield
         except errors.ClientError as error:
             detail = error.response.get("Error", {})
+            code = detail.get("Code") or "Unknown"
             reason = self._without_credentials(detail.get("Message") or "no reason given")
+            if error.operation_name != action.partition(":")[2]:
+                raise TaskError(f"Could not get credentials through {error.operation_name}: {reason}", code) from None
             unsure = error.response.get(MAY_HAVE_APPLIED, False)
-            raise AwsError(action, subject, detail.get("Code") or "Unknown", reason, unsure) from None
+            raise AwsError(action, subject, code, reason, unsure) from None
         except errors.NoCredentialsError:
             raise TaskError("No AWS credentials were found. Set profile, or access_key and secret_key.") from None
-        except (errors.BotoCoreError, sdk.botocore.parsers.ResponseParserError) as error:
+        except (errors.BotoCoreError, sdk.botocore.parsers.ResponseParserError, OSError) as error:
             reason = self._without_credentials(" ".join(str(error).split()))
             raise AwsError(action, subject, type(error).__name__, reason, is_lost_reply(error)) from None
 
@@ -125,5 +131,5 @@ def _explaining_setup() -> Iterator[None]:
         yield
     except sdk.botocore.exceptions.NoRegionError:
         raise TaskError("No AWS region is set. Set the region option or AWS_REGION.") from None
-    except (sdk.botocore.exceptions.BotoCoreError, ValueError) as error:
+    except (sdk.botocore.exceptions.BotoCoreError, OSError, ValueError) as error:
         raise TaskError(f"Could not set up the connection to AWS: {error}.") from None

@@ -48,7 +48,8 @@ def require(python: str) -> None:
 
 
 def new_session(credential_provider: Any = None, **arguments: str | None) -> Any:
-    core = botocore.session.Session()
+    # The profile has been settled already, and botocore must not find another in the environment.
+    core = botocore.session.Session({"profile": (None, None, None, None)})
     core.register_component("data_loader", _loader(os.environ.get("AWS_DATA_PATH")))
     # botocore would parse a JSON template, turning 1.10 into 1.1.
     core.unregister("after-call.cloudformation.GetTemplate", botocore.handlers.json_decode_template_body)

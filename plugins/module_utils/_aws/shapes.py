@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+from ..policy import Document, PolicyError, parse
 from . import sdk
 
 
@@ -25,3 +27,11 @@ def given(**params: Any) -> dict[str, Any]:
 
 def last_segment(arn: str) -> str:
     return arn.rpartition("/")[2]
+
+
+def stored_policy(document: object) -> Document:
+    """Parse a policy that AWS holds. Mistakes that are refused in a task must not keep it from being replaced."""
+    try:
+        return parse(document)
+    except PolicyError:
+        return parse(json.loads(document if isinstance(document, str) else json.dumps(document), parse_int=str))

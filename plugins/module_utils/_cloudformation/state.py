@@ -9,11 +9,12 @@ from typing import Any
 
 from .._aws.api import Aws
 from .._aws.connection import Reply
+from .._aws.shapes import stored_policy
 from .._aws.tags import Tags, from_aws
 from .._clock import Backoff
 from .._converge.plan import Lagging
 from .._errors import Match, TaskError
-from ..policy import Document, parse
+from ..policy import Document
 from .syntax import TemplateError
 from .template import Template
 
@@ -110,7 +111,7 @@ def read_template(aws: Aws, **owner: str) -> Template | None:
 
 
 def read_policy(aws: Aws, stack_id: str) -> Document:
-    return parse(aws.call("cloudformation:GetStackPolicy", StackName=stack_id).get("StackPolicyBody", ""))
+    return stored_policy(aws.call("cloudformation:GetStackPolicy", StackName=stack_id).get("StackPolicyBody", ""))
 
 
 def read_resources(aws: Aws, stack_id: str) -> list[dict[str, Any]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -126,9 +126,8 @@ class Run(Generic[State]):
         self._take_up(self._plan)
 
     def _take_up(self, plan: Plan) -> None:
-        planned = {(call.action, call.target) for call in plan.calls}
         for step in self._steps:
-            step.applied |= step.in_doubt and (step.call.action, step.call.target) not in planned
+            step.applied |= step.in_doubt and not _is_planned(step.call, plan)
         self._steps = [step for step in self._steps if step.applied] + [_Step(call) for call in plan.calls]
         for call in plan.calls:
             self._aws.permissions.update((call.action, *call.implies, *plan.later_reads))
@@ -140,7 +139,8 @@ class Run(Generic[State]):
         while True:
             try:
                 for step in [step for step in self._steps if not step.sent][:limit]:
-                    self._take(step)
+                    with self._restoring_on_failure(step):
+                        self._take(step)
                 return
             except _PlanOutdatedError as outdated:
                 backoff = backoff or Backoff(self._aws.clock, self._aws.propagation_timeout)
@@ -160,6 +160,7 @@ class Run(Generic[State]):
                 step.in_doubt = True
                 raise _PlanOutdatedError(error) from None
             if not isinstance(meaning, (Done, Outdated, Unneeded)):
+                step.applied = error.may_have_applied and self._shows(step.call)
                 raise
             step.applied = error.may_have_applied
             outdated = error if isinstance(meaning, Outdated) else None
@@ -168,10 +169,28 @@ class Run(Generic[State]):
         if outdated:
             raise _PlanOutdatedError(outdated)
 
+    def _shows(self, call: Call) -> bool:
+        """Find out whether a call that lost a reply and then failed took effect. In doubt, it did."""
+        with suppress(TaskError):
+            return not _is_planned(call, self._resource.plan(self._resource.read(self._aws)))
+        return True
+
+    @contextmanager
+    def _restoring_on_failure(self, step: _Step) -> Iterator[None]:
+        try:
+            yield
+        except TaskError:
+            for call in () if step.applied else step.call.restores:
+                self._steps.append(_Step(call))
+                with suppress(TaskError, _PlanOutdatedError):
+                    self._take(self._steps[-1])
+            raise
+
     def _outcome(self) -> Result:
         resource = self._resource
         if self._mode.check:
-            final = resource.predict(self._aws, self._current) if self._steps else self._current
+            unsettled = self._steps or self._plan.blocker
+            final = resource.predict(self._aws, self._current) if unsettled else self._current
         else:
             final = self._settle() if self._changed or self._plan.calls else self._current
         self._warnings.extend(resource.warnings(final, self._changed))
@@ -209,3 +228,9 @@ class Run(Generic[State]):
         if self._changed and wait.settle_time:
             self._aws.clock.sleep(wait.settle_time)
         return self._resource.predict(self._aws, self._current) if state is None else state
+
+
+def _is_planned(call: Call, plan: Plan) -> bool:
+    return any(
+        (other.action, other.target, other.reason) == (call.action, call.target, call.reason) for other in plan.calls
+    )

@@ -37,6 +37,8 @@ class Call:
     params: Mapping[str, Any] = field(repr=False)
     errors: tuple[Match, ...] = ()
     implies: tuple[str, ...] = ()
+    # Where something had to go to make room for this call: the calls that put it back, should this one fail.
+    restores: tuple[Call, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,9 @@ from .._errors import Match, TaskError
 from .._inputs import require_format
 from ..policy import Document
 
+# An unknown name is most often a typo, so it gets less time than propagation_timeout.
+UNKNOWN_NAME_PATIENCE = 10
+
 NO_SUCH_ENTITY = Match("NoSuchEntity")
 NOT_VISIBLE_YET = Lagging("NoSuchEntity")
 ALREADY_GONE = Done("NoSuchEntity")

@@ -38,10 +38,10 @@ def converge_roles(options: Options, aws: Aws, mode: Mode) -> Result:
     runs = {role: Run(role, aws, mode) for role in roles}
     pool = ThreadPoolExecutor(options["concurrency"])
     try:
-        order = trusted_first(roles, aws)
+        order, awaited = trusted_first(roles, aws)
         list(pool.map(Run.prepare, runs.values()))
         # These roles are created before any writer starts to wait for them.
-        list(pool.map(Run.apply_first_call, [runs[role] for role in order if role.created_later]))
+        list(pool.map(Run.apply_first_call, [runs[role] for role in awaited]))
         finished = dict(zip(order, pool.map(Run.finish, [runs[role] for role in order]), strict=True))
     finally:
         pool.shutdown(cancel_futures=True)
@@ -50,12 +50,13 @@ def converge_roles(options: Options, aws: Aws, mode: Mode) -> Result:
     owed = [seconds for seconds, result in zip(settle_times, results, strict=True) if result["changed"] and seconds]
     if owed and not mode.check:
         aws.clock.sleep(max(owed))
-    return {**_combine(roles, results, aws, mode), "plan": _in_running_order(finished)}
+    return {**_combine(roles, results, aws, mode), "plan": _in_running_order(finished, awaited)}
 
 
-def _in_running_order(results: dict[RoleResource, Result]) -> list[Result]:
-    early = [step for role, result in results.items() if role.created_later for step in result["plan"][:1]]
-    return early + [step for role, result in results.items() for step in result["plan"][bool(role.created_later) :]]
+def _in_running_order(results: dict[RoleResource, Result], awaited: list[RoleResource]) -> list[Result]:
+    plans = {role: list(result["plan"]) for role, result in results.items()}
+    early = [plans[role].pop(0) for role in awaited if plans[role]]
+    return early + [step for plan in plans.values() for step in plan]
 
 
 def _parse(entries: Sequence[Options]) -> list[RoleResource]:

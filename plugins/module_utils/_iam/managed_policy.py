@@ -10,9 +10,9 @@ from typing import Any
 
 from .._aws.api import LARGEST_PAGE, UNKNOWN, Aws
 from .._aws.connection import Reply
-from .._aws.shapes import given, snake_case
+from .._aws.shapes import given, snake_case, stored_policy
 from .._aws.tags import from_aws, parse_tags, require_iam_characters, to_aws
-from .._converge.plan import Call, Plan
+from .._converge.plan import Blocker, Call, Plan
 from .._converge.resource import Resource, Result, parse_wait
 from .._errors import Match, TaskError
 from .._inputs import Options, parse_policy, require_format
@@ -23,6 +23,7 @@ from .common import (
     NO_SUCH_ENTITY,
     NOT_VISIBLE_YET,
     STILL_IN_USE,
+    UNKNOWN_NAME_PATIENCE,
     quota_size,
     require_name,
     require_unchanged,
@@ -81,6 +82,9 @@ class ManagedPolicyResource(Resource[Policy]):
         return policy if self._present else replace(policy, attachments=_read_attachments(aws, arn))
 
     def plan(self, current: Policy) -> Plan:
+        if current.summary is None and self._present and self._document is None:
+            message = f"Policy {self._name} does not exist, and creating it needs the policy option."
+            return Plan(blocker=Blocker(message, UNKNOWN_NAME_PATIENCE))
         if current.summary is None:
             calls = [self._create()] if self._present else []
         elif self._present:
@@ -149,9 +153,7 @@ class ManagedPolicyResource(Resource[Policy]):
 
     def _document_to_send(self) -> str:
         """Check first what IAM would refuse, since an old version may be deleted to make room for this one."""
-        if self._document is None:
-            raise TaskError(f"Policy {self._name} does not exist, and creating it needs the policy option.")
-        if self._document.get("Version") != "2012-10-17":
+        if not self._document or self._document.get("Version") != "2012-10-17":
             raise TaskError("policy: IAM requires Version 2012-10-17 in a managed policy.")
         if (size := quota_size(self._document)) > _LARGEST_DOCUMENT:
             raise TaskError(f"policy has {size} characters, and IAM allows {_LARGEST_DOCUMENT}. Split it in two.")
@@ -207,8 +209,8 @@ class ManagedPolicyResource(Resource[Policy]):
 
 
 def _read_version(aws: Aws, arn: str, version: str) -> Document:
-    document: Document = aws.call("iam:GetPolicyVersion", PolicyArn=arn, VersionId=version)["PolicyVersion"]["Document"]
-    return document
+    reply = aws.call("iam:GetPolicyVersion", PolicyArn=arn, VersionId=version)
+    return stored_policy(reply["PolicyVersion"]["Document"])
 
 
 def _read_attachments(aws: Aws, arn: str) -> dict[str, list[str]]:

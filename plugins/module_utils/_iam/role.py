@@ -11,15 +11,13 @@ from .._converge.resource import Resource, Result, parse_wait
 from .._errors import TaskError
 from .._inputs import Options
 from ..policy import normalize
-from .common import NO_SUCH_ENTITY, NOT_VISIBLE_YET
+from .common import NO_SUCH_ENTITY, NOT_VISIBLE_YET, UNKNOWN_NAME_PATIENCE
 from .policy_names import PolicyNames, is_aws_managed
 from .role_plan import RoleState, blank_role, plan_create, plan_delete, plan_update, wanted_role
 from .role_spec import parse_role
 from .role_state import Profile, read_inline_names, read_inline_policies, read_profile, read_profiles_of, read_role
 
 _DEFAULT_ATTACHMENT_QUOTA = 10
-# An unknown name is most often a typo, so it gets less time than propagation_timeout.
-_UNKNOWN_NAME_PATIENCE = 10
 
 
 class RoleResource(Resource[RoleState]):
@@ -54,17 +52,23 @@ class RoleResource(Resource[RoleState]):
         return RoleState(role)
 
     def plan(self, current: RoleState) -> Plan:
+        later_reads = tuple(self._later_reads())
         if not self.spec.present:
-            return Plan(tuple(plan_delete(current, self.spec)), later_reads=("iam:GetRole",))
-        calls = plan_update(current.role, current, self.spec) if current.role else plan_create(current, self.spec)
-        blocker = None
+            return Plan(tuple(plan_delete(current, self.spec)), later_reads=later_reads)
+        problem = None
         if current.unknown_policies:
-            message = (
+            problem = (
                 f"IAM has no managed policy {' or '.join(current.unknown_policies)}, so {self.title} was left alone. "
                 "Check the spelling; a policy that was created moments ago is best given by its ARN."
             )
-            blocker = Blocker(message, _UNKNOWN_NAME_PATIENCE)
-        return Plan(tuple(calls), blocker, tuple(self._later_reads()))
+        if current.role:
+            calls = plan_update(current.role, current, self.spec)
+        elif self.spec.trust:
+            calls = list(plan_create(current, self.spec))
+        else:
+            calls = plan_update(blank_role(self.spec), current, self.spec)
+            problem = f"Role {self.spec.name} does not exist, and creating it needs assume_role_policy_document."
+        return Plan(tuple(calls), Blocker(problem, UNKNOWN_NAME_PATIENCE) if problem else None, later_reads)
 
     def read_back(self, aws: Aws, before: RoleState) -> RoleState | None:
         state = super().read_back(aws, before)
@@ -114,7 +118,9 @@ class RoleResource(Resource[RoleState]):
 
     def _later_reads(self) -> Iterator[str]:
         yield from ("iam:GetRole", "iam:ListAttachedRolePolicies")
-        if self.spec.inline_policies is not None:
+        if not self.spec.present:
+            yield from ("iam:ListRolePolicies", "iam:ListInstanceProfilesForRole")
+        elif self.spec.inline_policies is not None:
             yield from ("iam:ListRolePolicies", "iam:GetRolePolicy")
         if self.spec.manage_profile:
             yield "iam:GetInstanceProfile"

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from .._aws.api import LARGEST_PAGE, Aws
 from .._aws.connection import Reply
+from .._aws.shapes import stored_policy
 from .role_plan import RoleState
 from .role_spec import RoleSpec
 from .role_state import profile_from, role_from
@@ -55,7 +56,9 @@ def _state(detail: Reply, spec: RoleSpec) -> RoleState:
     inline: dict[str, Reply] = {}
     if spec.inline_policies is not None or not spec.present:
         policies = detail.get("RolePolicyList", ())
-        inline = {policy["PolicyName"]: policy["PolicyDocument"] if spec.present else {} for policy in policies}
+        inline = {
+            policy["PolicyName"]: stored_policy(policy["PolicyDocument"]) if spec.present else {} for policy in policies
+        }
     names = tuple(profile.name for profile in profiles)
     role = role_from(detail, detail.get("AttachedManagedPolicies", []), inline=inline, profiles=names)
     own = (profile for profile in profiles if spec.manage_profile and profile.name.lower() == spec.name.lower())

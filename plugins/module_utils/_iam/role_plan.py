@@ -67,12 +67,10 @@ def blank_role(spec: RoleSpec) -> Role:
 
 
 def plan_create(state: RoleState, spec: RoleSpec) -> Iterator[Call]:
-    if spec.trust is None:
-        raise TaskError(f"Role {spec.name} does not exist, and creating it needs assume_role_policy_document.")
     wanted = wanted_role(blank_role(spec), state, spec)
     if wanted.service_linked:
         raise TaskError(f"The path {wanted.path} is for service-linked roles, which only their service creates.")
-    created = replace(wanted, attached=(), inline={}, trust=_TRUST_NOBODY if state.trusts_unborn_role else spec.trust)
+    created = replace(wanted, attached=(), inline={}, trust=_TRUST_NOBODY if state.trusts_unborn_role else wanted.trust)
     create = _call(
         created,
         "CreateRole",
@@ -174,14 +172,13 @@ def _update_settings(role: Role, wanted: Role) -> Iterator[Call]:
 
 def _managed_policies(role: Role, wanted: Role, quota: int | None) -> tuple[list[Call], list[Call]]:
     """Return the additions and the removals. A full role gives up one policy at a time, just before each addition."""
-    removals = [_detach(role, arn) for arn in role.attached if arn not in wanted.attached]
+    surplus = [arn for arn in role.attached if arn not in wanted.attached]
     additions = []
     for count, arn in enumerate((arn for arn in wanted.attached if arn not in role.attached), len(role.attached)):
-        if quota is not None and count >= quota:
-            additions.append(removals.pop(0))
-        errors = (_missing_policy(arn), NOT_VISIBLE_YET)
-        additions.append(_call(role, "AttachRolePolicy", f"attach {last_segment(arn)}", *errors, PolicyArn=arn))
-    return additions, removals
+        early = [surplus.pop(0)] if quota is not None and count >= quota else []
+        additions += [_detach(role, old) for old in early]
+        additions.append(replace(_attach(role, arn), restores=tuple(_attach(role, old) for old in early)))
+    return additions, [_detach(role, arn) for arn in surplus]
 
 
 def _inline_policies(role: Role, wanted: Role) -> tuple[list[Call], list[Call]]:
@@ -203,10 +200,13 @@ def _inline_policies(role: Role, wanted: Role) -> tuple[list[Call], list[Call]]:
     additions = []
     for name in sorted(growth, key=lambda name: growth[name] > 0):
         used += growth[name]
+        early = []
         while used > INLINE_QUOTA and surplus:
-            used -= sizes[surplus[0]]
-            additions.append(_delete_inline(role, surplus.pop(0)))
-        additions.append(_put_inline(role, name, wanted.inline[name]))
+            early.append(surplus.pop(0))
+            used -= sizes[early[-1]]
+        additions += [_delete_inline(role, old) for old in early]
+        restores = tuple(_put_inline(role, old, role.inline[old]) for old in early)
+        additions.append(replace(_put_inline(role, name, wanted.inline[name]), restores=restores))
     return additions, [_delete_inline(role, name) for name in surplus]
 
 
@@ -240,6 +240,11 @@ def _missing_policy(arn: str) -> Match:
         advice = "AWS has no such policy. Check the spelling and the path, such as policy/service-role/."
         return Explained("NoSuchEntity", _NO_SUCH_POLICY, advice)
     return Lagging("NoSuchEntity", _NO_SUCH_POLICY)
+
+
+def _attach(role: Role, arn: str) -> Call:
+    errors = (_missing_policy(arn), NOT_VISIBLE_YET)
+    return _call(role, "AttachRolePolicy", f"attach {last_segment(arn)}", *errors, PolicyArn=arn)
 
 
 def _detach(role: Role, arn: str) -> Call:

@@ -8,7 +8,7 @@ from typing import Any
 
 from .._aws.api import Aws
 from .._aws.connection import Reply
-from .._aws.shapes import last_segment, snake_case
+from .._aws.shapes import last_segment, snake_case, stored_policy
 from .._aws.tags import Tags, from_aws
 from ..policy import Document
 from .common import NO_SUCH_ENTITY
@@ -69,7 +69,7 @@ def role_from(reply: Reply, attached: list[Reply], **more: Any) -> Role:
         arn=reply["Arn"],
         role_id=reply["RoleId"],
         create_date=reply["CreateDate"].isoformat(),
-        trust=reply["AssumeRolePolicyDocument"],
+        trust=stored_policy(reply["AssumeRolePolicyDocument"]),
         description=reply.get("Description", ""),
         max_session_duration=reply.get("MaxSessionDuration", 3600),
         boundary=reply.get("PermissionsBoundary", {}).get("PermissionsBoundaryArn", ""),
@@ -98,7 +98,7 @@ def read_inline_names(aws: Aws, role: str) -> list[str]:
 
 def read_inline_policies(aws: Aws, role: str) -> dict[str, Document]:
     return {
-        name: aws.call("iam:GetRolePolicy", RoleName=role, PolicyName=name)["PolicyDocument"]
+        name: stored_policy(aws.call("iam:GetRolePolicy", RoleName=role, PolicyName=name)["PolicyDocument"])
         for name in read_inline_names(aws, role)
     }
 

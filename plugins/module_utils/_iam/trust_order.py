@@ -9,8 +9,11 @@ from .._errors import TaskError
 from .role import RoleResource
 
 
-def trusted_first(roles: list[RoleResource], aws: Aws) -> list[RoleResource]:
-    """Put each role after the new roles that it trusts. In a circle, one must go first: set its `created_later`."""
+def trusted_first(roles: list[RoleResource], aws: Aws) -> tuple[list[RoleResource], list[RoleResource]]:
+    """Return all the roles, each after the new roles that it trusts, and those new roles alone in the same order.
+
+    In a circle one role must go first. Its `created_later` is set.
+    """
     trusted = _trusted_among(roles, aws)
     unborn = {role for role in set().union(*trusted.values()) if _is_unborn(role, aws)}
 
@@ -27,7 +30,7 @@ def trusted_first(roles: list[RoleResource], aws: Aws) -> list[RoleResource]:
             if role in unborn:
                 role.created_later = {other.spec.name.lower() for other in awaited if other not in order}
             order[role] = None
-    return list(order)
+    return list(order), [role for role in order if role in unborn]
 
 
 def _trusted_among(roles: list[RoleResource], aws: Aws) -> dict[RoleResource, list[RoleResource]]:
