@@ -46,8 +46,8 @@ def clock():
 
 
 @pytest.fixture
-def sandbox(running_sandbox, clock, monkeypatch):
-    running_sandbox.reset(clock)
+def sandbox(running_sandbox, monkeypatch):
+    running_sandbox.reset()
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         monkeypatch.delenv(name)
     for name, value in running_sandbox.settings().items():
@@ -79,6 +79,7 @@ def progress():
 @pytest.fixture
 def run(sandbox, clock, progress):
     """Run a module's logic on the fake clock. The sandbox's log then holds just this run."""
+    sandbox.realism.clock = clock
 
     def run(module, check=False, diff=False, fails=False, **options):
         entry = entry_of(module)

@@ -40,7 +40,8 @@ class Sandbox:
     def __init__(self, port=0):
         self._server = _Server(("127.0.0.1", port), _Handler)
         self._server.sandbox = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.port = self._server.server_port
+        self.url = f"http://127.0.0.1:{self.port}"
         self._lock = threading.Lock()
         self._emulators = Emulators()
         self.reset()
@@ -54,10 +55,10 @@ class Sandbox:
         self._server.server_close()
         self._emulators.stop()
 
-    def reset(self, clock=WallClock):
+    def reset(self):
         """Empty every account."""
         self._emulators.reset()
-        self.realism = Realism(clock)
+        self.realism = Realism(WallClock)
         self.latency = 0
         self.heal()
 

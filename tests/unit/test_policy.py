@@ -121,14 +121,14 @@ REFUSED = {
 def test_spellings_of_one_policy(case):
     a, b = SAME[case]
     assert equivalent(a, b)
-    assert equivalent(b, a)
+    assert equivalent(*reversed((a, b)))
 
 
 @pytest.mark.parametrize("case", DIFFERENT)
 def test_policies_that_only_look_alike(case):
     a, b = DIFFERENT[case]
     assert not equivalent(a, b)
-    assert not equivalent(b, a)
+    assert not equivalent(*reversed((a, b)))
 
 
 @pytest.mark.parametrize("message", REFUSED)

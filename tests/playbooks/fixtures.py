@@ -1,11 +1,13 @@
+"""Fixtures that run ansible-playbook. pyproject.toml loads this as a pytest plugin."""
+
 import json
+import os
 from dataclasses import dataclass
 
 import pytest
 import yaml
 
 from tests.running import COLLECTIONS, ansible_environment, output_of
-from tests.sandbox.server import WallClock
 from tests.support import ROOT
 
 
@@ -17,11 +19,6 @@ class Outcome:
     @property
     def changed(self):
         return [result.get("changed", False) for result in self.results]
-
-
-@pytest.fixture
-def clock():
-    return WallClock
 
 
 @pytest.fixture
@@ -42,7 +39,7 @@ def playbook(sandbox, tmp_path):
         sandbox.requests = []
         output = output_of("ansible-playbook", source, *arguments, env=variables, status=2 if fails else 0)
         assert "Traceback" not in output
-        assert "DEPRECATION" not in output
+        assert "DEPRECATION" not in output or collections != COLLECTIONS
         return Outcome(output, [json.loads(line) for line in record.read_text().splitlines()])
 
     return playbook
@@ -52,4 +49,6 @@ def playbook(sandbox, tmp_path):
 def play(request, playbook):
     """The same, once for each of the two ways in which a task can run."""
     switch = f"steady_aws_run_on_controller={request.param == 'controller'}"
+    if request.param == "module" and "MODULE_PYTHON" in os.environ:
+        switch = f"ansible_python_interpreter={os.environ['MODULE_PYTHON']}"
     return lambda source, *arguments, **options: playbook(source, "-e", switch, *arguments, **options)

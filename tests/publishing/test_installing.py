@@ -1,0 +1,59 @@
+import shutil
+import tarfile
+
+import pytest
+
+from tests.running import output_of
+from tests.support import MODULES, READS, ROOT
+
+# What this commit converged must need no write from the working tree. Move it to each release in turn.
+EARLIER_COMMIT = "636dcf3a50e87016eeaec4d5a320057a683366b7"
+
+
+@pytest.fixture
+def archive(tmp_path, checkout, tool):
+    for litter in (".env", ".venv/secret", ".build/venv/file", "plugins/modules/__pycache__/x.pyc"):
+        (checkout / litter).parent.mkdir(parents=True, exist_ok=True)
+        (checkout / litter).touch()
+    tool("ansible-galaxy", "collection", "build", "--output-path", tmp_path)
+    return next(tmp_path.glob("steady-aws-*.tar.gz"))
+
+
+def test_the_archive_holds_no_development_files(archive):
+    with tarfile.open(archive) as opened:
+        names = opened.getnames()
+    assert {name.partition("/")[0] for name in names} == {
+        *("CHANGELOG.md", "COPYING", "FILES.json", "MANIFEST.json", "README.md", "requirements.txt"),
+        *("changelogs", "docs", "examples", "meta", "plugins"),
+    }
+    assert [name for name in names if "__pycache__" in name or "/." in name] == []
+
+
+def test_galaxy_accepts_the_archive(tmp_path, archive, tool):
+    output = tool("python", "-m", "galaxy_importer.main", archive, cwd=tmp_path, HOME=tmp_path)
+    assert "Importer processing completed successfully" in output
+    assert all(f"Loading module {name}" in output for name in MODULES)
+    assert [line for line in output.splitlines() if line.startswith(("WARNING", "ERROR"))] == []
+
+
+@pytest.mark.parametrize("source", ["archive", "git"])
+def test_an_installed_copy_runs_the_demos_playbook(request, tmp_path, checkout, tool, playbook, source):
+    origin = request.getfixturevalue("archive") if source == "archive" else f"git+file://{checkout}"
+    installed = tmp_path / "installed"
+    tool("ansible-galaxy", "collection", "install", "--offline", "--force", "-p", installed, origin, cwd=tmp_path)
+    assert "boto3>=1.28" in tool("ansible-builder", "introspect", installed)
+    shutil.rmtree(checkout)
+    example = installed / "ansible_collections/steady/aws/examples/role_and_stack.yml"
+    assert playbook(example, collections=installed).changed == [True, True]
+
+
+def test_an_upgrade_writes_nothing(sandbox, tmp_path, playbook):
+    earlier = tmp_path / "earlier/ansible_collections/steady/aws"
+    earlier.mkdir(parents=True)
+    output_of("git", "archive", "--output", tmp_path / "earlier.tar", EARLIER_COMMIT, cwd=ROOT)
+    output_of("tar", "-xf", tmp_path / "earlier.tar", cwd=earlier)
+    shutil.copytree(earlier / "examples", tmp_path / "examples")
+    example = tmp_path / "examples/role_and_stack.yml"
+    assert playbook(example, collections=tmp_path / "earlier").changed == [True, True]
+    sandbox.allowed = READS
+    assert (playbook(example).changed, sandbox.writes) == ([False, False], [])

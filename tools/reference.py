@@ -1,0 +1,88 @@
+"""Write docs/reference/ from the plugins' own documentation."""
+
+import json
+import os
+import re
+import subprocess
+
+from ansible_collections.steady.aws.plugins.module_utils._options import CONNECTION
+from antsibull_docs_parser import dom
+from antsibull_docs_parser.parser import Context, parse
+
+from tests.running import BIN, COLLECTIONS
+from tests.support import MODULES, ROOT
+
+PLUGINS = {"module": MODULES, "filter": ["normalize_policy"], "test": ["equivalent_policy"]}
+
+
+def pages():
+    environment = {**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(COLLECTIONS)}
+    found = {}
+    for kind, names in PLUGINS.items():
+        command = [BIN / "ansible-doc", "--json", "-t", kind, *(f"steady.aws.{name}" for name in names)]
+        printed = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+        for name, plugin in json.loads(printed.stdout).items():
+            found[f"{name.rpartition('.')[2]}.md"] = _page(name, kind, plugin)
+    return found
+
+
+def _page(name, kind, plugin):
+    doc = plugin["doc"]
+    shared = {key: option for key, option in doc["options"].items() if key in CONNECTION and kind == "module"}
+    own = {key: option for key, option in doc["options"].items() if key not in shared}
+    sections = [
+        f"<!-- Written by `make docs` from the plugin's documentation. -->\n\n# {name}",
+        f"{doc['short_description']} ({kind}).",
+        _text(doc["description"]),
+        "## Options",
+        _table("Option", own),
+        *(["## Connection options", _table("Option", shared)] if shared else []),
+        f"## Examples\n\n```yaml\n{plugin['examples'].strip()}\n```",
+        "## Return values",
+        _table("Key", plugin["return"]),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def _table(heading, entries):
+    return "\n".join([f"| {heading} | Type | Description |", "|---|---|---|", *_rows(entries, "")])
+
+
+def _rows(entries, prefix):
+    for name, entry in sorted(entries.items(), key=lambda item: not item[1].get("required")):
+        kind = entry["type"] + (f" of {entry['elements']}" if "elements" in entry else "")
+        notes = [_text(entry["description"])]
+        notes += ["**Required.**"] if entry.get("required") else []
+        notes += [f"Default: `{json.dumps(entry['default'])}`."] if "default" in entry else []
+        for key in ("choices", "aliases"):
+            notes += [f"{key.title()}: {', '.join(f'`{item}`' for item in entry[key])}."] if key in entry else []
+        notes += [f"Returned: {_text(entry['returned'])}."] if entry.get("returned", "success") != "success" else []
+        yield f"| `{prefix}{name}` | {kind} | {' '.join(notes)} |"
+        yield from _rows(entry.get("suboptions") or entry.get("contains") or {}, f"{prefix}{name}.")
+
+
+def _text(description):
+    return " ".join(
+        "".join(map(_markdown, paragraph)) for paragraph in parse(description, Context(), errors="exception")
+    )
+
+
+def _markdown(part):
+    if part.type is dom.PartType.TEXT:
+        return part.text
+    if part.type in (dom.PartType.OPTION_NAME, dom.PartType.RETURN_VALUE):
+        code = f"`{part.name}: {part.value}`" if part.value else f"`{part.name}`"
+        return f"{code} of {_link(part.plugin.fqcn)}" if part.plugin else code
+    if part.type is dom.PartType.MODULE:
+        return _link(part.fqcn)
+    return f"`{part[1]}`"
+
+
+def _link(name):
+    ours = re.fullmatch(r"steady\.aws\.(\w+)", name)
+    return f"[{ours[1]}]({ours[1]}.md)" if ours else f"`{name}`"
+
+
+if __name__ == "__main__":
+    for file_name, text in pages().items():
+        (ROOT / "docs/reference" / file_name).write_text(text)
