@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleError, AnsibleFileNotFound
 
 from ..module_utils._cloudformation.syntax import MAX_SIZE
 from ..module_utils._errors import TaskError
@@ -22,8 +22,11 @@ class ActionModule(ControllerAction, entry=ENTRY, services=("cloudformation",)):
     def _read(self, name: str) -> str:
         try:
             path = self._loader.get_real_file(self._find_needle("files", name))  # type: ignore[no-untyped-call]
+        except AnsibleFileNotFound:
+            places = " or ".join(dict.fromkeys(self._task.get_search_path()))
+            raise TaskError(f"template: there is no {name} in {places}, nor in files/ there.") from None
         except AnsibleError as error:
-            raise TaskError(f"template: {' '.join(error.message.split())}") from None
+            raise TaskError(f"template: {error.message}") from None
         try:
             with open(path, encoding="utf-8") as file:
                 return file.read(MAX_SIZE + 1)

@@ -95,7 +95,7 @@ options:
   concurrency:
     description: How many roles to work on at once, from 1 to 10. All of them pause when one is throttled.
     type: int
-    default: 4
+    default: 8
 extends_documentation_fragment:
   - steady.aws.common
   - steady.aws.common.diff
@@ -166,7 +166,7 @@ ENTRY = Entry(
     converge_roles,
     {
         "roles": {"type": "list", "elements": "dict", "required": True, "options": ROLE},
-        "concurrency": {"type": "int", "default": 4},
+        "concurrency": {"type": "int", "default": 8},
     },
 )
 

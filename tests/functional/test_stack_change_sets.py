@@ -92,6 +92,13 @@ def test_the_same_name_is_never_stale(stack, change_sets):
     assert change_sets() == []
 
 
+def test_a_change_set_follows_the_ssm_value_behind_a_parameter(aws, stack):
+    body = template({"Size": {"Type": "AWS::SSM::Parameter::Value<String>", "Default": "/size"}})
+    for value, changed in (("1", True), ("1", False), ("2", True)):
+        aws("ssm").put_parameter(Name="/size", Value=value, Type="String", Overwrite=True)
+        assert stack(template_body=body, **REVIEW)["changed"] == changed
+
+
 def test_a_stack_awaiting_review_can_be_deployed_directly(sandbox, clock, stack):
     stack(template_body=BEFORE, create_changeset=True)
     preview = stack(template_body=MODIFIED, termination_protection=True, check=True)

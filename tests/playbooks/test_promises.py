@@ -173,7 +173,7 @@ def test_a_template_is_found_in_a_role_and_stays_text(tmp_path, aws, play):
     missing = task("cloudformation_stack", {"ignore_errors": True}, stack_name="app", template="nowhere.yml")
     results = play([{"import_role": {"name": "app"}}, {"debug": {"var": "s.stack_outputs.Text"}}, missing]).results
     assert results[1]["s.stack_outputs.Text"] == "{{ 6 * 7 }}"
-    assert "nowhere.yml" in results[2]["msg"]
+    assert "there is no nowhere.yml in" in results[2]["msg"]
 
 
 def test_no_secret_is_printed_or_logged_at_any_verbosity(tmp_path, sandbox, aws, play):

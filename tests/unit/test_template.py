@@ -27,11 +27,16 @@ def test_spelling_is_no_change(a, b):
 
 @pytest.mark.parametrize(
     ("a", "b"),
-    [("1.10", "1.1"), ("010", "'010'"), ("1", "true"), ("[a, b]", "[b, a]"), ("!Ref X", "X"), ("''", "null")],
+    [("1.10", "1.1"), ("1", "true"), ("[a, b]", "[b, a]"), ("!Ref X", "X"), ("''", "null")],
 )
 def test_meaning_is_a_change(a, b):
     assert with_value(a).likeness(with_value(b)) is Likeness.DIFFERENT
     assert repr(with_value(a).view(())) != repr(with_value(b).view(()))
+
+
+@pytest.mark.parametrize("value", ["30", "010", "true"])
+def test_whether_quotes_matter_is_left_to_cloudformation(value):
+    assert with_value(value).likeness(with_value(f"'{value}'")) is Likeness.PERHAPS_COSMETIC
 
 
 def test_json_equals_yaml_however_it_was_saved():

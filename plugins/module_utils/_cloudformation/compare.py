@@ -55,8 +55,8 @@ def compare(stack: Stack, deployed: Template | None, content: Content, spec: Sta
         differences.append("the template")
     elif likeness is Likeness.SAME_WHERE_READABLE:
         doubts.append("the template has text that reads back as ?")
-    elif likeness is Likeness.ONLY_PROSE_DIFFERS:
-        doubts.append("only the template's Description or Metadata differs")
+    elif likeness is Likeness.PERHAPS_COSMETIC:
+        doubts.append("only the template's Description, Metadata or quoting differs")
     elif content.template and not deployed:
         doubts.append("the deployed template could not be read")
 

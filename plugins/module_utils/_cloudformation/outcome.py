@@ -23,7 +23,7 @@ def predict(survey: Survey, spec: StackSpec) -> Survey:
     if not spec.present:
         return Survey(None)
     # Where the deployed template is not known to differ, the diff does not pretend that it does.
-    new_template = not survey.live or survey.comparison.likeness in (Likeness.DIFFERENT, Likeness.ONLY_PROSE_DIFFERS)
+    new_template = not survey.live or survey.comparison.likeness in (Likeness.DIFFERENT, Likeness.PERHAPS_COSMETIC)
     stack = replace(survey.live or Stack(UNKNOWN, UNKNOWN), **given(protected=spec.protected))
     survey = replace(survey, stack=stack, policy=spec.policy or survey.policy)
     if not survey.outdated:

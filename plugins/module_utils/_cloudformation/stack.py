@@ -97,8 +97,8 @@ class StackResource(Resource[Survey]):
 
     def warnings(self, state: Survey, changed: bool) -> Iterator[str]:
         differences = state.comparison.differences
-        if state.comparison.likeness is Likeness.ONLY_PROSE_DIFFERS:
-            differences = (*differences, "the template's Description or Metadata")
+        if state.comparison.likeness is Likeness.PERHAPS_COSMETIC:
+            differences = (*differences, "the template's Description, Metadata or quoting")
         if differences and not changed and not (state.change_set and state.outdated):
             yield (
                 f"CloudFormation sees no update for {self.title}, although these differ: {', '.join(differences)}. "

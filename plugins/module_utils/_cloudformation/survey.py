@@ -69,7 +69,8 @@ def survey_content(aws: Aws, stack: Stack | None, spec: StackSpec) -> Survey:
         template, survey = None, replace(survey, template_missing=True)
     declarations = template.declarations if template else _read_declarations(aws, live, spec)
     parameters = resolve_parameters(spec.parameters, declarations, live, spec.template_given)
-    ssm_values = {p.name: _read_ssm_value(aws, p) for p in parameters if p.names_ssm_parameter and stack}
+    compared = stack or spec.create_change_set
+    ssm_values = {p.name: _read_ssm_value(aws, p) for p in parameters if p.names_ssm_parameter and compared}
     content = Content(template, parameters, ssm_values, spec.tags.applied_to(live.tags if live else {}))
     comparison = compare(live, survey.deployed_template, content, spec) if live else Comparison()
     return replace(survey, content=content, comparison=comparison, outdated=not live or bool(comparison.differences))

@@ -23,7 +23,8 @@ class Likeness(enum.Enum):
     SAME = enum.auto()
     # CloudFormation reads text outside ASCII back as question marks, and a match after that proves nothing.
     SAME_WHERE_READABLE = enum.auto()
-    ONLY_PROSE_DIFFERS = enum.auto()
+    # Only the description, the metadata or the quoting of values differs. CloudFormation may see no update in that.
+    PERHAPS_COSMETIC = enum.auto()
     DIFFERENT = enum.auto()
 
 
@@ -58,10 +59,10 @@ class Template:
         if as_read_back(self.tree) == as_read_back(deployed.tree):
             return Likeness.SAME_WHERE_READABLE
         ours, theirs = (
-            as_read_back({name: body for name, body in tree.items() if name not in _NOT_AN_UPDATE})
+            as_read_back({name: body for name, body in tree.items() if name not in _NOT_AN_UPDATE}, unquoted=True)
             for tree in (self.tree, deployed.tree)
         )
-        return Likeness.ONLY_PROSE_DIFFERS if ours == theirs else Likeness.DIFFERENT
+        return Likeness.PERHAPS_COSMETIC if ours == theirs else Likeness.DIFFERENT
 
     def blind_spots(self) -> Iterator[str]:
         """Yield the reasons why deploying the same template again may still change something."""
@@ -97,12 +98,15 @@ class Template:
         return _printable({**self.tree, **masked})
 
 
-def as_read_back(node: Any) -> Any:
+def as_read_back(node: Any, unquoted: bool = False) -> Any:
     if isinstance(node, Mapping):
-        return sorted(((as_read_back(key), as_read_back(item)) for key, item in node.items()), key=lambda pair: pair[0])
+        pairs = ((as_read_back(key), as_read_back(item, unquoted)) for key, item in node.items())
+        return sorted(pairs, key=lambda pair: pair[0])
     if isinstance(node, list):
-        return [as_read_back(item) for item in node]
-    return _UNREADABLE.sub("?", node) if isinstance(node, str) else node
+        return [as_read_back(item, unquoted) for item in node]
+    if isinstance(node, str):
+        return _UNREADABLE.sub("?", node)
+    return as_text(node) if unquoted and node is not None else node
 
 
 def has_dynamic_reference(text: str) -> bool:
