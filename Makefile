@@ -5,11 +5,11 @@ OLDEST_PYTHON ?= python3.10
 PORT ?= 4599
 
 BUILD := $(CURDIR)/.build
+BIN := .build/venv/bin
 LINK := .build/collections/ansible_collections/steady/aws
 PYTEST := -m pytest -q -n 2 --dist worksteal
 SUITES := tests/unit tests/functional tests/playbooks
 
-export PATH := $(BUILD)/venv/bin:$(PATH)
 export PYTHONPYCACHEPREFIX := $(BUILD)/cache/python
 export SANDBOX_PYTHON := $(BUILD)/venv/bin/python
 unexport PYTHONDONTWRITEBYTECODE
@@ -17,21 +17,21 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo sandbox unit lint test test-all test-newest test-oldest test-adoption docs benchmark clean
 
 demo: .build/venv/sandbox
-	@python -m tools.demo
+	@$(BIN)/python -m tools.demo
 
 sandbox: .build/venv/sandbox
-	@python -m tests.sandbox --port $(PORT)
+	@$(BIN)/python -m tests.sandbox --port $(PORT)
 
 unit: .build/venv/tools
-	python -m pytest -q tests/unit
+	$(BIN)/python -m pytest -q tests/unit
 
 lint: .build/venv/tools
-	ruff check .
-	ruff format --check .
-	mypy -p ansible_collections.steady.aws.plugins
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p ansible_collections.steady.aws.plugins
 
 test: lint
-	python $(PYTEST) $(SUITES) tests/publishing
+	$(BIN)/python $(PYTEST) $(SUITES) tests/publishing
 
 test-all: test test-newest test-oldest test-adoption
 
@@ -41,21 +41,21 @@ test-newest: .build/venv/sandbox
 	.build/newest/bin/python $(PYTEST) $(SUITES)
 
 test-oldest: .build/venv/sandbox
-	python -m venv .build/oldest
+	$(BIN)/python -m venv .build/oldest
 	.build/oldest/bin/pip install -q -r tests/requirements/oldest.txt
 	$(OLDEST_PYTHON) -m venv .build/oldest-module
 	.build/oldest-module/bin/pip install -q -r tests/requirements/oldest-module.txt
 	MODULE_PYTHON="$(BUILD)/oldest-module/bin/python" .build/oldest/bin/python $(PYTEST) $(SUITES)
 
 test-adoption: .build/venv/tools .build/peer
-	python -m pytest -q tests/adoption
+	$(BIN)/python -m pytest -q tests/adoption
 
 docs: .build/venv/tools
-	PYTHONPATH=.build/collections python -m tools.reference
-	PYTHONPATH=.build/collections python -m tools.interface
+	PYTHONPATH=.build/collections $(BIN)/python -m tools.reference
+	PYTHONPATH=.build/collections $(BIN)/python -m tools.interface
 
 benchmark: .build/venv/sandbox .build/peer .build/terraform
-	python -m benchmarks.run
+	$(BIN)/python -m benchmarks.run
 
 clean:
 	rm -rf .build
@@ -66,13 +66,13 @@ clean:
 	ln -sfn ../../../.. $(LINK)
 
 .build/venv/%: tests/requirements/%.txt tests/requirements/sandbox.txt .build/venv/pyvenv.cfg
-	.build/venv/bin/pip install -q -r $<
+	$(BIN)/pip install -q -r $<
 	touch $@
 
 # amazon.aws 12 comes inside this wheel.
 .build/peer: | .build/venv/sandbox
-	.build/venv/bin/pip download -q --no-deps --ignore-requires-python -d .build/wheels ansible==15.0.0
-	python -m tools.unpack_peer .build/wheels/ansible-15.0.0-py3-none-any.whl $@
+	$(BIN)/pip download -q --no-deps --ignore-requires-python -d .build/wheels ansible==15.0.0
+	$(BIN)/python -m tools.unpack_peer .build/wheels/ansible-15.0.0-py3-none-any.whl $@
 
 .build/terraform:
 	micromamba create -q -y -p "$(BUILD)/terraform" -c conda-forge terraform-provider-aws=6.46.0

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
-from ansible import constants as C
+from ansible import constants
 from ansible.errors import AnsibleActionFail
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.common.parameters import remove_values
@@ -76,7 +76,9 @@ class ControllerAction(ActionBase):
             return "the task uses async"
         if self._task.delegate_to:
             task_vars = task_vars["ansible_delegated_vars"][self._task.delegate_to]
-        interpreter = C.config.get_config_value("INTERPRETER_PYTHON", variables=self._interpreter_variable(task_vars))
+        interpreter = constants.config.get_config_value(
+            "INTERPRETER_PYTHON", variables=self._interpreter_variable(task_vars)
+        )
         if not _is_this_python(interpreter):
             return f"the task's Python is {interpreter}"
         if any(str(name).startswith(_STARTUP_VARIABLES) for name in environment):

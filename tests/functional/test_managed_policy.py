@@ -72,3 +72,10 @@ def test_a_boundary_is_not_deleted(sandbox, aws, managed):
     create_role(aws, "web", PermissionsBoundary=managed(policy=allow("s3:A"))["policy"]["arn"])
     assert "boundary" in managed(state="absent", fails=True)["msg"]
     assert sandbox.writes == []
+
+
+def test_a_lost_reply_that_cannot_be_checked_counts_as_a_change(sandbox, managed):
+    managed(policy=allow("s3:A"))
+    sandbox.on("iam:CreatePolicyVersion", faults.lose_reply)
+    sandbox.on("iam:GetPolicy", faults.deny, skip=1)
+    assert managed(policy=allow("s3:B"), fails=True)["changed"]

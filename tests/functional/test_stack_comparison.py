@@ -182,6 +182,13 @@ def test_an_edit_that_is_no_update_is_ok_with_a_warning(stack):
     assert (result["changed"], "Description" in result["warnings"][0]) == (False, True)
 
 
+def test_a_difference_that_cloudformation_declines_is_ok_with_a_warning(sandbox, stack):
+    stack(template_body=template())
+    sandbox.on("cloudformation:UpdateStack", faults.error("ValidationError", "No updates are to be performed."))
+    result = stack(template_body=template(Queue={**queue(), "DeletionPolicy": "Retain"}))
+    assert (result["changed"], "differ: the template" in result["warnings"][0]) == (False, True)
+
+
 def test_an_omitted_secret_is_kept_and_needs_no_question(sandbox, stack):
     stack(**UNKNOWABLE["NoEcho"])
     assert (stack(template_body=WITH_SECRET)["stack_outputs"], sandbox.writes) == ({"Dsn": "****"}, [])

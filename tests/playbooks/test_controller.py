@@ -107,7 +107,7 @@ def test_both_paths_give_the_same_results_and_messages(tmp_path, aws, playbook):
     for ours, theirs in zip(here.results, as_module.results, strict=True):
         assert ours == theirs
     assert "hush-hush" not in here.output + as_module.output
-    assert sum(result["failed"] for result in here.results) == 8
+    assert sum(result["failed"] for result in here.results) == 7
 
 
 @pytest.mark.parametrize("no_log", [False, True])

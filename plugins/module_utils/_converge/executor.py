@@ -97,7 +97,7 @@ class Run(Generic[State]):
 
     @property
     def _changed(self) -> bool:
-        return bool(self._steps) if self._mode.check else any(step.applied for step in self._steps)
+        return any(self._mode.check or step.applied or step.in_doubt for step in self._steps)
 
     @contextmanager
     def _recording_failure(self) -> Iterator[None]:
