@@ -45,6 +45,11 @@ def test_a_task_delegated_to_localhost_runs_on_the_controller(tmp_path, playbook
     assert places(outcome) == [("controller", "")]
 
 
+def test_a_local_host_with_no_python_chosen_runs_on_the_controller(tmp_path, playbook):
+    (tmp_path / "hosts").write_text("account ansible_connection=local")
+    assert places(playbook([INFO], "-vvv", "-i", tmp_path / "hosts", hosts="account")) == [("controller", "")]
+
+
 def test_without_boto3_the_module_runs_and_says_what_to_install(tmp_path, playbook):
     (tmp_path / "boto3.py").write_text("raise ImportError")
     outcome = playbook([INFO], "-vvv", environment={"PYTHONPATH": tmp_path}, fails=True)
