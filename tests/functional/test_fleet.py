@@ -1,6 +1,7 @@
 import functools
 import threading
 import time
+from collections import Counter
 
 import pytest
 
@@ -103,13 +104,14 @@ def test_a_chain_of_trust_needs_no_second_write(sandbox, fleet):
 
 
 def test_writers_are_bounded_and_outlast_steady_throttling(sandbox, fleet):
-    lock, active, peaks = threading.Lock(), set(), []
+    lock, active, peaks, attempts = threading.Lock(), set(), [], Counter()
 
     def busy_iam(request, proceed):
         with lock:
             active.add(request)
             peaks.append(len(active))
-            throttled = len(peaks) % 3
+            attempts[request.params["RoleName"]] += 1
+            throttled = attempts[request.params["RoleName"]] <= 2
         time.sleep(0.005)
         response = faults.throttle(request, proceed) if throttled else proceed()
         active.remove(request)
