@@ -75,7 +75,8 @@ def _markdown(part):
         return f"{code} of {_link(part.plugin.fqcn)}" if part.plugin else code
     if part.type is dom.PartType.MODULE:
         return _link(part.fqcn)
-    return f"`{part[1]}`"
+    field = {dom.PartType.CODE: "text", dom.PartType.ENV_VARIABLE: "name", dom.PartType.OPTION_VALUE: "value"}
+    return f"`{getattr(part, field[part.type])}`"
 
 
 def _link(name):

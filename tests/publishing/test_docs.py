@@ -25,6 +25,7 @@ from tools import interface, reference
 def test_the_reference_is_current():
     on_disk = {path.name: path.read_text() for path in (ROOT / "docs/reference").iterdir()}
     assert on_disk == reference.pages(), "Run make docs."
+    assert all(code in on_disk["kms_key_policy.md"] for code in ("`kms:DescribeKey`", "`AWS_REGION`", "`steady.aws`"))
 
 
 def test_the_public_interface_is_as_committed():
