@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -47,3 +48,8 @@ def require_size(option: str, document: Document, largest: int) -> None:
 def statements(document: Document) -> list[Any]:
     found = document.get("Statement", [])
     return found if isinstance(found, list) else [found]
+
+
+def principals_as_text(document: Document) -> str:
+    """Return the principals of all statements as JSON, to search for ARNs whatever their nesting."""
+    return json.dumps([statement.get("Principal") for statement in statements(document)])

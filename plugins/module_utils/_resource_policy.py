@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import re
 
-from ._inputs import statements
+from ._inputs import principals_as_text
 from .policy import Document
 
 LOCKOUT_ADVICE = (
@@ -16,6 +15,6 @@ LOCKOUT_ADVICE = (
 
 def suspects(document: Document) -> str:
     """Neither service says which principal it refuses, so name those that can be missing."""
-    principals = json.dumps([statement.get("Principal") for statement in statements(document)])
+    principals = principals_as_text(document)
     names = sorted(set(re.findall(r'"(arn:[^"]+:(?:role|user|assumed-role)/[^"]+|A[RI][OD]A\w+)"', principals)))
     return f"The policy names {', '.join(names)}." if names else ""

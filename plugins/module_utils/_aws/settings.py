@@ -10,6 +10,7 @@ from typing import Any
 from .._errors import TaskError
 from .._inputs import Options, parse_policy, require_format
 from ..policy import serialize
+from .tags import to_aws
 
 _ENVIRONMENT = {
     "access_key": ("AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"),
@@ -92,7 +93,7 @@ def _assume_role_request(hop: Options, chained: bool) -> dict[str, Any]:
         "DurationSeconds": hop["duration"],
         "Policy": None if hop["policy"] is None else serialize(parse_policy("assume_role.policy", hop["policy"])),
         "PolicyArns": [{"arn": arn} for arn in hop["policy_arns"] or ()],
-        "Tags": [{"Key": key, "Value": str(value)} for key, value in (hop["tags"] or {}).items()],
+        "Tags": to_aws({key: str(value) for key, value in (hop["tags"] or {}).items()}),
         "SourceIdentity": hop["source_identity"],
     }
     return {name: value for name, value in request.items() if value}

@@ -13,7 +13,7 @@ from .._clock import Backoff
 from .._converge.plan import Call, Done, Lagging
 from .._converge.retry import send, while_lagging
 from .._errors import AwsError, Match, TaskError
-from .state import LONGEST_POLL
+from .state import LONGEST_POLL, parameter_values
 from .template import NESTED_STACK, Template
 
 Change = dict[str, Any]
@@ -148,7 +148,7 @@ def _read(aws: Aws, prefix: str, **params: str) -> ChangeSet:
         changes=tuple(changes),
         only_idle_children=bool(listed) and not changes,
         child_failure=next(iter(failures), reason if reason.startswith("Nested change set") else ""),
-        parameters={item["ParameterKey"]: item.get("ParameterValue", "") for item in pages[0].get("Parameters", ())},
+        parameters=parameter_values(pages[0]),
         tags=from_aws(pages[0].get("Tags")),
     )
 

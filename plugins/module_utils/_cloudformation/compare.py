@@ -11,6 +11,8 @@ from .spec import StackSpec
 from .state import Stack
 from .template import Likeness, Template, as_read_back, has_dynamic_reference
 
+IS_NO_ECHO = "is NoEcho"
+
 
 @dataclass(frozen=True)
 class Content:
@@ -27,7 +29,7 @@ class Content:
         yield from self.template.blind_spots() if self.template else ["the template could not be read"]
         for parameter in self.parameters:
             if parameter.secret and not parameter.kept:
-                yield f"parameter {parameter.name} is NoEcho"
+                yield f"parameter {parameter.name} {IS_NO_ECHO}"
             elif has_dynamic_reference(parameter.value):
                 yield f"parameter {parameter.name} is a dynamic reference"
             elif parameter.names_ssm_parameter and self.ssm_values.get(parameter.name) is None:
@@ -74,6 +76,6 @@ def compare(stack: Stack, deployed: Template | None, content: Content, spec: Sta
         differences.append("role_arn")
     if spec.topics not in (None, stack.topics):
         differences.append("notification_arns")
-    if stack.status in ("CREATE_FAILED", "UPDATE_FAILED"):
+    if stack.left_unfinished:
         differences.append(f"the status ({stack.status})")
     return Comparison(tuple(differences), tuple(doubts), likeness)

@@ -45,8 +45,7 @@ def describe_stacks(options: Options, aws: Aws, mode: Mode) -> Result:
 def _describe(aws: Aws, description: Reply, options: Options) -> Result:
     stack = stack_from(description)
     stack_id, reviewed = stack.stack_id, stack.status != "REVIEW_IN_PROGRESS"
-    may_expose_secret = stack.outputs and MASK in stack.parameters.values()
-    template = read_template(aws, StackName=stack_id) if may_expose_secret else None
+    template = read_template(aws, StackName=stack_id) if stack.may_expose_secret else None
     outputs = masked_outputs(stack, template)
     listed = [{**output, "OutputValue": outputs[output["OutputKey"]]} for output in description.get("Outputs", ())]
     facts = {

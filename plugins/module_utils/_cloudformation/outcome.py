@@ -118,13 +118,13 @@ def templates_behind_outputs(survey: Survey) -> list[Template | None]:
 
 def masked_outputs(stack: Stack, *templates: Template | None) -> dict[str, str]:
     """Where a template is not known, any output of a stack with NoEcho parameters could hold one."""
-    unsure = stack.outputs if MASK in stack.parameters.values() else ()
+    unsure = stack.outputs if stack.may_expose_secret else ()
     secret = {name for template in templates for name in (template.secret_outputs() if template else unsure)}
     return {name: MASK if name in secret else value for name, value in stack.outputs.items()}
 
 
 def masking_warnings(title: str, stack: Stack | None, *templates: Template | None) -> Iterator[str]:
-    if stack and stack.outputs and MASK in stack.parameters.values() and None in templates:
+    if stack and stack.may_expose_secret and None in templates:
         yield (
             f"All outputs of {title} are masked: it has NoEcho parameters, and its template could not be read to "
             "see where they go. Allow cloudformation:GetTemplate."

@@ -110,8 +110,7 @@ def _update(survey: Survey, stack: Stack, spec: StackSpec) -> Iterator[Call]:
     )
     update = _operation(spec, "UpdateStack", _why(survey), **survey.request, **options)
     # A failed stack is not converged, whatever CloudFormation says of its template.
-    failed = stack.status in ("CREATE_FAILED", "UPDATE_FAILED")
-    yield update if failed else replace(update, errors=(*update.errors, _NO_UPDATES))
+    yield update if stack.left_unfinished else replace(update, errors=(*update.errors, _NO_UPDATES))
 
 
 def _delete(stack: Stack, spec: StackSpec) -> Iterator[Call]:

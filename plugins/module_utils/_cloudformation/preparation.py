@@ -13,7 +13,7 @@ from .._aws.tags import to_aws
 from .._converge.retry import send
 from .._errors import TaskError
 from .change_sets import ChangeSet, additions, ask, find_change_set
-from .compare import Comparison, Content
+from .compare import IS_NO_ECHO, Comparison, Content
 from .parameters import Parameter, to_request
 from .spec import StackSpec
 from .state import Stack, read_template
@@ -135,7 +135,7 @@ def _with_answer(aws: Aws, survey: Survey, live: Stack, spec: StackSpec, timeout
 def _outputs_are_unchanged(survey: Survey) -> bool:
     """A change set does not list outputs. Its status tells, unless nested stacks keep it from ever being empty."""
     template = survey.content.template
-    elsewhere = all(doubt == NESTED or doubt.endswith(" is NoEcho") for doubt in survey.comparison.doubts)
+    elsewhere = all(doubt == NESTED or doubt.endswith(IS_NO_ECHO) for doubt in survey.comparison.doubts)
     return bool(template and elsewhere and not template.secret_outputs())
 
 

@@ -14,6 +14,7 @@ from .._aws.tags import Tags, from_aws
 from .._clock import Backoff
 from .._converge.plan import Lagging
 from .._errors import Match, TaskError
+from .._masking import MASK
 from ..policy import Document
 from .syntax import TemplateError
 from .template import Template
@@ -45,6 +46,15 @@ class Stack:
         return is_busy(self.status)
 
     @property
+    def left_unfinished(self) -> bool:
+        """True after an operation failed with its rollback disabled."""
+        return self.status in ("CREATE_FAILED", "UPDATE_FAILED")
+
+    @property
+    def may_expose_secret(self) -> bool:
+        return bool(self.outputs) and MASK in self.parameters.values()
+
+    @property
     def deployed(self) -> bool:
         """False for the shell that a change set makes, and for what a failed first create leaves."""
         return self.status not in ("REVIEW_IN_PROGRESS", "ROLLBACK_COMPLETE")
@@ -55,6 +65,10 @@ def is_busy(status: str) -> bool:
     return status.endswith("_IN_PROGRESS") and status != "REVIEW_IN_PROGRESS"
 
 
+def parameter_values(reply: Reply) -> dict[str, str]:
+    return {item["ParameterKey"]: item.get("ParameterValue", "") for item in reply.get("Parameters", ())}
+
+
 def stack_from(reply: Reply) -> Stack:
     parameters = reply.get("Parameters", ())
     return Stack(
@@ -62,7 +76,7 @@ def stack_from(reply: Reply) -> Stack:
         status=reply["StackStatus"],
         status_reason=reply.get("StackStatusReason", ""),
         updated=str(reply.get("LastUpdatedTime", "")),
-        parameters={item["ParameterKey"]: item.get("ParameterValue", "") for item in parameters},
+        parameters=parameter_values(reply),
         resolved={item["ParameterKey"]: item["ResolvedValue"] for item in parameters if "ResolvedValue" in item},
         tags=from_aws(reply.get("Tags")),
         role_arn=reply.get("RoleARN", ""),

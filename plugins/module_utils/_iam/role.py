@@ -102,7 +102,7 @@ class RoleResource(Resource[RoleState]):
                 "inline_policies": {name: normalize(policy) for name, policy in role.inline.items()},
                 "tags": dict(role.tags),
             }
-        if state.profile and (state.profile.role or self.spec.name).lower() == self.spec.name.lower():
+        if state.profile and not state.profile.holds_other_than(self.spec.name):
             view["instance_profile"] = {"name": state.profile.name, "role": state.profile.role}
         return view
 

@@ -117,7 +117,7 @@ def plan_delete(state: RoleState, spec: RoleSpec) -> Iterator[Call]:
         for name in role.profiles:
             reason = f"leave instance profile {name}"
             yield _call(role, "RemoveRoleFromInstanceProfile", reason, ALREADY_GONE, InstanceProfileName=name)
-    if profile and not _belongs_to_another(profile, spec):
+    if profile and not profile.holds_other_than(spec.name):
         yield _profile_call(profile.name, "DeleteInstanceProfile", "delete the profile", ALREADY_GONE, STILL_IN_USE)
     if role:
         yield from (_detach(role, arn) for arn in role.attached)
@@ -216,7 +216,7 @@ def _join_profile(role: Role, profile: Profile | None, spec: RoleSpec) -> Iterat
     if profile is None:
         reason = "create the instance profile"
         yield _profile_call(role.name, "CreateInstanceProfile", reason, CREATED_MEANWHILE, Path=role.path)
-    elif _belongs_to_another(profile, spec):
+    elif profile.holds_other_than(spec.name):
         raise TaskError(
             f"Instance profile {profile.name} holds role {profile.role}, and is not taken over. "
             "Remove that role from it, or turn create_instance_profile off."
@@ -229,10 +229,6 @@ def _join_profile(role: Role, profile: Profile | None, spec: RoleSpec) -> Iterat
         )
         join = _profile_call(role.name, "AddRoleToInstanceProfile", "add the role", *errors, RoleName=role.name)
         yield replace(join, implies=("iam:PassRole",))
-
-
-def _belongs_to_another(profile: Profile, spec: RoleSpec) -> bool:
-    return profile.role is not None and profile.role.lower() != spec.name.lower()
 
 
 def _missing_policy(arn: str) -> Match:

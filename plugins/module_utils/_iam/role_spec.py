@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from .._aws.tags import TagSpec, parse_tags, require_iam_characters
 from .._errors import TaskError
-from .._inputs import Options, parse_policy, require_format, statements
+from .._inputs import Options, parse_policy, principals_as_text, require_format
 from ..policy import Document
 from .common import require_name
 
@@ -39,7 +38,7 @@ class RoleSpec:
 
     def trusted_roles(self) -> set[tuple[str, str]]:
         """Return the account and the lower-case name of each role among the trust policy's principals."""
-        principals = json.dumps([statement.get("Principal") for statement in statements(self.trust or {})])
+        principals = principals_as_text(self.trust or {})
         return {(iam or sts, name.lower()) for iam, sts, name in _ROLE_PRINCIPAL.findall(principals)}
 
 

@@ -61,6 +61,9 @@ class Profile:
     arn: str
     role: str | None
 
+    def holds_other_than(self, role: str) -> bool:
+        return self.role is not None and self.role.lower() != role.lower()
+
 
 def role_from(reply: Reply, attached: list[Reply], **more: Any) -> Role:
     return Role(
