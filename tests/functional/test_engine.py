@@ -4,11 +4,13 @@ import functools
 import json
 
 import pytest
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.testing import patch_module_args
 from ansible_collections.steady.aws.plugins.module_utils._aws import sdk
 
 from tests.sandbox import faults
 from tests.sandbox.emulators import free_port
-from tests.support import ACCOUNT, IAM, TRUST, allow, create_role, template, trusting
+from tests.support import ACCOUNT, IAM, TRUST, allow, create_role, module_of, template, trusting
 
 OTHER = "222222222222"
 
@@ -37,6 +39,14 @@ def test_transient_faults_are_ridden_out_for_ninety_seconds(sandbox, clock, role
     sandbox.on("iam:GetRole", fault)
     role(fails=True)
     assert clock.elapsed == pytest.approx(90)
+
+
+def test_while_one_call_is_throttled_no_other_starts(sandbox, monkeypatch, clock, role):
+    """Time stands still here, so each later call finds the pause still running, as another thread's would."""
+    monkeypatch.setattr(clock, "sleep", clock.sleeps.append)
+    sandbox.on("iam:GetRole", faults.throttle, times=1)
+    role()
+    assert clock.sleeps == [pytest.approx(clock.sleeps[0], abs=1e-3)] * (len(sandbox.calls) - 1)
 
 
 def test_an_endpoint_that_never_answered_fails_soon(clock, role):
@@ -169,3 +179,12 @@ def test_an_error_that_quotes_the_request_shows_no_credential(sandbox, aws, monk
     sandbox.on("iam:GetRole", quote)
     hop = {"role_arn": create_role(aws, "admin")} if assumed else None
     assert "Canonical: **** (" in role(assume_role=hop, fails=True)["msg"]
+
+
+def test_a_module_writes_no_argument_to_the_system_log(sandbox, monkeypatch, capsys):
+    logged = []
+    monkeypatch.setattr(AnsibleModule, "log", lambda *args, **kwargs: logged.append(args))
+    arguments = {"stack_name": "app", "state": "absent", "template_parameters": {"Password": "correct-horse"}}
+    with patch_module_args(arguments), pytest.raises(SystemExit):
+        module_of("cloudformation_stack").main()
+    assert (json.loads(capsys.readouterr().out)["plan"], logged) == ([], [])

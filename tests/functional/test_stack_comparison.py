@@ -75,6 +75,12 @@ def test_the_create_call_carries_all_that_it_can(sandbox, tmp_path, stack):
     assert not stack(**options, stack_policy_on_update_body=STACK_POLICY, disable_rollback=True)["changed"]
 
 
+def test_omitted_topics_are_kept_and_an_empty_list_removes_them(stack):
+    stack(template_body=BASE, notification_arns=["arn:aws:sns:us-east-1:123456789012:a"])
+    stack(template_parameters={"Delay": 2})
+    assert [stack(notification_arns=[])["changed"] for _run in range(2)] == [True, False]
+
+
 def test_an_omitted_parameter_goes_back_to_its_default_only_with_a_template(stack):
     stack(template_body=BASE, template_parameters={"Delay": 5})
     assert not stack()["changed"]
