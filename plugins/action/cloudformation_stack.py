@@ -4,7 +4,7 @@ from typing import Any
 
 from ansible.errors import AnsibleError, AnsibleFileNotFound
 
-from ..module_utils._cloudformation.syntax import MAX_SIZE
+from ..module_utils._cloudformation.template.syntax import MAX_SIZE
 from ..module_utils._errors import TaskError
 from ..modules.cloudformation_stack import ENTRY
 from ..plugin_utils.controller import ControllerAction

@@ -4,7 +4,7 @@ from ansible_collections.steady.aws.plugins.module_utils._cloudformation.paramet
     to_request,
 )
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.state import Stack
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template import Declaration
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.model import Declaration
 from ansible_collections.steady.aws.plugins.module_utils._errors import TaskError
 
 OMITTED = object()

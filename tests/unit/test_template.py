@@ -1,6 +1,6 @@
 import pytest
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.syntax import TemplateError
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template import Likeness, Template
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.model import Likeness, Template
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.syntax import TemplateError
 
 
 def with_value(value):

@@ -14,7 +14,7 @@ from .._converge.plan import Call, Done, Lagging
 from .._converge.retry import send, while_lagging
 from .._errors import AwsError, Match, TaskError
 from .state import LONGEST_POLL, parameter_values
-from .template import NESTED_STACK, Template
+from .template.model import NESTED_STACK, Template
 
 Change = dict[str, Any]
 

@@ -9,7 +9,7 @@ from .._aws.tags import Tags
 from .parameters import Parameter
 from .spec import StackSpec
 from .state import Stack
-from .template import Likeness, Template, as_read_back, has_dynamic_reference
+from .template.model import Likeness, Template, as_read_back, has_dynamic_reference
 
 IS_NO_ECHO = "is NoEcho"
 

@@ -24,8 +24,8 @@ from .state import (
     read_template_text,
     stack_from,
 )
-from .syntax import TemplateError
-from .template import Template
+from .template.model import Template
+from .template.syntax import TemplateError
 
 
 def describe_stacks(options: Options, aws: Aws, mode: Mode) -> Result:

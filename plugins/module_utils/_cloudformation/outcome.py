@@ -15,7 +15,7 @@ from .parameters import Parameter
 from .spec import StackSpec
 from .state import Stack
 from .survey import Survey
-from .template import Likeness, Template
+from .template.model import Likeness, Template
 from .watch import describe_event
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from .._errors import TaskError
 from .._masking import MASK
 from .state import Stack
-from .template import Declaration
+from .template.model import Declaration
 
 _SSM_TYPE = "AWS::SSM::Parameter::Value<"
 _BOOLEAN_WORDS = {True: ("true", "yes", "on"), False: ("false", "no", "off")}

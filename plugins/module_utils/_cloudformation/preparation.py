@@ -19,7 +19,7 @@ from .spec import StackSpec
 from .state import Stack, read_template
 from .storage import LARGEST_BODY, stage_template
 from .survey import Survey
-from .template import NESTED, Declaration, Likeness
+from .template.model import NESTED, Declaration, Likeness
 
 
 def complete(aws: Aws, survey: Survey, spec: StackSpec, timeout: int) -> Survey:

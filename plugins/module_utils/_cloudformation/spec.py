@@ -13,7 +13,7 @@ from .._aws.tags import TagSpec, parse_tags
 from .._errors import TaskError
 from .._inputs import Options, parse_document, require_format, require_size
 from ..policy import Document
-from .template import Template
+from .template.model import Template
 
 _NAME = r"[a-zA-Z][-a-zA-Z0-9]{0,127}|arn:\S+"
 _NAME_RULE = "use up to 128 letters, digits and hyphens, starting with a letter"

@@ -18,7 +18,7 @@ from .preparation import complete
 from .spec import parse_stack
 from .state import NOT_VISIBLE_YET, Stack, find_idle_stack, find_stack, read_resources, read_template
 from .survey import Survey, survey_content
-from .template import Declaration, Likeness
+from .template.model import Declaration, Likeness
 from .watch import Watch
 
 

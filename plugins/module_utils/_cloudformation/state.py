@@ -16,8 +16,8 @@ from .._converge.plan import Lagging
 from .._errors import Match, TaskError
 from .._masking import MASK
 from ..policy import Document
-from .syntax import TemplateError
-from .template import Template
+from .template.model import Template
+from .template.syntax import TemplateError
 
 NO_SUCH_STACK = Match("ValidationError", r"^Stack\b.* does not exist")
 NOT_VISIBLE_YET = Lagging(NO_SUCH_STACK.code, NO_SUCH_STACK.pattern)

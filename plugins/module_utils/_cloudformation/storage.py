@@ -13,8 +13,8 @@ from .._aws.api import Aws
 from .._aws.shapes import given
 from .._converge.plan import Call
 from .._errors import AwsError, TaskError
-from .syntax import MAX_SIZE
-from .template import Template
+from .template.model import Template
+from .template.syntax import MAX_SIZE
 
 LARGEST_BODY = 51200
 

@@ -16,7 +16,7 @@ from .parameters import Parameter, guess_declarations, resolve_parameters
 from .spec import StackSpec
 from .state import Stack, read_policy, read_template
 from .storage import NoSuchObjectError, fetch_template
-from .template import Declaration, Template
+from .template.model import Declaration, Template
 
 
 @dataclass(frozen=True)

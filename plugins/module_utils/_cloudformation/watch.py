@@ -13,7 +13,7 @@ from .._converge.retry import while_lagging
 from .._errors import AwsError, TaskError
 from .planner import WAYS_OUT
 from .state import LONGEST_POLL, NO_SUCH_STACK, NOT_VISIBLE_YET, SUCCEEDED, Stack, describe, is_busy
-from .template import NESTED_STACK
+from .template.model import NESTED_STACK
 
 _GOALS = {
     "cloudformation:DeleteStack": ("DELETE_COMPLETE",),

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .._masking import MASK
+from ..._masking import MASK
 from .syntax import Number, TemplateError, as_text, parse_tree
 
 NESTED_STACK = "AWS::CloudFormation::Stack"

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from .._errors import TaskError
+from ..._errors import TaskError
 
 try:
     import yaml
