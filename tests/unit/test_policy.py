@@ -140,3 +140,10 @@ def test_bad_input_is_refused_with_its_place(message):
 def test_aws_is_sent_the_document_as_written_with_version_first():
     written = '{"Statement": {"Action": ["S3:b", "S3:a"], "X": 1.10}, "Version": "2012-10-17"}'
     assert serialize(parse(written)) == '{"Version":"2012-10-17","Statement":{"Action":["S3:b","S3:a"],"X":"1.10"}}'
+
+
+@pytest.mark.parametrize("end", ["", "'}", ","])
+def test_unclosed_variables_are_read_once(end):
+    # Starting again at each ${ would take half an hour at this size.
+    resource = "${" * 500_000 + "A" + end
+    assert normalize(doc(Resource=resource))["Statement"][0]["Resource"] == [resource]
