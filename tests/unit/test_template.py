@@ -18,7 +18,7 @@ def with_value(value):
         ("2010-09-09", "'2010-09-09'"),
         ("True", "true"),
         ("{a: 1, b: 2}", "{b: 2, a: 1}"),
-        ("[&x {a: 1}, *x]", "[{a: 1}, {a: 1}]"),
+        ("0644", "420"),
     ],
 )
 def test_spelling_is_no_change(a, b):
@@ -34,7 +34,7 @@ def test_meaning_is_a_change(a, b):
     assert repr(with_value(a).view(())) != repr(with_value(b).view(()))
 
 
-@pytest.mark.parametrize("value", ["30", "010", "true"])
+@pytest.mark.parametrize("value", ["30", "true"])
 def test_whether_quotes_matter_is_left_to_cloudformation(value):
     assert with_value(value).likeness(with_value(f"'{value}'")) is Likeness.PERHAPS_COSMETIC
 
@@ -62,16 +62,14 @@ def test_what_can_change_unseen(value, blind):
     assert bool(list(with_value(value).blind_spots())) == blind
 
 
-BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 30))
 REFUSED = {
-    "aliases expand": BOMB,
-    "no finished anchor": "Resources: &a {b: *a}",
+    "line 1 has an alias": "Resources: &a {b: *a}",
     "larger than 1 MB": "#" * 2**20 + "\nResources: {}",
     "more than 100 deep": "[" * 101 + "[]" + "]" * 101,
     "100 deep": '{"Resources": ' + "[" * 500_000,
     "key A appears twice": "Resources:\n  A: {}\n  A: {}",
     "invalid YAML at line 2": "Resources:\n\tA: hunter2",
-    "invalid JSON at line 1": '{"Resources": {},}',
+    "invalid JSON at line 1": '{"Resources": {} "a"}',
     "Resources section": "orders.yml",
     "more than one YAML document": "Resources: {}\n---\nResources: {}",
 }

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ..._errors import TaskError
@@ -20,6 +22,7 @@ else:
 MAX_SIZE = 1024 * 1024
 _MAX_DEPTH = 100
 _CORE_TAG = "tag:yaml.org,2002:"
+_STRING_OR_TRAILING_COMMA = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*"?)|,(?=\s*[]}])', re.DOTALL)
 
 
 class TemplateError(TaskError):
@@ -34,32 +37,44 @@ class Number:
     text: str
 
 
-def parse_tree(text: str) -> dict[str, Any]:
+def parse_tree(text: str, own: bool = True) -> dict[str, Any]:
+    """CloudFormation accepts a repeated key. In the user's `own` file it is a mistake that loses a resource."""
     if len(text.encode(errors="replace")) > MAX_SIZE:
         raise TemplateError("it is larger than 1 MB, which is CloudFormation's limit")
-    tree = _parse_json(text) if text.lstrip().startswith("{") else _parse_yaml(text)
+    tree = _parse_braces(text, own) if text.lstrip().startswith("{") else _parse_yaml(text, own)
     if not isinstance(tree, dict) or not isinstance(tree.get("Resources"), dict):
         raise TemplateError("it is not a mapping with a Resources section")
     return tree
 
 
-def _mapping(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+def load_json(text: str, **hooks: Any) -> Any:
+    """Read JSON as CloudFormation does, which allows trailing commas and line breaks inside strings."""
+    return json.loads(_STRING_OR_TRAILING_COMMA.sub(lambda found: found[1] or " ", text), strict=False, **hooks)
+
+
+def _mapping(pairs: Iterable[tuple[str, Any]], own: bool = True) -> dict[str, Any]:
     mapping: dict[str, Any] = {}
     for key, value in pairs:
-        if key in mapping:
+        if own and key in mapping:
             raise TemplateError(f"the key {key} appears twice in one mapping")
         mapping[key] = value.split(".", 1) if key == "Fn::GetAtt" and isinstance(value, str) else value
     return mapping
 
 
-def _parse_json(text: str) -> Any:
+def _parse_braces(text: str, own: bool) -> Any:
+    """Parse JSON, or else YAML in flow style."""
     try:
-        tree = json.loads(text, object_pairs_hook=_mapping, parse_int=Number, parse_float=Number)
+        tree = load_json(text, object_pairs_hook=partial(_mapping, own=own), parse_int=Number, parse_float=Number)
         _require_shallow(tree, 0)
-    except json.JSONDecodeError as error:
-        raise TemplateError(f"invalid JSON at line {error.lineno}, column {error.colno}: {error.msg}") from None
     except RecursionError:
         raise _too_deep() from None
+    except json.JSONDecodeError as error:
+        try:
+            return _parse_yaml(text, own)
+        except TaskError:
+            if not re.match(r'\s*\{\s*"', text):
+                raise
+            raise TemplateError(f"invalid JSON at line {error.lineno}, column {error.colno}: {error.msg}") from None
     return tree
 
 
@@ -74,11 +89,11 @@ def _too_deep() -> TemplateError:
     return TemplateError(f"it is nested more than {_MAX_DEPTH} deep")
 
 
-def _parse_yaml(text: str) -> Any:
+def _parse_yaml(text: str, own: bool) -> Any:
     if not HAS_YAML:
         raise TaskError(f"A YAML template needs PyYAML. Run: {sys.executable} -m pip install PyYAML")
     try:
-        return _YamlReader(yaml.parse(text, yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader)).read()
+        return _YamlReader(yaml.parse(text, yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader), own).read()
     except yaml.MarkedYAMLError as error:
         # PyYAML's own message quotes the line, which may hold a secret.
         place = error.problem_mark
@@ -89,14 +104,12 @@ def _parse_yaml(text: str) -> Any:
 
 
 class _YamlReader:
-    """Builds the tree from parser events, which keeps numbers as written and puts a bound on aliases."""
+    """Builds the tree from parser events, which keeps numbers as written."""
 
-    def __init__(self, events: Iterator[Any]) -> None:
+    def __init__(self, events: Iterator[Any], own: bool) -> None:
         self._events = events
+        self._own = own
         self._resolver = yaml.resolver.Resolver()
-        self._anchors: dict[str, tuple[Any, int, int]] = {}
-        self._size = 0
-        self._deepest = 0
 
     def read(self) -> Any:
         documents = [self._node(event, 0) for event in self._events if isinstance(event, yaml.NodeEvent)]
@@ -107,24 +120,18 @@ class _YamlReader:
 
     def _node(self, event: Any, depth: int) -> Any:
         if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise TemplateError(f"the alias *{event.anchor} has no finished anchor before it")
-            node, size, height = self._anchors[str(event.anchor)]
-            self._grow(size, depth + height)
-            return node
-
-        size_before = self._size
-        self._grow(1 + len(getattr(event, "value", "")), depth)
+            raise _unsupported("an alias", event)
+        if depth > _MAX_DEPTH:
+            raise _too_deep()
         if isinstance(event, yaml.ScalarEvent):
             node = self._scalar(event)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            node = self._children(depth + 1)
         else:
             items = self._children(depth + 1)
-            is_list = isinstance(event, yaml.SequenceStartEvent)
-            node = items if is_list else _mapping(zip(map(as_text, items[::2]), items[1::2], strict=True))
+            node = _mapping(zip(map(as_text, items[::2]), items[1::2], strict=True), self._own)
         if event.tag and event.tag.startswith("!") and (name := event.tag[1:]):
             node = _mapping([(name if name in ("Ref", "Condition") else f"Fn::{name}", node)])
-        if event.anchor:
-            self._anchors[event.anchor] = (node, self._size - size_before, self._deepest - depth)
         return node
 
     def _children(self, depth: int) -> list[Any]:
@@ -136,19 +143,20 @@ class _YamlReader:
     def _scalar(self, event: Any) -> Any:
         tag = event.tag or self._resolver.resolve(yaml.ScalarNode, event.value, event.implicit)  # type: ignore[no-untyped-call]
         kind = tag.removeprefix(_CORE_TAG)
+        if kind == "merge":
+            raise _unsupported("a merge key", event)
         if kind == "bool":
             return event.value.lower() in ("true", "yes", "on")
         if kind == "null":
             return None
+        if kind == "int" and re.fullmatch(r"0[0-7]{1,100}", event.value):
+            return Number(str(int(event.value, 8)))
         return Number(event.value) if kind in ("int", "float") else event.value
 
-    def _grow(self, size: int, depth: int) -> None:
-        self._size += size
-        self._deepest = max(self._deepest, depth)
-        if depth > _MAX_DEPTH:
-            raise _too_deep()
-        if self._size > 2 * MAX_SIZE:
-            raise TemplateError("its YAML aliases expand to more than 1 MB")
+
+def _unsupported(what: str, event: Any) -> TemplateError:
+    line = event.start_mark.line + 1
+    return TemplateError(f"line {line} has {what}, and CloudFormation takes no YAML aliases or merge keys")
 
 
 def as_text(value: Any) -> str:
@@ -158,3 +166,10 @@ def as_text(value: Any) -> str:
     if isinstance(value, Number):
         return value.text
     return str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
+
+
+def walk(node: Any) -> Iterator[Any]:
+    """Yield the node and every value below it."""
+    yield node
+    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from walk(child)
