@@ -1,0 +1,114 @@
+"""The task's half of packaging: pointing the templates of a project at the bucket, and listing what belongs there."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+from ..._errors import TaskError
+from .model import Template
+from .references import Reference, find_references
+from .syntax import Number, parse_tree
+
+MANIFEST = "project.json"
+PREFIX = "steady-aws/"
+
+_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+
+
+@dataclass(frozen=True)
+class Artifact:
+    """An object for the bucket, whose key follows from its content. `name` is its path from the first template."""
+
+    key: str
+    name: str
+    template: Template | None = field(default=None, compare=False, repr=False)
+    path: str | None = field(default=None, compare=False, repr=False)
+
+    def open(self) -> IO[bytes]:
+        if self.template:
+            return io.BytesIO(self.template.text.encode())
+        if not self.path:
+            raise ContentsNeededError([self])
+        return Path(self.path).open("rb")
+
+
+@dataclass(frozen=True)
+class Package:
+    template: Template
+    artifacts: tuple[Artifact, ...]
+
+
+class ContentsNeededError(TaskError):
+    """The action answers this by building what is missing, and running the task again."""
+
+    def __init__(self, artifacts: list[Artifact]) -> None:
+        super().__init__(f"{artifacts[0].name} or its copy in the bucket changed during the task. Run again.")
+        self._keys = [artifact.key for artifact in artifacts]
+
+    def result(self) -> dict[str, Any]:
+        return {**super().result(), "contents_needed": self._keys}
+
+
+def require_contents(artifacts: Iterable[Artifact]) -> None:
+    if missing := [artifact for artifact in artifacts if not artifact.template and not artifact.path]:
+        raise ContentsNeededError(missing)
+
+
+def package(template: Template, files: Mapping[str, str], bucket: str | None, url_of: Callable[[str], str]) -> Package:
+    """`files` are those of the template's Project. `url_of` gives the https URL of a key in the bucket."""
+    manifest = json.loads(Path(files[MANIFEST]).read_text(encoding="ascii"))
+    artifacts: dict[str, Artifact] = {}
+    children: list[str] = []
+
+    def location(reference: Reference, link: Mapping[str, Any]) -> object:
+        if "template" in link:
+            return url_of(children[link["template"]])
+        if key := link.get("key"):
+            artifacts.setdefault(key, Artifact(key, link["name"], path=files.get(key.removeprefix(PREFIX))))
+        if reference.form.fields:
+            return dict(zip(reference.form.fields, reference.s3_object or (bucket, key), strict=False))
+        return f"s3://{bucket}/{key}"
+
+    def rewritten(original: Template, links: list[dict[str, Any]]) -> Template:
+        if not links:
+            return original
+        tree = parse_tree(original.text)
+        for reference, link in zip(find_references(tree), links, strict=True):
+            reference.holder[reference.field] = location(reference, link)
+        return Template(_as_text(tree))
+
+    for entry in manifest["templates"]:
+        child = rewritten(Template(entry["text"]), entry["links"])
+        children.append(f"{PREFIX}{hashlib.sha256(child.text.encode()).hexdigest()}.template")
+        artifacts.setdefault(children[-1], Artifact(children[-1], entry["name"], child))
+    return Package(rewritten(template, manifest["links"]), tuple(artifacts.values()))
+
+
+def _as_text(tree: dict[str, Any]) -> str:
+    """Write JSON, or the same in YAML's flow style where a number, such as 0644, has a spelling that JSON lacks."""
+    numbers: list[str] = []
+
+    def spell(node: Any, quote: Callable[[Any], str]) -> str:
+        if isinstance(node, dict):
+            return "{" + ", ".join(f"{quote(key)}: {spell(value, quote)}" for key, value in node.items()) + "}"
+        if isinstance(node, list):
+            return "[" + ", ".join(spell(item, quote) for item in node) + "]"
+        if isinstance(node, Number):
+            numbers.append(node.text)
+            return node.text
+        return quote(node)
+
+    text = spell(tree, json.dumps)
+    return text if all(map(_JSON_NUMBER.fullmatch, numbers)) else f"---\n{spell(tree, _yaml_scalar)}\n"
+
+
+def _yaml_scalar(value: object) -> str:
+    """YAML has JSON's escapes, but no surrogate pairs."""
+    return re.sub(r"[^ -~]", lambda found: f"\\U{ord(found[0]):08x}", json.dumps(value, ensure_ascii=False))
