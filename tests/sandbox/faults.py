@@ -7,14 +7,25 @@ def error(code, message="injected", status=400):
     return lambda request, proceed: request.error(code, message, status)
 
 
-def deny(request, proceed=None, action=None):
+def deny(request, proceed=None, action=None, resource=None):
     codes = {"ec2": "UnauthorizedOperation", "kms": "AccessDeniedException", "ssm": "AccessDeniedException"}
     message = f"User: {request.access_key} is not authorized to perform: {action or request.action}"
+    message += f" on resource: {resource}" if resource else ""
     return request.error(codes.get(request.service, "AccessDenied"), message, 403)
 
 
 def lose_reply(request, proceed):
     proceed()
+
+
+def stale(seconds):
+    """Answer an IAM read from the account as it was that long ago. Zero is the true state, whatever replica_lag is."""
+
+    def effect(request, proceed):
+        request.lag = seconds
+        return proceed()
+
+    return effect
 
 
 def edit(pattern, replacement):

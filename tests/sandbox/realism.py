@@ -1,9 +1,13 @@
-"""What AWS does and the emulators do not: rewriting policies, lagging behind a new role, and issuing sessions."""
+"""What AWS does and the emulators do not: refusing and rewriting policies, lagging, and issuing sessions."""
 
 import json
 import re
 import secrets
 from datetime import UTC, datetime
+
+from . import grammar
+from .directory import Directory
+from .evaluator import listed
 
 HOME_ACCOUNT = "123456789012"
 
@@ -13,6 +17,10 @@ _POLICY_PARAMETERS = {
     "kms:PutKeyPolicy": "Policy",
     "elasticfilesystem:PutFileSystemPolicy": "Policy",
 }
+_MANAGED_POLICY_WRITES = ("iam:CreatePolicy", "iam:CreatePolicyVersion")
+_INLINE_POLICY_WRITES = ("iam:PutRolePolicy", "iam:PutUserPolicy", "iam:PutGroupPolicy")
+_MANAGED_POLICY_QUOTA = 6144
+_MUST_EXIST = re.compile(r"arn:[\w-]+:iam::\d{12}:role/.+|A[A-Z0-9]{15,}")
 _BAD_PRINCIPAL = {
     "iam": ("MalformedPolicyDocument", 'Invalid principal in policy: "AWS":"{}"'),
     "kms": ("MalformedPolicyDocumentException", "Policy contains a statement with one or more invalid principals."),
@@ -24,7 +32,9 @@ class Realism:
     def __init__(self, clock):
         self.clock = clock
         self.propagation_delay = 0
-        self._born = {}
+        self.replica_lag = 0
+        self.trust_policy_quota = 2048
+        self.directory = Directory()
         self._sessions = {}
 
     def account(self, request):
@@ -34,6 +44,7 @@ class Realism:
         return request.access_key if re.fullmatch(r"\d{12}", request.access_key) else HOME_ACCOUNT
 
     def handle(self, request, forward):
+        request.time = self.clock.now()
         session = self._sessions.get(request.access_key)
         if session and session["expires"] < self.clock.now():
             return request.error("ExpiredToken", "The security token included in the request is expired", 403)
@@ -41,54 +52,90 @@ class Realism:
             arn = session["arn"] if session else f"arn:aws:iam::{self.account(request)}:user/sandbox"
             return request.result(f"<Arn>{arn}</Arn><Account>{self.account(request)}</Account>")
         if request.action == "sts:AssumeRole":
-            return self._assume_role(request)
-        if refusal := self._refuse_unpropagated(request):
+            return self._assume_role(request, forward)
+        if refusal := self._refuse_document(request) or self._refuse_unpropagated(request):
             return refusal
         if name := _POLICY_PARAMETERS.get(request.action):
-            request.set(name, json.dumps(_as_stored(json.loads(request.params[name]), request.service)))
+            request.set(name, json.dumps(self._as_stored(json.loads(request.params[name]), request.service)))
+        if request.lag is None:
+            request.lag = self.replica_lag
         response = forward(request)
         if response.ok:
             self._note(request, response)
         return response
 
     def _note(self, request, response):
-        if request.action in ("iam:CreateRole", "iam:CreateInstanceProfile"):
-            self._born[re.search(rb"<Arn>([^<]+)</Arn>", response.body)[1].decode()] = self.clock.now()
-        elif request.action == "iam:DeleteRole":
-            gone = rf"arn:aws:iam::{self.account(request)}:role/(.*/)?{re.escape(request.params['RoleName'])}"
-            self._born = {arn: time for arn, time in self._born.items() if not re.fullmatch(gone, arn)}
+        if request.action == "iam:GetAccountSummary":
+            quota = rb"(?<=<key>AssumeRolePolicySizeQuota</key><value>)\d+"
+            response.body = re.sub(quota, b"%d" % self.trust_policy_quota, response.body)
         elif request.action in ("cloudformation:GetTemplate", "cloudformation:DescribeStacks"):
             response.body = response.body.decode().encode("ascii", "replace")
+        else:
+            self.directory.note(request, self.account(request), response, self.clock.now())
 
-    def _usable(self, arn):
-        return arn in self._born and self.clock.now() >= self._born[arn] + self.propagation_delay
+    def _usable(self, entity):
+        return entity is not None and self.clock.now() >= entity.born + self.propagation_delay
+
+    def _refuse_document(self, request):
+        name, managed = _POLICY_PARAMETERS.get(request.action), request.action in _MANAGED_POLICY_WRITES
+        if not (name or managed or request.action in _INLINE_POLICY_WRITES):
+            return None
+        text = request.params.get(name or "PolicyDocument", "")
+        if request.service != "iam":
+            return None if _has_statements(text) else request.error(_BAD_PRINCIPAL[request.service][0], "Bad policy.")
+        if not re.fullmatch("[\t\n\r -\xff]+", text):
+            rule = "It must contain only printable ASCII characters."
+            return request.error("ValidationError", f"The specified value for policyDocument is invalid. {rule}")
+        try:
+            grammar.check_trust_policy(text) if name else grammar.check_identity_policy(text, managed)
+        except grammar.MalformedError as error:
+            return request.error("MalformedPolicyDocument", str(error))
+        quota, limit = ("ACLSizePerRole", self.trust_policy_quota) if name else ("PolicySize", _MANAGED_POLICY_QUOTA)
+        if (name or managed) and grammar.size_of(text) > limit:
+            return request.error("LimitExceeded", f"Cannot exceed quota for {quota}: {limit}", 409)
+        return None
 
     def _refuse_unpropagated(self, request):
         params = request.params
-        if "RoleARN" in params and not self._usable(params["RoleARN"]):
+        if "RoleARN" in params and not self._usable(self.directory.find(params["RoleARN"])):
             return request.error("ValidationError", f"Role {params['RoleARN']} is invalid or cannot be assumed")
         if name := _POLICY_PARAMETERS.get(request.action):
-            principals = json.dumps([item.get("Principal") for item in _statements(json.loads(params[name]))])
-            for arn in re.findall(r'arn:aws:iam::\d{12}:role/[^"]+', principals):
-                if not self._usable(arn):
+            for principal in _principals(json.loads(params[name])):
+                if _MUST_EXIST.fullmatch(principal) and not self._usable(self.directory.find(principal)):
                     code, message = _BAD_PRINCIPAL[request.service]
-                    return request.error(code, message.format(arn))
-        if profile := params.get("IamInstanceProfile.Name") or params.get("IamInstanceProfile.Arn"):
-            suffix = "/" + profile.rpartition("/")[2]
-            if not any(
-                ":instance-profile/" in arn and arn.endswith(suffix) and self._usable(arn) for arn in self._born
-            ):
-                return request.error(
-                    "InvalidParameterValue", f"{profile} is invalid. Invalid IAM Instance Profile name"
-                )
+                    return request.error(code, message.format(principal))
+        profile = params.get("IamInstanceProfile.Name") or params.get("IamInstanceProfile.Arn")
+        if profile and not self._usable(self.directory.profile_in(params, self.account(request))):
+            return request.error("InvalidParameterValue", f"{profile} is invalid. Invalid IAM Instance Profile name")
         return None
 
-    def _assume_role(self, request):
+    def _as_stored(self, document, service):
+        statements = [self._respelt(statement) for statement in listed(document["Statement"])]
+        if service == "elasticfilesystem":
+            statements = [{"Sid": f"efs-statement-{secrets.token_hex(8)}", **statement} for statement in statements]
+        return {"Version": "2008-10-17", **document, "Statement": statements}
+
+    def _respelt(self, value, in_principal=False):
+        """Lists collapse or turn round, keys turn round, scalars become text, and principals' ids become ARNs."""
+        if isinstance(value, dict):
+            items = reversed(value.items())
+            return {key: self._respelt(item, in_principal or key == "Principal") for key, item in items}
+        if isinstance(value, list):
+            items = [self._respelt(item, in_principal) for item in reversed(value)]
+            return items[0] if len(items) == 1 else items
+        text = value if isinstance(value, str) else json.dumps(value)
+        if in_principal and (entity := self.directory.find(text)):
+            return entity.arn
+        return f"arn:aws:iam::{text}:root" if in_principal and re.fullmatch(r"\d{12}", text) else text
+
+    def _assume_role(self, request, forward):
         """Any role that exists can be assumed. Trust policies are not evaluated."""
         role = request.params["RoleArn"]
-        if not self._usable(role):
+        if not self._usable(self.directory.find(role)):
             return request.error("AccessDenied", f"Not authorized to perform sts:AssumeRole on {role}", 403)
         key, account = f"ASIA{secrets.token_hex(8).upper()}", role.split(":")[4]
+        # IAM notes the use.
+        forward(request, account=account)
         expires = self.clock.now() + int(request.params.get("DurationSeconds", 3600))
         arn = f"arn:aws:sts::{account}:assumed-role/{role.rpartition('/')[2]}/{request.params['RoleSessionName']}"
         self._sessions[key] = {"account": account, "arn": arn, "expires": expires}
@@ -99,23 +146,14 @@ class Realism:
         )
 
 
-def _statements(document):
-    return document["Statement"] if isinstance(document["Statement"], list) else [document["Statement"]]
+def _has_statements(text):
+    try:
+        return all(isinstance(statement, dict) for statement in listed(json.loads(text)["Statement"]))
+    except (ValueError, LookupError, TypeError):
+        return False
 
 
-def _as_stored(document, service):
-    statements = [_respelt(statement) for statement in _statements(document)]
-    if service == "elasticfilesystem":
-        statements = [{"Sid": f"efs-statement-{secrets.token_hex(8)}", **statement} for statement in statements]
-    return {"Version": "2008-10-17", **document, "Statement": statements}
-
-
-def _respelt(value, in_principal=False):
-    """Lists collapse or turn round, keys turn round, scalars become text, and account ids become root ARNs."""
-    if isinstance(value, dict):
-        return {key: _respelt(item, in_principal or key == "Principal") for key, item in reversed(value.items())}
-    if isinstance(value, list):
-        items = [_respelt(item, in_principal) for item in reversed(value)]
-        return items[0] if len(items) == 1 else items
-    text = value if isinstance(value, str) else json.dumps(value)
-    return f"arn:aws:iam::{text}:root" if in_principal and re.fullmatch(r"\d{12}", text) else text
+def _principals(document):
+    for statement in listed(document["Statement"]):
+        if isinstance(statement.get("Principal"), dict):
+            yield from map(str, listed(statement["Principal"].get("AWS", [])))

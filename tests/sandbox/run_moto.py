@@ -1,101 +1,82 @@
-"""Serve moto on a loopback port, corrected where it differs from AWS."""
+"""Answer the calls that arrive on standard input with moto, corrected where it differs from AWS."""
 
-import logging
+import contextlib
+import functools
+import html
+import io
+import os
+import pickle
+import signal
 import sys
+import traceback
+from datetime import UTC, datetime
 
-from moto.core.responses import ActionResult
-from moto.ec2.models.elastic_network_interfaces import NetworkInterface
-from moto.ec2.models.iam_instance_profile import IamInstanceProfileAssociationBackend as Associations
-from moto.iam import models
-from moto.iam.exceptions import LimitExceededException, NotFoundException
+from moto.core import responses
+from moto.core.base_backend import BackendDict
+from moto.core.model_instances import reset_model_data
+from moto.ec2.responses import EC2Response
+from moto.iam.models import iam_backends
 from moto.iam.responses import IamResponse
-from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
-from werkzeug.serving import make_server
+from moto.kms.responses import KmsResponse
+from moto.moto_server.werkzeug_app import BackendRequest
+from moto.utilities.utils import get_partition
+from moto_fixes.history import History
 
-Iam = models.IAMBackend
-ATTACHMENT_QUOTA = 10
-DETAILS_PER_PAGE = 100
+SERVICES = {"iam": IamResponse, "kms": KmsResponse, "ec2": EC2Response}
+histories = {}
 
-
-def around(owner, name):
-    def install(wrapper):
-        original = getattr(owner, name)
-        setattr(owner, name, lambda *args, **kwargs: wrapper(original, *args, **kwargs))
-        return wrapper
-
-    return install
+# moto would inspect the whole class at each call.
+responses.method_names_from_class = functools.cache(responses.method_names_from_class)
 
 
-# These refuse documents that AWS accepts, such as numbers in conditions.
-models.IAMPolicyDocumentValidator.validate = lambda self: None
-models.IAMTrustPolicyDocumentValidator.validate = lambda self: None
-
-
-@around(Iam, "get_role")
-def role_names_ignore_case(original, iam, name):
-    return next((role for role in iam.get_roles() if role.name.lower() == name.lower()), None) or original(iam, name)
-
-
-@around(Iam, "tag_role")
-def tag_keys_ignore_case(original, iam, name, tags):
-    role = iam.get_role(name)
-    role.tags = [tag for tag in role.tags if tag["Key"].lower() not in {new["Key"].lower() for new in tags}]
-    return original(iam, name, tags)
-
-
-@around(Iam, "attach_role_policy")
-def attachments_have_a_quota(original, iam, arn, name):
-    attached = iam.get_role(name).managed_policies
-    if arn not in attached and len(attached) >= ATTACHMENT_QUOTA:
-        raise LimitExceededException(f"Cannot exceed quota for PoliciesPerRole: {ATTACHMENT_QUOTA}")
-    return None if arn in attached else original(iam, arn, name)
-
-
-@around(IamResponse, "create_role")
-@around(IamResponse, "put_role_permissions_boundary")
-def boundaries_must_exist(original, response):
-    arn = response._get_param("PermissionsBoundary")
-    if arn and arn not in response.backend.managed_policies:
-        raise NotFoundException(f"Scope ARN: {arn} does not exist or is not attachable.")
-    return original(response)
-
-
-@around(Iam, "remove_role_from_instance_profile")
-def removing_an_absent_role_is_an_error(original, iam, profile, name):
-    if iam.get_role(name) not in iam.get_instance_profile(profile).roles:
-        raise NotFoundException(f"The role with name {name} cannot be found.")
-    return original(iam, profile, name)
-
-
-@around(Iam, "get_policy")
-def boundaries_are_counted(original, iam, arn):
-    policy = original(iam, arn)
-    policy.permissions_boundary_usage_count = sum(role.permissions_boundary_arn == arn for role in iam.get_roles())
-    return policy
-
-
-@around(IamResponse, "get_account_authorization_details")
-def details_come_in_pages(original, response):
-    roles, start = list(response.backend.get_roles()), int(response._get_param("Marker") or 0)
-    end = start + DETAILS_PER_PAGE
-    more = {"IsTruncated": True, "Marker": str(end)} if end < len(roles) else {"IsTruncated": False}
-    return ActionResult({"RoleDetailList": roles[start:end], **more})
-
-
-@around(Associations, "replace_iam_instance_profile_association")
-def the_instance_shows_its_new_profile(original, *args, **kwargs):
-    association = original(*args, **kwargs)
-    association.instance.iam_instance_profile = {
-        "Arn": association.iam_instance_profile.arn,
-        "Id": association.association_id,
+def dispatch(call):
+    environment = {
+        **{f"HTTP_{name.upper().replace('-', '_')}": value for name, value in call["headers"].items()},
+        "HTTP_HOST": f"{call['service']}.{call['region']}.amazonaws.com",
+        "REQUEST_METHOD": call["method"],
+        "PATH_INFO": "/",
+        "CONTENT_TYPE": call["headers"].get("content-type", ""),
+        "CONTENT_LENGTH": str(len(call["body"])),
+        "wsgi.input": io.BytesIO(call["body"]),
+        "wsgi.url_scheme": "https",
     }
-    return association
+    status, headers, body = SERVICES[call["service"]].dispatch(BackendRequest(environment))
+    return status, body.encode() if isinstance(body, str) else body, list(headers.items())
 
 
-# moto shows the instance's first groups on its interface for ever.
-NetworkInterface.group_set = property(lambda self: self._group_set or self.instance.security_groups)
+def answer(call):
+    if call is None:
+        BackendDict.reset()
+        reset_model_data()
+        return histories.clear()
+    iam = iam_backends[call["account"]][get_partition(call["region"])]
+    if call["action"] == "sts:AssumeRole":
+        role = iam.get_role(call["params"]["RoleArn"].rpartition("/")[2])
+        role.last_used, role.last_used_region = datetime.fromtimestamp(call["time"], UTC), call["region"]
+        return 200, b"", []
+    if call["service"] != "iam":
+        return dispatch(call)
+    history = histories.get(id(iam)) or histories.setdefault(id(iam), History(iam))
+    with history.recording(call) if call["is_write"] else history.rewound(call["time"], call["lag"]):
+        return dispatch(call)
+
+
+def answer_or_explain(call):
+    try:
+        return answer(call)
+    except Exception:
+        # Not a 500, which clients would send again and again.
+        reason = html.escape(traceback.format_exc(limit=-1))
+        error = f"<Error><Code>SandboxFailure</Code><Message>{reason}</Message></Error>"
+        return 400, f"<ErrorResponse>{error}</ErrorResponse>".encode(), []
+
 
 if __name__ == "__main__":
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    # One thread, because moto's checks and writes are not atomic.
-    make_server("127.0.0.1", int(sys.argv[1]), DomainDispatcherApplication(create_backend_app)).serve_forever()
+    # Ctrl-C reaches the whole process group. This process ends when its input does.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    with contextlib.suppress(EOFError):
+        while True:
+            pickle.dump(answer_or_explain(pickle.load(sys.stdin.buffer)), replies)
+            replies.flush()

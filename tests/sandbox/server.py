@@ -1,5 +1,6 @@
 """The endpoint: it logs each call, applies the faults and permissions that a test chose, and passes the rest on."""
 
+import functools
 import os
 import threading
 import time
@@ -9,6 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from . import faults
 from .emulators import Emulators
+from .evaluator import allows
+from .permissions import Permissions
 from .realism import Realism
 from .wire import Request
 
@@ -17,10 +20,14 @@ READ_ONLY_KEY = "read-only"
 # Parameters that need a second permission.
 _ALSO_NEEDS = (
     ("cloudformation:*", "RoleARN", "iam:PassRole"),
+    ("cloudformation:*", "Tags.member.", "cloudformation:TagResource"),
+    ("cloudformation:*", "StackPolicyDuringUpdateBody", "cloudformation:SetStackPolicy"),
     ("iam:AddRoleToInstanceProfile", "RoleName", "iam:PassRole"),
     ("ec2:*IamInstanceProfile*", "IamInstanceProfile.", "iam:PassRole"),
     ("iam:CreateRole", "Tags.", "iam:TagRole"),
     ("iam:CreatePolicy", "Tags.", "iam:TagPolicy"),
+    ("iam:CreateInstanceProfile", "Tags.", "iam:TagInstanceProfile"),
+    ("iam:CreateOpenIDConnectProvider", "Tags.", "iam:TagOpenIDConnectProvider"),
 )
 
 
@@ -37,6 +44,8 @@ class Rule:
 
 
 class Sandbox:
+    stale = staticmethod(faults.stale)
+
     def __init__(self, port=0):
         self._server = _Server(("127.0.0.1", port), _Handler)
         self._server.sandbox = self
@@ -65,7 +74,7 @@ class Sandbox:
     def heal(self):
         """Forget the faults, the permissions and the log."""
         self.rules, self.requests = [], []
-        self.allowed = None
+        self.allowed = self.policy = None
 
     def on(self, pattern, effect, skip=0, times=float("inf")):
         self.rules.append(Rule(pattern, effect, skip, times))
@@ -100,7 +109,8 @@ class Sandbox:
         return {**{k: v for k, v in os.environ.items() if not k.startswith("AWS_")}, **self.settings()}
 
     def handle(self, request):
-        time.sleep(self.latency)
+        if self.latency:
+            time.sleep(self.latency)
         effect = None
         with self._lock:
             self.requests.append(request)
@@ -120,9 +130,25 @@ class Sandbox:
                 if not any(fnmatchcase(action, pattern) for pattern in self.allowed):
                     return faults.deny(request, action=action)
         account = self.realism.account(request)
-        response = self.realism.handle(request, lambda request: self._emulators.forward(request, account))
+        forward = functools.partial(self._emulators.forward, account=account)
+        if self.policy is None:
+            response = self.realism.handle(request, forward)
+        else:
+            response = self._enforce(request, account, forward)
         request.took_effect = request.is_write and response.ok
         return response
+
+    def _enforce(self, request, account, forward):
+        def refusal(needs):
+            for action, resource, context in needs:
+                context = {"aws:PrincipalAccount": account, "aws:RequestedRegion": request.region, **context}
+                if not allows(self.policy, action, resource, context=context):
+                    return faults.deny(request, action=action, resource=resource)
+            return None
+
+        permissions = Permissions(request, account, self.realism.directory, forward)
+        response = refusal(permissions.to_call()) or self.realism.handle(request, forward)
+        return refusal(permissions.to_learn(response)) or response
 
 
 def _permissions_for(request):
@@ -130,6 +156,8 @@ def _permissions_for(request):
     for pattern, parameter, action in _ALSO_NEEDS:
         if fnmatchcase(request.action, pattern) and any(name.startswith(parameter) for name in request.params):
             yield action
+    if request.action == "cloudformation:DescribeStacks" and "StackName" not in request.params:
+        yield "cloudformation:ListStacks"
 
 
 class _Server(ThreadingHTTPServer):
@@ -146,11 +174,11 @@ class _Handler(BaseHTTPRequestHandler):
         if response is None:
             self.close_connection = True
             return
-        self.send_response(response.status)
-        for name, value in {**response.headers, "Content-Length": len(response.body)}.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(response.body)
+        headers = {"Content-Length": len(response.body), **response.headers}
+        if self.command != "HEAD":
+            headers["Content-Length"] = len(response.body)
+        lines = [f"HTTP/1.1 {response.status} ", *(f"{name}: {value}" for name, value in headers.items()), "", ""]
+        self.wfile.write("\r\n".join(lines).encode("latin-1") + (b"" if self.command == "HEAD" else response.body))
 
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = _serve  # noqa: N815
 

@@ -31,17 +31,36 @@ class Request:
         if self.service in _JSON_SERVICES:
             self.params = json.loads(body or "{}")
         elif self.service != "s3":
-            self.params = dict(parse_qsl(body.decode(), keep_blank_values=True))
+            self.params = dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
         self.action = f"{self.service}:{self._operation()}"
         self.took_effect = False
+        # When it reached AWS, and by how many seconds the IAM replica that answers it is behind.
+        self.time, self.lag = 0, None
+
+    @classmethod
+    def like(cls, other, action, params=None, path=None):
+        """Make a read in the region of another request, for the sandbox's own use."""
+        service, operation = action.split(":")
+        headers = {"authorization": f"AWS4-HMAC-SHA256 Credential=own/20000101/{other.region}/{service}/aws4_request,"}
+        if path:
+            return cls("GET", path, headers, b"")
+        if service == "kms":
+            headers |= {"content-type": "application/x-amz-json-1.1", "x-amz-target": f"TrentService.{operation}"}
+            return cls("POST", "/", headers, json.dumps(params).encode())
+        headers["content-type"] = "application/x-www-form-urlencoded"
+        return cls("POST", "/", headers, urlencode({"Action": operation, **params}).encode())
 
     def _operation(self):
-        parts = urlsplit(self.path).path.strip("/").split("/")
+        url = urlsplit(self.path)
+        parts, verb = url.path.strip("/").split("/"), _VERBS[self.method]
+        if self.service == "s3" and len(parts) > 1:
+            return f"{verb}Object"
         if self.service == "s3":
-            return _VERBS[self.method] + ("Object" if len(parts) > 1 else "Bucket")
+            reads = "GetBucketLocation" if url.query == "location" else "ListBucket"
+            return reads if verb == "Get" else f"{verb}Bucket"
         if self.service == "elasticfilesystem":
-            verb = _VERBS[self.method].replace("Get", "Describe")
-            return verb + ("FileSystemPolicy" if parts[-1] == "policy" else "FileSystem")
+            noun = "FileSystemPolicy" if parts[-1] == "policy" else "FileSystems" if verb == "Get" else "FileSystem"
+            return verb.replace("Get", "Describe") + noun
         return self.headers.get("x-amz-target", "").rpartition(".")[2] or self.params.get("Action", "")
 
     @property
