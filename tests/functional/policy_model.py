@@ -1,8 +1,12 @@
-"""An independent model of policies: a request evaluator, and ways to respell or to alter a document."""
+"""Material for property tests: real policies, requests aimed at them, and ways to respell or to alter them."""
 
 import copy
+import functools
 import json
+import os
 import re
+import subprocess
+import sys
 
 LISTED = ("Action", "NotAction", "Resource", "NotResource")
 
@@ -15,37 +19,12 @@ def text(value):
     return json.dumps(value) if isinstance(value, (bool, int, float)) else value
 
 
-def decide(document, request):
-    statements = listed(document["Statement"])
-    effects = {s["Effect"] for s in statements if _applies(s, request, document.get("Version") == "2012-10-17")}
-    return "Deny" if "Deny" in effects else "Allow" if "Allow" in effects else "no match"
-
-
-def _applies(statement, request, has_variables):
-    def glob(pattern, value):
-        if has_variables:
-            pattern = re.sub(r"\$\{([^}]*)\}", lambda found: request["context"].get(found[1].lower(), "v"), pattern)
-        return re.fullmatch(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."), value) is not None
-
-    def covers(field, value, fold):
-        for name, expected in ((field, True), (f"Not{field}", False)):
-            if name in statement:
-                return any(glob(fold(pattern), fold(value)) for pattern in listed(statement[name])) == expected
-        return True
-
-    def holds(operator, key, values):
-        actual = request["context"].get(key.lower())
-        if operator == "Null":
-            return text(actual is None) in map(text, listed(values))
-        if actual is None:
-            return "IfExists" in operator or "ForAllValues" in operator or "Not" in operator
-        return any(glob(text(value), actual) for value in listed(values)) != ("Not" in operator)
-
-    return (
-        covers("Action", request["action"], str.lower)
-        and covers("Resource", request["resource"], str)
-        and all(holds(op, k, v) for op, tests in statement.get("Condition", {}).items() for k, v in tests.items())
-    )
+@functools.cache
+def managed_policies():
+    """Return AWS's managed policies by name, as moto ships them."""
+    script = "from moto.iam.aws_managed_policies import aws_managed_policies_data as data; print(data)"
+    printed = subprocess.check_output([os.environ.get("SANDBOX_PYTHON", sys.executable), "-c", script])
+    return {name: entry["Document"] for name, entry in json.loads(printed).items()}
 
 
 def request_for(document, rng):

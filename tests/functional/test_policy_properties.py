@@ -1,22 +1,18 @@
 """Seeded properties of the comparison, on the copy of AWS's managed policies that moto ships."""
 
 import json
-import os
 import random
-import subprocess
-import sys
 
 import pytest
 from ansible_collections.steady.aws.plugins.module_utils.policy import equivalent, normalize
 
-from tests.functional.policy_model import alter, blur, decide, request_for, respell
+from tests.functional.policy_model import alter, blur, managed_policies, request_for, respell
+from tests.sandbox.evaluator import allows
 
 
 @pytest.fixture(scope="module")
 def corpus():
-    script = "from moto.iam.aws_managed_policies import aws_managed_policies_data as data; print(data)"
-    printed = subprocess.check_output([os.environ.get("SANDBOX_PYTHON", sys.executable), "-c", script])
-    documents = [entry["Document"] for entry in json.loads(printed).values()]
+    documents = list(managed_policies().values())
     assert len(documents) > 1000
     return documents
 
@@ -47,7 +43,7 @@ def test_equivalent_documents_decide_every_request_alike(corpus, rng):
     for document in rng.sample([document for document in corpus if len(json.dumps(document)) < 3000], 400):
         for other in (normalize(document), respell(document, rng), blur(document, rng), alter(document, rng)):
             requests = [request_for(source, rng) for source in (document, other) * 3]
-            alike = all(decide(document, request) == decide(other, request) for request in requests)
+            alike = all(allows(document, **request) == allows(other, **request) for request in requests)
             outcomes.add((equivalent(document, other), alike))
     assert (True, False) not in outcomes
     # The evaluator can tell documents apart, so the line above can fail.

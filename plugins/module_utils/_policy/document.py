@@ -97,6 +97,10 @@ class _Copier:
             raise PolicyError(f"the document is nested more than {MAX_DEPTH} deep")
         if isinstance(value, (Mapping, _Pairs)):
             return self._object(value.items() if isinstance(value, Mapping) else value, place, depth)
+        if set(map(type, value)) == {str} and (size := self._size + sum(map(len, value)) + 2 * len(value)) <= MAX_SIZE:
+            # A list of actions can have thousands of entries.
+            self._size = size
+            return list(value)
         return [self.copy(item, f"{place}[{index}]", depth + 1) for index, item in enumerate(value)]
 
     def _object(self, pairs: Iterable[tuple[Any, Any]], place: str, depth: int) -> Document:

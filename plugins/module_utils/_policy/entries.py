@@ -1,0 +1,141 @@
+"""From what a search found to a short list of plain data, widest first."""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from .clauses import ELEMENTS, PRINCIPAL, RESOURCE, Clause, Request
+from .document import Document, content_key, lower
+from .examples import polished, shown
+from .gains import Gain
+from .globs import Glob
+from .phrases import condition_phrase
+from .rules import Rule
+from .statements import Kind
+
+Entry = dict[str, Any]
+
+MOST_ENTRIES = 20
+MOST_NAMES = 20
+
+_READING = re.compile(r"[^:]*:(batch)?(get|list|describe|view|search|lookup|read)")
+_POWERFUL = ("iam:", "sts:", "kms:", "organizations:", "sso:", "secretsmanager:")
+
+
+@dataclass
+class _Group:
+    """Gains that differ only in their actions."""
+
+    outline: Entry
+    gains: list[Gain] = field(default_factory=list)
+
+    @functools.cached_property
+    def actions(self) -> list[str]:
+        return sorted(
+            dict.fromkeys(glob.text for gain in self.gains for glob in gain.actions), key=_weight, reverse=True
+        )
+
+
+def entries(found: Iterable[Gain], kind: Kind, lost: bool = False) -> list[Entry]:
+    groups: dict[str, _Group] = {}
+    said: dict[object, set[Glob]] = {}
+    for gain in found:
+        question = gain.question
+        # An action that had no Allow is said once, even if a Deny or the boundary kept it out as well.
+        known = said.setdefault((question.grant, *gain.names.values()), set())
+        if question.lifted_deny or question.lifted_boundary:
+            gain.actions = [glob for glob in gain.actions if glob not in known]
+        else:
+            known.update(gain.actions)
+        if gain.actions:
+            outline = _outline(gain, kind, lost)
+            groups.setdefault(content_key(outline), _Group(outline)).gains.append(gain)
+    ranked = sorted(groups.values(), key=lambda group: -breadth({**group.outline, "actions": group.actions}))
+    if len(ranked) > MOST_ENTRIES:
+        ranked[MOST_ENTRIES - 1 :] = [_remainder(ranked[MOST_ENTRIES - 1 :])]
+    return [_entry(group, kind, lost) for group in ranked]
+
+
+def breadth(entry: Entry) -> float:
+    """A rough measure of how much an entry covers. The wider one has the larger number."""
+    actions = math.log10(sum(map(_weight, entry["actions"])) + entry.get("more_actions", 0))
+    resources = max((2 if name == "*" else "*" in name for name in entry["resources"]), default=2)
+    return actions + resources + 6 * ("*" in entry["principals"]) + (not entry["condition"])
+
+
+@functools.lru_cache(maxsize=65536)
+def _weight(action: str) -> int:
+    action = lower(action)
+    if action.startswith("*"):
+        return 10**7
+    size = 1000 if action.endswith(":*") else 10 if "*" in action else 1
+    return size if _READING.match(action) else size * (400 if action.startswith(_POWERFUL) else 20)
+
+
+def _outline(gain: Gain, kind: Kind, lost: bool) -> Entry:
+    question, grant = gain.question, gain.question.grant
+    condition: Document = {}
+    for rule in filter(None, (question.lifted_deny, grant)):
+        for operator, keys in rule.condition.items():
+            condition[operator] = {**condition.get(operator, {}), **keys}
+    for clause, values in gain.names.items():
+        if isinstance(clause, Clause):
+            condition[clause.operator][clause.key] = list(values)
+    outline: Entry = {
+        "resources": [] if kind == "trust" else list(gain.names[RESOURCE]),
+        "principals": [] if kind == "identity" else list(gain.names[PRINCIPAL]),
+        "condition": condition,
+    }
+    for rule in filter(None, (question.lifted_deny, grant)):
+        if rule.actions.negated and any(glob.text == "*" for glob in gain.actions):
+            outline["except_actions"] = [glob.text for glob in rule.actions.patterns]
+        for clause in rule.clauses:
+            if clause.negated and not clause.key and gain.names[clause.part] == ("*",):
+                outline[f"except_{lower(clause.part)}s"] = list(dict.fromkeys(glob.text for glob in clause.globs))
+    if question.lifted_deny:
+        outline["because"] = f"a Deny in {question.lifted_deny.source} {'now' if lost else 'no longer'} covers it"
+    elif question.lifted_boundary:
+        outline["because"] = f"the boundary {'now' if lost else 'no longer'} keeps it out"
+    elif not grant.source.startswith("the "):
+        outline["because"] = f"{'was in' if lost else 'in'} {grant.source}"
+    return outline
+
+
+def _remainder(groups: list[_Group]) -> _Group:
+    outline: Entry = {"condition": {}, "because": f"{len(groups)} smaller changes together, without their conditions"}
+    for key in ("resources", "principals"):
+        outline[key] = list(dict.fromkeys(name for group in groups for name in group.outline[key]))
+    return _Group(outline, [gain for group in groups for gain in group.gains])
+
+
+def _entry(group: _Group, kind: Kind, lost: bool) -> Entry:
+    gain, actions = next((gain, glob) for gain in group.gains for glob in gain.actions if glob.text == group.actions[0])
+    request = polished(gain, actions)
+    entry = {"actions": group.actions, **group.outline}
+    for key in ("actions", "resources", "principals"):
+        if len(entry[key]) > MOST_NAMES:
+            entry[f"more_{key}"] = len(entry[key]) - MOST_NAMES
+            entry[key] = sorted(entry[key], key=lambda name: name != "*")[:MOST_NAMES]
+    if not gain.question.admits(request):
+        entry["because"] = "depending on text that is not known yet"
+    elif len(group.gains) == 1 and (unmet := _unmet_condition(gain.question.outside.rules, request)):
+        entry["because"] = f"{'now' if lost else 'before,'} only when {condition_phrase(unmet)}"
+    return {**entry, "example": shown(request, gain.question, actions, kind != "identity")}
+
+
+def _unmet_condition(rules: Iterable[Rule], request: Request) -> Document:
+    """If only its condition keeps an Allow of the other side from the request, return that part of it."""
+    for rule in rules:
+        if rule.source and rule.allows and rule.condition and rule.actions.include(request["Action"][0]):
+            unmet = list(rule.unmet(request))
+            if not any(clause.part in ELEMENTS for clause in unmet):
+                condition: Document = {}
+                for clause in unmet:
+                    condition.setdefault(clause.operator, {})[clause.key] = rule.condition[clause.operator][clause.key]
+                return condition
+    return {}

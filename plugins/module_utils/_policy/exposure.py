@@ -1,0 +1,101 @@
+"""Who counts as an insider of a trust or resource policy. The answer is rules, so that a search can look past them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from .clauses import PRINCIPAL, Clause
+from .gains import Access
+from .globs import RUN, Glob
+from .patterns import principal_patterns, text_pattern
+from .providers import shared_provider
+from .rules import ALLOW_ALL, Rule
+from .spans import Span
+
+_ACCOUNT_KEYS = ("aws:principalaccount", "kms:calleraccount", "aws:sourceaccount", "aws:sourceowner")
+_ARN_KEYS = ("aws:principalarn", "aws:sourcearn")
+_OTHER_CONFINING_KEYS = (
+    *("aws:principalorgid", "aws:principalorgpaths", "aws:sourceorgid", "aws:sourceorgpaths", "aws:userid"),
+    *("aws:sourcevpc", "aws:sourcevpce", "aws:sourceip", "s3:dataaccesspointaccount", "s3:dataaccesspointarn"),
+    "elasticfilesystem:accesspointarn",
+)
+# The start of a claim up to the end of the customer's name, as in repo:octo/ or organization:acme: or octo/.
+_CUSTOMER = re.compile(r"(\w+:)?[^:/]+/|\w+:[^:/]+:")
+_ARN_WITH_OWNER = re.compile(r"arn:[^:]*:([^:]*:[^:]*:[^:*?]+:|s3:::[^*?/]+(/|$))")
+_WIDEST_NETWORK = 2**24, 2**96
+
+
+def _rule(*clauses: Clause) -> Rule:
+    return Rule("", True, ALLOW_ALL.actions, clauses, {}, "")
+
+
+SERVICES = _rule(Clause(PRINCIPAL, tuple(principal_patterns("Service", "*"))))
+
+
+def serves_named_accounts(rule: Rule) -> bool:
+    """Tell whether the rule says on behalf of which accounts a service may call."""
+    keys = ("aws:sourceaccount", "aws:sourceowner")
+    return any(clause.part in keys and not clause.negated and not clause.if_missing for clause in rule.clauses)
+
+
+def members(access: Access, accounts: Sequence[str]) -> Iterator[Rule]:
+    """Yield rules for the callers that belong to these accounts, or come through their identity providers."""
+    yield _rule(Clause(PRINCIPAL, tuple(glob for account in accounts for glob in principal_patterns("AWS", account))))
+    for key in _ACCOUNT_KEYS:
+        yield _rule(Clause(key, tuple(text_pattern(account, "exact") for account in accounts)))
+    for key in _ARN_KEYS:
+        yield _rule(Clause(key, tuple(text_pattern(f"arn:*:*:*:{one}:*", "wildcards", form="arn") for one in accounts)))
+    for glob in _federated(access):
+        owner = glob.text.split(":")[4:5]
+        # An OIDC provider whose host is not known yet may be a shared one.
+        is_known = not glob.holes or ":saml-provider/" in glob.text
+        if shared_provider(glob.text):
+            yield from _customers(access, glob) if not owner or owner[0] in accounts else ()
+        elif owner and owner[0] in accounts and is_known:
+            yield _rule(Clause(PRINCIPAL, (glob,)))
+
+
+def acquaintances(access: Access) -> Iterator[Rule]:
+    """Yield rules for the callers that the policies single out in some way. All others are the public."""
+    named = [glob for glob in _globs(access, PRINCIPAL) if glob.text != "*" and not shared_provider(glob.text)]
+    yield _rule(Clause(PRINCIPAL, tuple(named)))
+    for glob in _federated(access):
+        yield from _customers(access, glob)
+    for rule in (*access.allows, *access.denies):
+        for clause in rule.clauses:
+            if clause.part in (*_ACCOUNT_KEYS, *_ARN_KEYS, *_OTHER_CONFINING_KEYS):
+                yield _rule(Clause(clause.part, tuple(filter(_is_fixed, clause.patterns)), quantifier="ForAnyValue"))
+
+
+def _is_fixed(pattern: Glob | Span) -> bool:
+    if isinstance(pattern, Span):
+        size = (pattern.high or 0) - (pattern.low or 0)
+        return size < _WIDEST_NETWORK[":" in pattern.text]
+    if pattern.text.startswith("arn:"):
+        return bool(_ARN_WITH_OWNER.match(pattern.text))
+    return not re.search(r"[*?]|\$\{", re.split("[:/]", pattern.text)[0])
+
+
+def _customers(access: Access, principal: Glob) -> Iterator[Rule]:
+    """Yield rules for the tokens of a shared provider that belong to a customer whom the policies name."""
+    provider = shared_provider(principal.text)
+    for key in (f"{provider.host}:{claim}" for claim in provider.claims) if provider else ():
+        named = []
+        for glob in _globs(access, key):
+            # A value that ignores case has no prefix in its pattern.
+            fixed = glob.text if not glob.holes and not re.search(r"[*?]", glob.text) else glob.prefix
+            if fixed == glob.text:
+                named.append(glob)
+            elif customer := _CUSTOMER.match(fixed):
+                named.append(Glob(glob.text, [*customer.group(), RUN]))
+        yield _rule(Clause(PRINCIPAL, (principal,)), Clause(key, tuple(named), quantifier="ForAnyValue"))
+
+
+def _federated(access: Access) -> list[Glob]:
+    return [glob for glob in _globs(access, PRINCIPAL) if glob.prefix.startswith("Federated=")]
+
+
+def _globs(access: Access, part: str) -> list[Glob]:
+    clauses = (clause for rule in (*access.allows, *access.denies) for clause in rule.clauses)
+    return [glob for clause in clauses if clause.part == part for glob in clause.globs]

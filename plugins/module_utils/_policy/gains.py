@@ -1,0 +1,245 @@
+"""What one set of policies allows and another does not, traced to the statements that make it so."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from .budget import UndecidedError
+from .change import Policies
+from .clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Request
+from .globs import ANYTHING, Glob
+from .rules import ALLOW_ALL, Index, Rule, read_rules, service_of
+from .search import Clauses, Search
+
+BOUNDARY = "the boundary"
+
+
+@dataclass(frozen=True)
+class Access:
+    allows: tuple[Rule, ...] = ()
+    # Those of the boundary too.
+    denies: tuple[Rule, ...] = ()
+    boundary: tuple[Rule, ...] | None = None
+
+
+def read_access(policies: Policies) -> Access:
+    rules = [rule for label, document in policies.documents.items() for rule in read_rules(document, label)]
+    fence = read_rules(policies.boundary or {}, BOUNDARY)
+    return Access(
+        tuple(rule for rule in rules if rule.allows),
+        tuple(rule for rule in (*rules, *fence) if not rule.allows),
+        None if policies.boundary is None else tuple(rule for rule in fence if rule.allows),
+    )
+
+
+class Scope(NamedTuple):
+    """Limits a search to the requests that match all the rules of `inside`, and none of `outside`."""
+
+    inside: tuple[Rule, ...] = ()
+    outside: tuple[Rule, ...] = ()
+
+
+@dataclass(frozen=True)
+class Question:
+    """Which requests match the grant and `inside`, and one rule of the boundary, but nothing in `outside`?"""
+
+    grant: Rule
+    inside: tuple[Rule, ...]
+    outside: Index
+    boundary: Index | None
+    # What kept them out before, unless it was the lack of an Allow.
+    lifted_deny: Rule | None = None
+    lifted_boundary: bool = False
+
+    def admits(self, request: Request) -> bool:
+        service = request[ACTION][0].partition(":")[0]
+        return (
+            all(rule.applies(request) for rule in (self.grant, *self.inside))
+            and not any(rule.applies(request) for rule in self.outside.near(service))
+            and (self.boundary is None or any(rule.applies(request) for rule in self.boundary.near(service)))
+        )
+
+
+@dataclass(eq=False)
+class Gain:
+    question: Question
+    # It has no action if any of `actions` will do.
+    request: Request
+    # For the resource, the principal and some clauses of the condition, the values that have a share in the gain.
+    names: dict[str | Clause, tuple[str, ...]]
+    actions: list[Glob] = field(default_factory=list)
+
+
+def gains(before: Access, after: Access, partial: bool, search: Search, scope: Scope | None = None) -> Iterator[Gain]:
+    """Yield all that `after` allows and `before` does not. What stays open is added to the search's doubts."""
+    for question in _questions(before, after, partial, scope or Scope()):
+        yield from _Inquiry(question, search).gains()
+
+
+def _questions(before: Access, after: Access, partial: bool, scope: Scope) -> Iterator[Question]:
+    barred = (*after.denies, *scope.outside)
+    boundary = None if after.boundary is None else Index(after.boundary)
+    outside = Index((*before.allows, *barred))
+    for grant in _added(before.allows, after.allows):
+        yield Question(grant, scope.inside, outside, boundary)
+    grants = (ALLOW_ALL,) if partial else after.allows
+    outside = Index(barred)
+    for deny in _added(after.denies, before.denies):
+        for grant in grants:
+            yield Question(grant, (deny, *scope.inside), outside, boundary, lifted_deny=deny)
+    if before.boundary is not None:
+        outside = Index((*before.boundary, *barred))
+        opened = None if after.boundary is None else Index(_added(before.boundary, after.boundary))
+        for grant in grants:
+            yield Question(grant, scope.inside, outside, opened, lifted_boundary=True)
+
+
+def _added(old: Sequence[Rule], new: Sequence[Rule]) -> list[Rule]:
+    known = {rule.identity for rule in old}
+    return [rule for rule in new if rule.identity not in known]
+
+
+# Rules that concern some actions, each with what it still asks of the action.
+_Cut = tuple[tuple[Rule, Clause | bool], ...]
+
+
+class _Inquiry:
+    """Answers a question one action pattern at a time. Patterns that meet the same rules share one search."""
+
+    def __init__(self, question: Question, search: Search) -> None:
+        self._question = question
+        self._search = search
+        self._gains: dict[object, Gain | None] = {}
+
+    def gains(self) -> list[Gain]:
+        question, actions = self._question, self._question.grant.actions
+        for service, patterns in ({"": [ANYTHING]} if actions.negated else actions.by_service).items():
+            self._search.budget.spend(1)
+            if question.boundary is not None and not question.boundary.near(service):
+                continue
+            if service and not all(
+                r.actions.spans_services or service in r.actions.by_service for r in question.inside
+            ):
+                continue
+            if service and not (question.inside or question.boundary or question.outside.near(service)):
+                self._record(patterns, ((question.grant, True),), (), None, ())
+                continue
+            for pattern in patterns:
+                self._follow(pattern)
+        return list(filter(None, self._gains.values()))
+
+    def _follow(self, actions: Glob) -> None:
+        question, service = self._question, service_of(actions)
+
+        def cut(rules: Sequence[Rule]) -> _Cut:
+            self._search.budget.spend(1 + len(rules))
+            return tuple((rule, rest) for rule in rules if (rest := rule.actions.over(actions, service)))
+
+        inside = cut((question.grant, *question.inside))
+        options = None if question.boundary is None else cut(question.boundary.near(service))
+        if len(inside) <= len(question.inside) or options == ():
+            return
+        outside = cut(question.outside.near(service))
+        open_ends = [rest for rule, rest in (*inside, *(options or ()), *outside) if isinstance(rest, Clause)]
+        if not open_ends:
+            self._record([actions], inside, outside, options, ())
+            return
+        self._search.budget.spend(sum(len(clause.patterns) for clause in open_ends))
+        # Name the pattern only if the gain is not confined to smaller ones, which say more.
+        smaller = _smaller(ACTION, actions, _clauses((*inside, *(options or ()))), _clauses(outside))
+        if options:
+            options = tuple((rule, rest) for rule, rest in options if not _only(rest, smaller))
+        beyond = (Clause(ACTION, (actions,)), Clause(ACTION, tuple(smaller), negated=True))
+        if any(_only(rest, smaller) for rule, rest in inside) or not self._record(
+            [actions], inside, outside, options, beyond
+        ):
+            for pattern in {glob.tokens: glob for glob in smaller}.values():
+                self._follow(pattern)
+
+    def _record(self, actions: list[Glob], inside: _Cut, outside: _Cut, options: _Cut | None, more: Clauses) -> bool:
+        key = inside, outside, options, more
+        if key not in self._gains:
+            alternatives = [[]] if options is None else [_clauses((option,)) for option in options]
+            excluded = [_clauses((one,)) for one in outside]
+            self._gains[key] = self._gain([*more, *_clauses(inside)], alternatives, excluded)
+        if gain := self._gains[key]:
+            gain.actions += actions
+        return bool(gain)
+
+    def _gain(self, required: Clauses, alternatives: Sequence[Clauses], excluded: Sequence[Clauses]) -> Gain | None:
+        def find(*more: Clause) -> Request | None:
+            doubt = None
+            for alternative in alternatives:
+                try:
+                    if found := self._search.find([*required, *alternative, *more], excluded):
+                        return found
+                except UndecidedError as error:
+                    doubt = error
+            if doubt:
+                raise doubt
+            return None
+
+        def shares(*more: Clause) -> bool:
+            with contextlib.suppress(UndecidedError):
+                return find(*more) is not None
+            return True
+
+        try:
+            request = find()
+        except UndecidedError as error:
+            self._search.doubts.append(str(error))
+            return None
+        if request is None:
+            return None
+        grant = self._question.grant
+        wanted = [clause for group in (required, *alternatives) for clause in group if clause not in grant.clauses]
+        unwanted = [clause for group in excluded for clause in group]
+        names: dict[str | Clause, tuple[str, ...]] = {}
+        for subject, clause in _listings(grant):
+            groups = _by_text(clause.globs)
+            found: list[str] = []
+            for text, globs in groups.items():
+                smaller = [] if clause.key else list(_smaller(clause.part, globs[0], wanted, unwanted))
+                is_plain = not smaller and (len(groups) == 1 or not (wanted or unwanted))
+                beyond = [Clause(clause.part, tuple(smaller), negated=True)] if smaller else []
+                if is_plain or shares(replace(clause, patterns=globs), *beyond):
+                    found.append(text)
+                else:
+                    found += (name for name, some in _by_text(smaller).items() if shares(Clause(clause.part, some)))
+            names[subject] = tuple(dict.fromkeys(found or groups))
+        return Gain(self._question, request, names)
+
+
+def _listings(grant: Rule) -> Iterator[tuple[str | Clause, Clause]]:
+    """Yield the lists of a statement in which each value grants something by itself."""
+    for part in (RESOURCE, PRINCIPAL):
+        listed = (clause for clause in grant.clauses if clause.part == part and not clause.negated)
+        yield part, next(listed, Clause(part, (ANYTHING,)))
+    for clause in grant.clauses:
+        if clause.key and len(clause.globs) > 1 and not (clause.negated or clause.if_missing):
+            yield clause, clause
+
+
+def _clauses(cut: _Cut) -> list[Clause]:
+    return [clause for rule, rest in cut for clause in (rest, *rule.clauses) if isinstance(clause, Clause)]
+
+
+def _smaller(part: str, pattern: Glob, wanted: Clauses, unwanted: Clauses) -> dict[Glob, None]:
+    """Return the patterns within this one to which other statements may confine a gain."""
+    lists = [clause for clause in wanted if not clause.negated] + [clause for clause in unwanted if clause.negated]
+    globs = (glob for clause in lists if clause.part == part for glob in clause.globs)
+    return dict.fromkeys(glob for glob in globs if pattern.covers(glob) and not glob.covers(pattern))
+
+
+def _only(rest: Clause | bool, patterns: dict[Glob, None]) -> bool:
+    return isinstance(rest, Clause) and not rest.negated and all(glob in patterns for glob in rest.globs)
+
+
+def _by_text(globs: Sequence[Glob]) -> dict[str, tuple[Glob, ...]]:
+    groups: dict[str, tuple[Glob, ...]] = {}
+    for glob in globs:
+        groups[glob.text] = (*groups.get(glob.text, ()), glob)
+    return groups

@@ -1,0 +1,142 @@
+"""Find values for one part of a request, such that some clauses hold and others fail."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from .budget import Budget, UndecidedError
+from .clauses import ACTION, ELEMENTS, Clause, Pattern, Values
+from .globs import ANYTHING, Glob, shortest_text
+from .patterns import text_pattern
+from .samples import samples
+from .spans import Span, landmarks
+
+_BOOLEANS = (text_pattern("true", "exact"), text_pattern("false", "exact"))
+_BOOLEAN_KEYS = ("aws:securetransport", "aws:multifactorauthpresent", "aws:viaawsservice", "aws:principalisawsservice")
+_POSSIBLE = {ACTION: (text_pattern("*:*", "wildcards"),), **dict.fromkeys(_BOOLEAN_KEYS, _BOOLEANS)}
+_ALWAYS_ONE = re.compile(r"aws:(principal|source)(account|arn|orgid|owner|ip|vpce?)|kms:calleraccount|.*:sub")
+_OFTEN_SEVERAL = re.compile(r"aws:(tagkeys|calledvia|\w+orgpaths|principalservicenameslist)|.*:amr")
+
+
+class Demand(NamedTuple):
+    clause: Clause
+    holds: bool
+
+
+class _Membership(NamedTuple):
+    """One value is to match one of the patterns, or none of them."""
+
+    patterns: tuple[Pattern, ...]
+    inside: bool
+
+
+def may_have_several(clause: Clause) -> bool:
+    """Tell whether the clause shows that its key can have several values."""
+    if clause.operator.startswith("For"):
+        return not _ALWAYS_ONE.fullmatch(clause.part)
+    return bool(clause.operator and _OFTEN_SEVERAL.fullmatch(clause.part))
+
+
+def values_for(part: str, demands: Sequence[Demand], several: bool, loosely: bool, budget: Budget) -> Values | None:
+    """None is a proof that there are no such values. Holes, and `loosely`, can give values that do not really work."""
+    if part not in ELEMENTS and all(clause.if_missing == holds for clause, holds in demands):
+        return ()
+    if (single := _member(part, list(map(_membership, demands)), budget)) is not None:
+        return (single,)
+    if not several:
+        return None
+    sets = [demand for demand in demands if demand.clause.quantifier]
+    plain = [demand for demand in demands if not demand.clause.quantifier]
+    # AWS does not document a plain operator on several values. Its simulator fails it, and one match may be enough.
+    found = None if any(holds for clause, holds in plain) else _members(part, sets, budget)
+    return _members(part, demands, budget) if found is None and loosely and plain else found
+
+
+def _membership(demand: Demand) -> _Membership:
+    return _Membership(demand.clause.patterns, demand.holds != demand.clause.negated)
+
+
+def _binds_every_value(demand: Demand) -> bool:
+    clause = demand.clause
+    return demand.holds == (clause.quantifier == "ForAllValues" if clause.quantifier else clause.negated)
+
+
+def _members(part: str, demands: Sequence[Demand], budget: Budget) -> Values | None:
+    """Find at least two values."""
+    of_all = [_membership(demand) for demand in demands if _binds_every_value(demand)]
+    of_some = [[_membership(demand)] for demand in demands if not _binds_every_value(demand)]
+    members: list[str] = []
+    for wish in of_some or [[]]:
+        if (member := _member(part, of_all + wish, budget)) is None:
+            return None
+        members.append(member)
+    if len(set(members)) > 1:
+        return tuple(dict.fromkeys(members))
+    if any(clause.holes for clause, holds in demands):
+        # The one value stands for all that the holes can hold.
+        return (members[0], members[0])
+    second = _member(part, [*of_all, _Membership((Glob("", members[0]),), inside=False)], budget)
+    return None if second is None else (members[0], second)
+
+
+def _member(part: str, memberships: list[_Membership], budget: Budget) -> str | None:
+    if any(inside and not patterns for patterns, inside in memberships):
+        return None
+    texts = [membership for membership in memberships if all(isinstance(one, Glob) for one in membership.patterns)]
+    text = _text(part, texts, budget)
+    if text is None or len(texts) == len(memberships):
+        return text
+    scales: dict[str, list[_Membership]] = {}
+    for membership in memberships:
+        if membership.patterns and isinstance(membership.patterns[0], Span):
+            scales.setdefault(membership.patterns[0].scale, []).append(membership)
+    candidates = []
+    for scaled in scales.values():
+        spans = [one for membership in scaled for one in membership.patterns if isinstance(one, Span)]
+        budget.spend(20 * len(spans) ** 2)
+        fitting = [value for value in (*landmarks(spans), "example") if _fits(value, scaled)]
+        if not fitting:
+            return None
+        candidates += fitting
+    for value in (*candidates, text):
+        if _fits(value, memberships):
+            return value
+    raise UndecidedError(f"{part} is compared as more than one type")
+
+
+def _fits(value: str, memberships: Iterable[_Membership]) -> bool:
+    return all(any(one.matches(value) for one in patterns) == inside for patterns, inside in memberships)
+
+
+def _text(part: str, memberships: list[_Membership], budget: Budget) -> str | None:
+    wanted: list[Sequence[Glob]] = [_POSSIBLE[part]] if part in _POSSIBLE else []
+    unwanted: list[Glob] = []
+    for patterns, inside in memberships:
+        globs = [pattern for pattern in patterns if isinstance(pattern, Glob)]
+        if inside:
+            wanted.append(globs)
+        else:
+            unwanted += globs
+    budget.spend(10 + sum(map(len, wanted)) * (4 + len(unwanted)) // 4)
+    choices = [[glob for glob in globs if not any(other.covers(glob) for other in unwanted)] for globs in wanted]
+    # What a hole keeps out is not known, so here it keeps out nothing.
+    unwanted = [glob for glob in unwanted if not glob.holes]
+    for choice in itertools.product(*choices or [[ANYTHING]]):
+        budget.spend(len(choice))
+        if all(one.may_meet(other) for one, other in itertools.combinations(choice, 2)):
+            near = [glob for glob in unwanted if all(map(glob.may_meet, choice))]
+            if (text := _common_text(part, [glob.widest for glob in choice], near, budget)) is not None:
+                return text
+    return None
+
+
+def _common_text(part: str, wanted: list[Glob], unwanted: list[Glob], budget: Budget) -> str | None:
+    literals = [glob.prefix for glob in wanted if glob.is_literal]
+    for text in literals[:1] or (sample for glob in reversed(wanted) for sample in samples(part, glob)):
+        budget.spend(10 + 2 * len(unwanted))
+        if all(glob.matches(text) for glob in wanted) and not any(glob.matches(text) for glob in unwanted):
+            return text
+    return None if literals else shortest_text(wanted, unwanted, budget)
