@@ -8,17 +8,16 @@ import os
 import pickle
 import signal
 import sys
-import traceback
 from datetime import UTC, datetime
 
 from moto.core import responses
 from moto.core.base_backend import BackendDict
 from moto.core.model_instances import reset_model_data
+from moto.core.request import Request
 from moto.ec2.responses import EC2Response
 from moto.iam.models import iam_backends
 from moto.iam.responses import IamResponse
 from moto.kms.responses import KmsResponse
-from moto.moto_server.werkzeug_app import BackendRequest
 from moto.utilities.utils import get_partition
 from moto_fixes.history import History
 
@@ -40,7 +39,7 @@ def dispatch(call):
         "wsgi.input": io.BytesIO(call["body"]),
         "wsgi.url_scheme": "https",
     }
-    status, headers, body = SERVICES[call["service"]].dispatch(BackendRequest(environment))
+    status, headers, body = SERVICES[call["service"]].dispatch(Request(environment))
     return status, body.encode() if isinstance(body, str) else body, list(headers.items())
 
 
@@ -64,9 +63,9 @@ def answer(call):
 def answer_or_explain(call):
     try:
         return answer(call)
-    except Exception:
+    except Exception as failure:
         # Not a 500, which clients would send again and again.
-        reason = html.escape(traceback.format_exc(limit=-1))
+        reason = html.escape(f"moto failed: {failure!r}")
         error = f"<Error><Code>SandboxFailure</Code><Message>{reason}</Message></Error>"
         return 400, f"<ErrorResponse>{error}</ErrorResponse>".encode(), []
 

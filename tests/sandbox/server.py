@@ -101,12 +101,14 @@ class Sandbox:
             "AWS_EC2_METADATA_DISABLED": "true",
             "AWS_CONFIG_FILE": os.devnull,
             "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
-            "no_proxy": "127.0.0.1",
+            "SANDBOX_PORT": str(self.port),
+            "no_proxy": ",".join(filter(None, ("127.0.0.1", os.environ.get("no_proxy")))),
         }
 
     def environment(self):
         """Return this process's environment, with the sandbox in place of any real AWS settings."""
-        return {**{k: v for k, v in os.environ.items() if not k.startswith("AWS_")}, **self.settings()}
+        kept = {name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "EC2_"))}
+        return {**kept, **self.settings()}
 
     def handle(self, request):
         if self.latency:

@@ -2,8 +2,6 @@
 - name: Converge
   hosts: localhost
   gather_facts: false
-  module_defaults:
-    group/steady.aws.aws: "{{ sandbox }}"
   tasks:
     - name: Service role
       steady.aws.iam_role:

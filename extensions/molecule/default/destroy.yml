@@ -2,8 +2,6 @@
 - name: Destroy
   hosts: localhost
   gather_facts: false
-  module_defaults:
-    group/steady.aws.aws: "{{ sandbox }}"
   tasks:
     - name: Stack
       steady.aws.cloudformation_stack:

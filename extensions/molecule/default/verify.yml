@@ -2,8 +2,6 @@
 - name: Verify
   hosts: localhost
   gather_facts: false
-  module_defaults:
-    group/steady.aws.aws: "{{ sandbox }}"
   tasks:
     - name: Describe the stack
       steady.aws.cloudformation_stack_info:
