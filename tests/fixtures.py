@@ -1,5 +1,6 @@
 """Fixtures for the tests that use the sandbox. pyproject.toml loads this as a pytest plugin."""
 
+import collections
 import functools
 import json
 import os
@@ -9,7 +10,6 @@ import boto3
 import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.steady.aws.plugins.module_utils._clock import Clock
-from ansible_collections.steady.aws.plugins.module_utils._converge.executor import Mode
 
 from tests.sandbox.server import Sandbox
 from tests.support import entry_of
@@ -77,16 +77,31 @@ def progress():
 
 
 @pytest.fixture
-def run(sandbox, clock, progress):
-    """Run a module's logic on the fake clock. The sandbox's log then holds just this run."""
+def notes():
+    """What tasks have left for the rest of the playbook run, by topic."""
+    return collections.defaultdict(list)
+
+
+@pytest.fixture
+def run(sandbox, clock, progress, notes):
+    """Run a module's logic on the fake clock. The sandbox's log then holds just this run.
+
+    Each is a playbook run of its own, unless `same_run` is set. `briefing` can add reported, approved and files.
+    """
     sandbox.realism.clock = clock
 
-    def run(module, check=False, diff=False, fails=False, **options):
+    def run(module, check=False, diff=False, fails=False, same_run=False, briefing=None, **options):
         entry = entry_of(module)
         checked = ArgumentSpecValidator(entry.argument_spec, **entry.rules).validate(options)
         assert not checked.error_messages
         sandbox.requests = []
-        result = entry.run(checked.validated_parameters, Mode(check, diff), progress.append, clock)
+        if not same_run:
+            notes.clear()
+        writes = [{**write, "time": write["time"] - clock.now()} for write in notes["writes"]]
+        briefing = {"check": check, "diff": diff, "writes": writes, "foreseen": notes["foreseen"], **(briefing or {})}
+        result, left = entry.run(checked.validated_parameters, briefing, progress.append, clock)
+        for topic, entries in json.loads(json.dumps(left)).items():
+            notes[topic] += [{**e, "time": e["time"] + clock.now()} if topic == "writes" else e for e in entries]
         assert fails is None or result.get("failed", False) == fails, result.get("msg", result)
         return json.loads(json.dumps(result))
 

@@ -1,9 +1,32 @@
-"""Time, behind an object that tests can replace."""
+"""Time, behind an object that tests can replace, and the signal that stops a task's threads."""
 
 from __future__ import annotations
 
+import math
 import random
+import threading
 import time
+
+
+class Stopped(BaseException):
+    """The task was interrupted or timed out. Nothing catches this, so no further call starts."""
+
+
+class _Halt(threading.local):
+    signal = threading.Event()
+
+
+_halt = _Halt()
+
+
+def obey(signal: threading.Event) -> None:
+    """Have this thread stop, at its next call or pause, once `signal` is set."""
+    _halt.signal = signal
+
+
+def require_running() -> None:
+    if _halt.signal.is_set():
+        raise Stopped
 
 
 class Clock:
@@ -11,7 +34,8 @@ class Clock:
         return time.time()
 
     def sleep(self, seconds: float) -> None:
-        time.sleep(seconds)
+        _halt.signal.wait(seconds)
+        require_running()
 
 
 SYSTEM_CLOCK = Clock()
@@ -26,17 +50,17 @@ class Backoff:
         self._longest = longest
         self._ceiling = 0.5
 
-    def next_delay(self) -> float | None:
-        remaining = self._deadline - self._clock.now()
+    def next_delay(self, until: float = math.inf) -> float | None:
+        remaining = min(self._deadline, until) - self._clock.now()
         if remaining <= 0:
             return None
         delay = random.uniform(self._ceiling / 2, self._ceiling)
         self._ceiling = min(self._ceiling * 1.5, self._longest)
         return min(delay, remaining)
 
-    def pause(self) -> bool:
-        """Sleep before the next try, or return False when the time is up."""
-        delay = self.next_delay()
+    def pause(self, until: float = math.inf) -> bool:
+        """Sleep before the next try, or return False when the time is up. `until` is a deadline shared with others."""
+        delay = self.next_delay(until)
         if delay is not None:
             self._clock.sleep(delay)
         return delay is not None

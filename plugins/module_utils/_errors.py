@@ -4,31 +4,32 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 _DENIALS = ("AccessDenied", "AccessDeniedException", "UnauthorizedOperation")
 
 
 class TaskError(Exception):
-    """`code` is AWS's error code, where AWS is the cause."""
+    """`code` is AWS's error code, where AWS is the cause. `details` are further keys for the result."""
 
-    def __init__(self, message: str, code: str | None = None) -> None:
+    def __init__(self, message: str, code: str | None = None, **details: Any) -> None:
         super().__init__(message)
         self.code = code
+        self.details = details
 
     def result(self) -> dict[str, Any]:
-        return {"failed": True, "msg": str(self), **({"error": {"code": self.code}} if self.code else {})}
+        error = {"error": {"code": self.code}} if self.code else {}
+        return {**self.details, "failed": True, "msg": str(self), **error}
 
 
 class AwsError(TaskError):
-    """One call failed. `may_have_applied` is set when an attempt got no answer, or a 5xx."""
+    """One call failed. `unanswered` is set when it got no reply or a 5xx, and so may have taken effect."""
 
-    def __init__(self, action: str, subject: str, code: str, reason: str, may_have_applied: bool = False) -> None:
+    def __init__(self, action: str, subject: str, code: str, reason: str, unanswered: bool = False) -> None:
         self.action = action
         self.reason = reason.rstrip(". ")
         self.denied = is_denial(code)
-        self.may_have_applied = may_have_applied
+        self.unanswered = unanswered
         self._summary = f"{action} failed for {subject}: {self.reason} ({code})."
         # What was denied may be an action that the call implies, such as iam:PassRole.
         denied = re.search(r"to perform: ([\w-]+:\w+)", reason)
@@ -46,13 +47,11 @@ class AwsError(TaskError):
         return TaskError(f"{self._summary} {advice}", self.code)
 
 
-@dataclass(frozen=True)
 class Match:
     """An AWS error, known by its code and a pattern in its message. `advice` is added if it ends the task."""
 
-    code: str
-    pattern: str = ""
-    advice: str = ""
+    def __init__(self, code: str, pattern: str = "", advice: str = "") -> None:
+        self.code, self.pattern, self.advice = code, pattern, advice
 
     def matches(self, error: AwsError) -> bool:
         return error.code == self.code and bool(re.search(self.pattern, error.reason, re.IGNORECASE))

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-import json
+import fnmatch
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ._errors import TaskError
+from ._masking import WITHHELD
+from ._policy.statements import Kind, require_shape
 from .policy import Document, PolicyError, parse, serialize
 
 Options = Mapping[str, Any]
+
+_JINJA = re.compile(r"\{\{(?!resolve:)|\{%")
+_NOT_UTF8 = re.compile(r"[\ud800-\udfff]")
 
 
 def require_format(option: str, value: str | None, pattern: str, rule: str) -> None:
@@ -18,25 +23,40 @@ def require_format(option: str, value: str | None, pattern: str, rule: str) -> N
         raise TaskError(f"{option} {value[:140]!r} is not valid: {rule}.")
 
 
+def require_usable_text(option: str, value: object) -> None:
+    """Refuse, at any depth, text that is surely not what its author meant."""
+    for text, is_key in _texts(value):
+        if WITHHELD in text:
+            raise TaskError(
+                f"{option} holds {WITHHELD}, which stands for an output that is built from a NoEcho parameter. "
+                "To pass that output on, set reveal_outputs: true on the task that returned it."
+            )
+        if not text.isascii() and _NOT_UTF8.search(text):
+            raise TaskError(f"{option} holds text that is not UTF-8. Save the file that it comes from as UTF-8.")
+        if is_key and "{" in text and _JINJA.search(text):
+            raise TaskError(
+                f"{option} has the key {text[:140]!r}, and Ansible does not template keys. Build that mapping in an "
+                """expression, such as StringEquals: "{{ {issuer ~ ':sub': subject} }}"."""
+            )
+
+
 def parse_document(option: str, value: object) -> Document:
     try:
-        return parse(value)
+        document = parse(value)
     except PolicyError as error:
         raise TaskError(f"{option}: {error}.") from None
+    # JSON text shows its keys only now.
+    if isinstance(value, str):
+        require_usable_text(option, document)
+    return document
 
 
-def parse_policy(option: str, value: object, *needs: str) -> Document:
-    """Parse a policy whose statements must each have an Effect, an Action and the fields in `needs`."""
+def parse_policy(option: str, value: object, kind: Kind) -> Document:
     document = parse_document(option, value)
-    if not document.get("Statement"):
-        raise TaskError(f"{option}: the policy has no Statement.")
-    for index, statement in enumerate(statements(document)):
-        place = f"{option}: Statement[{index}]"
-        if not isinstance(statement, dict) or statement.get("Effect") not in ("Allow", "Deny"):
-            raise TaskError(f"{place} needs an Effect of exactly Allow or Deny.")
-        for field in ("Action", *needs):
-            if bool(statement.get(field)) == bool(statement.get(f"Not{field}")):
-                raise TaskError(f"{place} needs either {field} or Not{field}.")
+    try:
+        require_shape(document, kind)
+    except PolicyError as error:
+        raise TaskError(f"{option}: {str(error).rstrip('.')}.") from None
     return document
 
 
@@ -45,11 +65,17 @@ def require_size(option: str, document: Document, largest: int) -> None:
         raise TaskError(f"{option} has {size} characters, and AWS allows {largest}.")
 
 
-def statements(document: Document) -> list[Any]:
-    found = document.get("Statement", [])
-    return found if isinstance(found, list) else [found]
+def matches_any(text: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatch.fnmatchcase(text, pattern) for pattern in patterns)
 
 
-def principals_as_text(document: Document) -> str:
-    """Return the principals of all statements as JSON, to search for ARNs whatever their nesting."""
-    return json.dumps([statement.get("Principal") for statement in statements(document)])
+def _texts(value: object) -> Iterator[tuple[str, bool]]:
+    pending = [value]
+    while pending:
+        if isinstance(node := pending.pop(), str):
+            yield node, False
+        elif isinstance(node, dict):
+            yield from ((str(key), True) for key in node)
+            pending += node.values()
+        elif isinstance(node, list):
+            pending += node

@@ -80,9 +80,9 @@ error:
 """
 
 from ..module_utils._ec2 import InstanceAccessResource
-from ..module_utils._entry import Entry, converging
-from ..module_utils._module import run_module
-from ..module_utils._options import WAIT
+from ..module_utils._task.entry import Entry, converging
+from ..module_utils._task.module import run_module
+from ..module_utils._task.options import WAIT
 
 ENTRY = Entry(
     converging(InstanceAccessResource),

@@ -123,25 +123,12 @@ error:
   type: dict
 """
 
-from ..module_utils._entry import Entry, converging
-from ..module_utils._iam.managed_policy import ManagedPolicyResource
-from ..module_utils._module import run_module
-from ..module_utils._options import STATE, TAGS, WAIT
+from ..module_utils._iam.policy.resource import ManagedPolicyResource
+from ..module_utils._task.entry import Entry, converging
+from ..module_utils._task.module import run_module
+from ..module_utils._task.options import MANAGED_POLICY
 
-ENTRY = Entry(
-    converging(ManagedPolicyResource),
-    {
-        "name": {"type": "str", "required": True, "aliases": ["policy_name"]},
-        **STATE,
-        "path": {"type": "str", "aliases": ["prefix", "path_prefix"]},
-        "description": {"type": "str", "aliases": ["policy_description"]},
-        "policy": {"type": "raw"},
-        "make_default": {"type": "bool", "default": True},
-        "only_version": {"type": "bool", "default": False},
-        **TAGS,
-        **WAIT,
-    },
-)
+ENTRY = Entry(converging(ManagedPolicyResource.alone), MANAGED_POLICY)
 
 
 def main() -> None:

@@ -170,12 +170,12 @@ error:
   type: dict
 """
 
-from ..module_utils._entry import Entry, converging
-from ..module_utils._iam.role import RoleResource
-from ..module_utils._module import run_module
-from ..module_utils._options import ROLE
+from ..module_utils._iam.role.resource import RoleResource
+from ..module_utils._task.entry import Entry, converging
+from ..module_utils._task.module import run_module
+from ..module_utils._task.options import ROLE
 
-ENTRY = Entry(converging(RoleResource), ROLE)
+ENTRY = Entry(converging(RoleResource.alone), ROLE)
 
 
 def main() -> None:

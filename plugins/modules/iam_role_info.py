@@ -93,9 +93,9 @@ error:
   type: dict
 """
 
-from ..module_utils._entry import Entry
-from ..module_utils._iam.role_info import describe_roles
-from ..module_utils._module import run_module
+from ..module_utils._iam.role.info import describe_roles
+from ..module_utils._task.entry import Entry
+from ..module_utils._task.module import run_module
 
 ENTRY = Entry(
     describe_roles,

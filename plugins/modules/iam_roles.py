@@ -157,15 +157,19 @@ error:
   type: dict
 """
 
-from ..module_utils._entry import Entry
-from ..module_utils._iam.fleet import converge_roles
-from ..module_utils._module import run_module
-from ..module_utils._options import ROLE
+from ..module_utils._iam.fleet import converge_fleet
+from ..module_utils._task.entry import Entry
+from ..module_utils._task.module import run_module
+from ..module_utils._task.options import MANAGED_POLICY, OIDC_PROVIDER, ROLE
 
 ENTRY = Entry(
-    converge_roles,
+    converge_fleet,
     {
-        "roles": {"type": "list", "elements": "dict", "required": True, "options": ROLE},
+        "roles": {"type": "list", "elements": "dict", "options": ROLE},
+        "policies": {"type": "list", "elements": "dict", "options": MANAGED_POLICY},
+        "oidc_providers": {"type": "list", "elements": "dict", "options": OIDC_PROVIDER},
+        "report_unmanaged": {"type": "bool", "default": False},
+        "ignore_unmanaged": {"type": "list", "elements": "str"},
         "concurrency": {"type": "int", "default": 8},
     },
 )

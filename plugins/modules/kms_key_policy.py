@@ -67,10 +67,10 @@ error:
   type: dict
 """
 
-from ..module_utils._entry import Entry, converging
-from ..module_utils._kms import KeyPolicyResource
-from ..module_utils._module import run_module
-from ..module_utils._options import WAIT
+from ..module_utils._resource_policies.kms import KeyPolicyResource
+from ..module_utils._task.entry import Entry, converging
+from ..module_utils._task.module import run_module
+from ..module_utils._task.options import WAIT
 
 ENTRY = Entry(
     converging(KeyPolicyResource),

@@ -4,34 +4,38 @@ from __future__ import annotations
 
 import contextlib
 import datetime
+import functools
 import json
 import os
 import sys
+import tempfile
+import time
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any, ClassVar
 
 from ansible import constants
 from ansible.errors import AnsibleActionFail
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible.module_utils.common.parameters import remove_values
 from ansible.module_utils.errors import UnsupportedError
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
-from ansible.release import __version__ as core_version
 from ansible.utils.display import Display
 
 from ..module_utils._aws import sdk
-from ..module_utils._converge.executor import Mode
 from ..module_utils._converge.resource import Result
-from ..module_utils._entry import Entry
 from ..module_utils._errors import TaskError
+from ..module_utils._masking import mask
+from ..module_utils._task.entry import BRIEFING, Entry
+from ..module_utils._task.options import CONNECTION
+from . import approved_plan, run_memory
 
 SWITCH = "steady_aws_run_on_controller"
 
-# From 2.22 on, validation registers no_log values, and Ansible masks them wherever it prints.
-_CORE_MASKS_SECRETS = tuple(map(int, core_version.split(".")[:2])) >= (2, 22)
 # These take effect only when a process starts.
 _STARTUP_VARIABLES = ("PYTHON", "LD_", "DYLD_")
+
+Notes = Mapping[str, Any]
 
 display = Display()
 
@@ -46,29 +50,82 @@ class ControllerAction(ActionBase):
         cls.entry = entry
         sdk.preload((*services, "sts"))
 
+    @functools.cached_property
+    def scratch(self) -> Path:
+        """A directory that goes when the task ends."""
+        return Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(dir=run_memory.DIRECTORY.parent)))
+
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> Result:
-        task_vars = task_vars or {}
+        self._cleanup = contextlib.ExitStack()
+        with self._cleanup:
+            try:
+                result, notes = self.attempt(task_vars or {})
+            except TaskError as error:
+                result, notes = {"changed": False, **error.result()}, {}
+        run_memory.keep(notes, self._for_the_report(result, task_vars or {}) if run_memory.is_reported() else None)
+        return result
+
+    def attempt(self, task_vars: dict[str, Any]) -> tuple[Result, Notes]:
         environment: dict[str, Any] = {}
         self._compute_environment_string(environment)  # type: ignore[no-untyped-call]
-        try:
-            arguments = self.arguments()
-        except TaskError as error:
-            return {"changed": False, **error.result()}
+        started = time.time()
+        arguments, files = self.prepare(dict(self._task.args))
+        briefing = self._briefing(arguments, task_vars)
         if obstacle := self._obstacle(task_vars, environment):
             display.vvv(f"steady.aws: running as a module, because {obstacle}")
-            return self._run_as_module(arguments, task_vars)
+            # Another host's clock may differ, so there the time counts from the module's start.
+            timing = {"timeout": self._task.timeout, **({"started": started} if self._is_local else {})}
+            return self._run_as_module(arguments, {**briefing, **timing}, files, task_vars)
         display.vvv("steady.aws: running on the controller")
+        briefing.update(check=bool(self._task.check_mode), diff=bool(self._task.diff), files=files)
         # A local module starts in the playbook's directory.
         with _environment(environment), contextlib.chdir(self._loader.get_basedir()):
-            return self._run_here(_as_a_module_gets_them(arguments))
+            return self._run_here(_as_a_module_gets_them(arguments), briefing)
 
-    def arguments(self) -> dict[str, Any]:
-        return dict(self._task.args)
+    def prepare(self, arguments: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+        """Return the arguments, and files of the controller that the logic is to find in options["files"]."""
+        return arguments, {}
+
+    @property
+    def _is_local(self) -> bool:
+        return bool(self._connection.transport == "local")
+
+    def _briefing(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        patience = str(arguments.get("propagation_timeout"))
+        briefing = {
+            "writes": run_memory.recent_writes(
+                int(patience) if patience.isdigit() else CONNECTION["propagation_timeout"]["default"]
+            ),
+            "foreseen": run_memory.foreseen() if self._task.check_mode else [],
+            "reported": run_memory.is_reported(),
+        }
+        # An empty value is most likely a variable that was not passed on, and must not turn the check off.
+        if approved_plan.VARIABLE in task_vars:
+            path = self._templar.template(task_vars[approved_plan.VARIABLE])
+            if not path or not isinstance(path, str):
+                raise TaskError(f"{approved_plan.VARIABLE} is set, but names no file. Nothing was changed.")
+            briefing["approved"] = approved_plan.records_for(os.path.expanduser(path), arguments)
+        return briefing
+
+    def _for_the_report(self, result: Result, task_vars: dict[str, Any]) -> dict[str, Any]:
+        hidden = bool(self._task.no_log)
+        return {
+            "task": self._task.get_name(),
+            "host": task_vars.get("inventory_hostname"),
+            "hidden": hidden,
+            "check_mode": bool(self._task.check_mode),
+            "changed": bool(result.get("changed")),
+            "failed": bool(result.get("failed")),
+            "msg": "" if hidden else str(result.get("msg", "")),
+            "job": result.get("ansible_job_id"),
+        }
 
     def _obstacle(self, task_vars: dict[str, Any], environment: Mapping[str, Any]) -> str | None:
+        if SWITCH not in task_vars and sys.platform == "darwin":
+            return "botocore can crash a forked worker on macOS"
         if not boolean(self._templar.template(task_vars.get(SWITCH, True))):
             return f"{SWITCH} is false"
-        if self._connection.transport != "local":
+        if not self._is_local:
             return "the connection is not local"
         if self._connection.become:
             return "the task uses become"
@@ -89,36 +146,45 @@ class ControllerAction(ActionBase):
         name = "ansible_python_interpreter"
         return {name: self._templar.template(task_vars[name])} if name in task_vars else {}
 
-    def _run_as_module(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> Result:
+    def _run_as_module(
+        self, arguments: dict[str, Any], briefing: dict[str, Any], files: dict[str, str], task_vars: dict[str, Any]
+    ) -> tuple[Result, Notes]:
         super().run(task_vars=task_vars)
         detach = bool(self._task.async_val) and not self._connection.has_native_async
+        # The result of a detached task passes this plugin by. Only the report could still pick up its notes.
+        briefing.update(files=self._transferred(files), wants_notes=not detach or briefing["reported"])
+        arguments = {**arguments, BRIEFING: briefing}
         result: Result = self._execute_module(module_args=arguments, task_vars=task_vars, wrap_async=detach)
         result.pop("invocation", None)
-        return result
+        return result, result.pop(BRIEFING, {})
 
-    def _run_here(self, arguments: dict[str, Any]) -> Result:
+    def _transferred(self, files: dict[str, str]) -> dict[str, str]:
+        if not files:
+            return {}
+        shell = self._connection._shell
+        directory = shell.tmpdir or self._make_tmp_path()  # type: ignore[no-untyped-call]
+        copies = {name: shell.join_path(directory, f"file-{index}") for index, name in enumerate(files)}
+        for name, path in files.items():
+            self._transfer_file(path, copies[name])
+        self._fixup_perms2((directory, *copies.values()))  # type: ignore[no-untyped-call]
+        return copies
+
+    def _run_here(self, arguments: dict[str, Any], briefing: dict[str, Any]) -> tuple[Result, Notes]:
         checked = ArgumentSpecValidator(self.entry.argument_spec, **self.entry.rules).validate(arguments)
         for clash in checked._warnings:
             display.warning(f"Both option {clash['option']} and its alias {clash['alias']} are set.")
-
-        def masked(value: Any) -> Any:
-            secrets = checked._no_log_values
-            return remove_values(value, secrets) if secrets and not _CORE_MASKS_SECRETS else value
-
-        def say(line: str) -> None:
-            if not self._task.no_log:
-                display.display(masked(line))
-
         if checked.error_messages:
             message = checked.errors.msg
             if isinstance(checked.errors[0], UnsupportedError):
                 message = f"Unsupported parameters for ({self._task.action}) module: {message}"
-            return {"changed": False, "failed": True, "msg": masked(message)}
-        mode = Mode(check=bool(self._task.check_mode), diff=bool(self._task.diff))
-        result: Result = masked(self.entry.run(checked.validated_parameters, mode, say))
+            raise TaskError(mask(message, checked._no_log_values))
+        hidden = self._task.no_log
+        result, notes = self.entry.run(
+            checked.validated_parameters, briefing, (lambda line: None) if hidden else display.display
+        )
         for warning in result.pop("warnings"):
-            display.warning(warning)
-        return result
+            display.warning("A task with no_log has a warning." if hidden else warning)
+        return result, notes
 
 
 def _as_a_module_gets_them(arguments: dict[str, Any]) -> Any:

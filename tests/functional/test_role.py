@@ -176,7 +176,7 @@ def test_a_full_role_gives_up_one_policy_at_a_time(sandbox, aws, role):
 
 
 def test_an_inline_policy_goes_early_only_to_make_room(sandbox, role):
-    large = allow("s3:*", "x" * 6000)
+    large = allow("s3:*", "arn:aws:s3:::" + "x" * 6000)
     role(assume_role_policy_document=TRUST, inline_policies={"old": large})
     assert "10240" in role(inline_policies={"old": large, "new": large}, fails=True)["msg"]
     role(inline_policies={"new": large, "a-small-one": allow("s3:*")})
@@ -184,7 +184,7 @@ def test_an_inline_policy_goes_early_only_to_make_room(sandbox, role):
 
 
 def test_what_made_room_for_a_refused_policy_is_put_back(sandbox, aws, role):
-    arns, large = own_policies(aws, 11), allow("s3:*", "x" * 6000)
+    arns, large = own_policies(aws, 11), allow("s3:*", "arn:aws:s3:::" + "x" * 6000)
     whole = {"assume_role_policy_document": TRUST, "managed_policies": arns[:10], "inline_policies": {"old": large}}
     role(**whole)
     sandbox.on("iam:PutRolePolicy", faults.error("MalformedPolicyDocument"), times=1)

@@ -6,28 +6,31 @@ import functools
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._clock import Clock
 from .._errors import AwsError, TaskError
 from .._masking import mask
 from . import sdk
 from .settings import Settings
-from .transient import MAY_HAVE_APPLIED, TransientRetries, is_lost_reply
+from .transient import TransientRetries, is_lost_reply, is_server_fault
 
 Reply = dict[str, Any]
 
 _CLIENT_NAMES = {"elasticfilesystem": "efs"}
 
 
-@dataclass(frozen=True)
-class Identity:
+class Identity(NamedTuple):
     arn: str
     account: str
+    user_id: str
+
+    @property
+    def partition(self) -> str:
+        return self.arn.split(":")[1]
 
     def iam_arn(self, resource: str) -> str:
-        return f"arn:{self.arn.split(':')[1]}:iam::{self.account}:{resource}"
+        return f"arn:{self.partition}:iam::{self.account}:{resource}"
 
 
 class Connection:
@@ -50,11 +53,17 @@ class Connection:
                 profile_name=settings.profile,
                 **({} if credential_provider else identity),
             )
+            if not credential_provider and not settings.access_key:
+                _refuse_mfa_prompt(sdk.profiles(self._session), settings.profile or "default")
+
+    @property
+    def region(self) -> str:
+        return str(self._session.region_name or self._settings.config.get("region_name") or "")
 
     @functools.cached_property
     def identity(self) -> Identity:
         reply = self.call("sts:GetCallerIdentity", {}, "these credentials")
-        return Identity(reply["Arn"], reply["Account"])
+        return Identity(reply["Arn"], reply["Account"], reply.get("UserId", ""))
 
     def call(self, action: str, params: Mapping[str, Any], subject: str) -> Reply:
         client, method = self._method(action)
@@ -78,7 +87,7 @@ class Connection:
 
     def _new_client(self, name: str) -> Any:
         settings = self._settings
-        # TransientRetries decides on every resend, since it alone knows which calls must not be repeated.
+        # TransientRetries decides on every resend, and leaves a write that got no answer to the executor.
         retries = {"mode": "standard", "total_max_attempts": 1}
         try:
             config = sdk.botocore.config.Config(
@@ -87,7 +96,7 @@ class Connection:
         except (TypeError, sdk.botocore.exceptions.BotoCoreError) as error:
             raise TaskError(f"aws_config is not valid: {error}.") from None
         # IAM and STS are global, but a request to another endpoint still has to be signed for some region.
-        region = self._session.region_name or config.region_name or ("us-east-1" if name in ("iam", "sts") else None)
+        region = self.region or ("us-east-1" if name in ("iam", "sts") else None)
         client = self._session.client(
             name, region, endpoint_url=settings.endpoint_url, verify=settings.verify, config=config
         )
@@ -105,8 +114,7 @@ class Connection:
             reason = self._without_credentials(detail.get("Message") or "no reason given")
             if error.operation_name != action.partition(":")[2]:
                 raise TaskError(f"Could not get credentials through {error.operation_name}: {reason}", code) from None
-            unsure = error.response.get(MAY_HAVE_APPLIED, False)
-            raise AwsError(action, subject, code, reason, unsure) from None
+            raise AwsError(action, subject, code, reason, is_server_fault(error.response)) from None
         except errors.NoCredentialsError:
             raise TaskError("No AWS credentials were found. Set profile, or access_key and secret_key.") from None
         except (errors.BotoCoreError, sdk.botocore.parsers.ResponseParserError, OSError) as error:
@@ -122,7 +130,21 @@ class Connection:
 
 
 def _payload(reply: Reply) -> Reply:
-    return {key: value for key, value in reply.items() if key not in ("ResponseMetadata", MAY_HAVE_APPLIED)}
+    return {key: value for key, value in reply.items() if key != "ResponseMetadata"}
+
+
+def _refuse_mfa_prompt(profiles: Mapping[str, Mapping[str, str]], name: str) -> None:
+    """botocore would ask for the code on a terminal, and a task has none."""
+    followed = []
+    while "role_arn" in profiles.get(name, {}) and name not in followed:
+        followed.append(name)
+        if "mfa_serial" in profiles[name]:
+            raise TaskError(
+                f"The profile {name} has mfa_serial, and a task cannot ask for the code. In the shell, run: "
+                f'eval "$(aws configure export-credentials --profile {followed[0]} --format env)", and then leave '
+                "profile and AWS_PROFILE unset."
+            )
+        name = profiles[name].get("source_profile", "")
 
 
 @contextmanager

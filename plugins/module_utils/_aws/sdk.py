@@ -18,13 +18,14 @@ try:
     import botocore.handlers
     import botocore.loaders
     import botocore.parsers
+    import botocore.retries.standard
     import botocore.session
 except ImportError:
     INSTALLED = False
 else:
     INSTALLED = True
 
-__all__ = ["OLDEST_BOTO3", "botocore", "new_session", "preload", "problem", "require"]
+__all__ = ["OLDEST_BOTO3", "botocore", "new_session", "preload", "problem", "profiles", "require"]
 
 # The first pair that honours AWS_ENDPOINT_URL. An older one would ignore it and call AWS itself.
 OLDEST_BOTO3 = (1, 28)
@@ -56,6 +57,10 @@ def new_session(credential_provider: Any = None, **arguments: str | None) -> Any
     if credential_provider:
         core.register_component("credential_provider", botocore.credentials.CredentialResolver([credential_provider]))
     return boto3.Session(botocore_session=core, **arguments)
+
+
+def profiles(session: Any) -> dict[str, Any]:
+    return dict(session._session.full_config["profiles"])
 
 
 def preload(services: Iterable[str]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._errors import TaskError
@@ -36,6 +36,9 @@ class Settings:
     config: dict[str, Any] = field(repr=False)
     role_chain: list[dict[str, Any]]
     allowed_accounts: list[str] | None
+
+    def in_region(self, region: str | None) -> Settings:
+        return replace(self, region=region)
 
     def fingerprint(self) -> str:
         """Equal only for the same identity, region and endpoint. botocore reads the environment too."""
@@ -91,7 +94,9 @@ def _assume_role_request(hop: Options, chained: bool) -> dict[str, Any]:
         "RoleSessionName": hop["session_name"],
         "ExternalId": hop["external_id"],
         "DurationSeconds": hop["duration"],
-        "Policy": None if hop["policy"] is None else serialize(parse_policy("assume_role.policy", hop["policy"])),
+        "Policy": None
+        if hop["policy"] is None
+        else serialize(parse_policy("assume_role.policy", hop["policy"], "identity")),
         "PolicyArns": [{"arn": arn} for arn in hop["policy_arns"] or ()],
         "Tags": to_aws({key: str(value) for key, value in (hop["tags"] or {}).items()}),
         "SourceIdentity": hop["source_identity"],
@@ -102,7 +107,11 @@ def _assume_role_request(hop: Options, chained: bool) -> dict[str, Any]:
 def _allowed_accounts(accounts: list[str] | None) -> list[str] | None:
     if accounts == []:
         raise TaskError("allowed_account_ids is empty, which allows no account. List one, or leave the option out.")
+    return parse_accounts("allowed_account_ids", accounts)
+
+
+def parse_accounts(option: str, accounts: list[str] | None) -> list[str] | None:
     for account in accounts or ():
         rule = "an account id has 12 digits. Quote it: YAML reads a leading zero as octal"
-        require_format("allowed_account_ids", account, r"\d{12}", rule)
+        require_format(option, account or "", r"\d{12}", rule)
     return accounts

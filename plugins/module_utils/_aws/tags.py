@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .._errors import TaskError
-from .._inputs import Options
+from .._inputs import Options, matches_any
 
 Tags = Mapping[str, str]
 
 MOST_TAGS = 50
 
 
-@dataclass(frozen=True)
-class TagSpec:
+class TagSpec(NamedTuple):
     wanted: Tags | None
-    purge: bool
-    ignore_case: bool
+    purge: bool = True
+    ignore_case: bool = False
+    # Patterns of the keys that belong to other tools.
+    ignored: tuple[str, ...] = ()
+
+    def managed(self, tags: Tags) -> dict[str, str]:
+        return {key: value for key, value in tags.items() if not self._is_foreign(key)}
 
     def applied_to(self, current: Tags) -> dict[str, str]:
         if self.wanted is None:
@@ -27,7 +31,7 @@ class TagSpec:
         kept = {
             key: value
             for key, value in current.items()
-            if self._identity(key) not in replaced and (not self.purge or key.startswith("aws:"))
+            if self._identity(key) not in replaced and (not self.purge or self._is_foreign(key))
         }
         return {**kept, **self.wanted}
 
@@ -39,13 +43,17 @@ class TagSpec:
         staying = {self._identity(key) for key in self.applied_to(current)}
         return sorted(key for key in current if self._identity(key) not in staying)
 
+    def _is_foreign(self, key: str) -> bool:
+        return key.startswith("aws:") or matches_any(self._identity(key), map(self._identity, self.ignored))
+
     def _identity(self, key: str) -> str:
         return key.lower() if self.ignore_case else key
 
 
 def parse_tags(options: Options, ignore_case: bool = False) -> TagSpec:
+    spec = TagSpec(None, options["purge_tags"], ignore_case, tuple(options["ignore_tags"] or ()))
     if options["tags"] is None:
-        return TagSpec(None, options["purge_tags"], ignore_case)
+        return spec
     if len(options["tags"]) > MOST_TAGS:
         raise TaskError(f"tags has {len(options['tags'])} entries, and AWS allows {MOST_TAGS}.")
     # str() is how amazon.aws spells values, True included, so its tags need no rewrite.
@@ -57,7 +65,7 @@ def parse_tags(options: Options, ignore_case: bool = False) -> TagSpec:
             raise TaskError(f"tags: {key!r} starts with aws:, which AWS reserves.")
         if ignore_case and (twins := [other for other in wanted if other != key and other.lower() == key.lower()]):
             raise TaskError(f"tags: {key!r} and {twins[0]!r} are one key here, because IAM ignores case. Keep one.")
-    return TagSpec(wanted, options["purge_tags"], ignore_case)
+    return spec._replace(wanted=spec.managed(wanted))
 
 
 def require_iam_characters(tags: TagSpec) -> None:

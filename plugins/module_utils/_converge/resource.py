@@ -1,24 +1,51 @@
-"""What the executor needs from a resource."""
+"""What the engine needs from a resource, and how a task is to be run."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple
 
 from .._aws.api import Aws
-from .._aws.connection import Reply
 from .._errors import TaskError
 from .._inputs import Options
-from .plan import Call, Lagging, Plan
+from .plan import Key, Lagging, Plan, State
+from .view import View
 
-State = TypeVar("State")
+if TYPE_CHECKING:
+    from .._policy.change import PolicyChange
+    from .._policy.guard import Guard
+
 Result = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Wait:
+class Mode:
+    check: bool = False
+    diff: bool = False
+    guard: Guard | None = None
+    # Whether the run has a report, and the records of the approved one that can concern this task.
+    reported: bool = False
+    approved: Sequence[Mapping[str, Any]] | None = None
+    # The credentials among the options.
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+    # What the task leaves for the rest of the playbook run: "writes", "foreseen" and "records".
+    notes: dict[str, list[Any]] = field(default_factory=dict)
+
+    @property
+    def wants_access(self) -> bool:
+        return self.diff or self.guard is not None or self.reviewed
+
+    @property
+    def reviewed(self) -> bool:
+        return self.reported or self.approved is not None
+
+    def note(self, topic: str, entry: Any) -> None:
+        self.notes.setdefault(topic, []).append(entry)
+
+
+class Wait(NamedTuple):
     enabled: bool
     timeout: int
     settle_time: int
@@ -32,49 +59,50 @@ def parse_wait(options: Options) -> Wait:
 
 
 class Resource(ABC, Generic[State]):
-    """One thing in AWS and what the task wants of it. The constructor parses the options."""
+    """One thing in AWS and what the task wants of it. It holds no state of the run."""
 
+    key: Key
     title: str
     wait: Wait
+    # The request parameters that name it, and by such a parameter the actions that any later change can need.
+    # Those under "*" are needed on all resources.
+    named_by: Mapping[str, Any]
+    upkeep: ClassVar[Sequence[tuple[str, Sequence[str]]]]
+    regional: ClassVar[bool] = True
+    # Whether later tasks are told what check mode predicts for it.
+    foreseeable: ClassVar[bool] = False
     # Errors of `read` that mean that AWS's replicas disagree for now.
-    lagging_reads: tuple[Lagging, ...] = ()
+    lagging_reads: ClassVar[tuple[Lagging, ...]] = ()
 
     @abstractmethod
     def read(self, aws: Aws) -> State:
-        """Fetch all that `plan` needs."""
+        """Fetch all that `plan` needs. `aws` refuses writes."""
 
     @abstractmethod
-    def plan(self, current: State) -> Plan:
+    def plan(self, current: State) -> Plan[State]:
         """Decide the writes, or raise TaskError for what cannot converge. Makes no call."""
 
     @abstractmethod
-    def predict(self, aws: Aws, current: State) -> State:
-        """Return the state that the plan leads to, as far as it can be known."""
+    def view(self, state: State) -> View:
+        """Return the facts that the task manages. They hold no secret."""
 
     @abstractmethod
-    def view(self, state: State) -> Result:
-        """Return one side of the diff, in a form in which only real differences show."""
+    def report(self, aws: Aws, state: State, changed: bool) -> Result:
+        """Return the resource's own keys of the result, and any `warnings`."""
 
-    @abstractmethod
-    def report(self, state: State) -> Result:
-        """Return the resource's own keys of the result."""
-
-    def follow(self, aws: Aws, call: Call, reply: Reply, last: bool) -> bool:
-        """Wait for a call that works in the background. Return False if it turned out to change nothing."""
-        return True
-
-    def read_back(self, aws: Aws, before: State) -> State | None:
-        """Return the state after the writes, or None while reads do not show them yet."""
-        state = self.read(aws)
-        plan = self.plan(state)
-        return None if plan.calls or plan.blocker else state
-
-    def warnings(self, state: State, changed: bool) -> Iterable[str]:
+    def policies(self, aws: Aws, before: State, after: State) -> Iterable[PolicyChange]:
+        """Return what decides access, on both sides. Called only for a plan with calls, and only on demand."""
         return ()
 
-    def on_failure(self) -> Result:
-        """Return keys that help to understand a failure."""
-        return {}
+    def locate(self, state: State) -> Key:
+        """Return the key with all that `state` tells, such as the account."""
+        return self.key
 
-    def secrets(self) -> Iterable[str]:
+    def secrets(self, state: State | None) -> Iterable[str]:
+        """Return the texts to mask in messages. `state` is None until a read has succeeded."""
         return ()
+
+
+def completed(aws: Aws, key: Key, regional: bool) -> Key:
+    region = key.region or (aws.connection.region if regional else "")
+    return key._replace(account=key.account or aws.identity.account, region=region)

@@ -1,93 +1,104 @@
-"""Many roles in one task: one read, the planner of iam_role, and a few writers."""
+"""Many roles, policies and providers in one task: one snapshot, their own planners, and a few writers."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from .._aws.api import Aws
-from .._converge.executor import Mode, Run
-from .._converge.resource import Result
+from .._converge.resource import Mode, Resource, Result
+from .._converge.results import results_of
+from .._converge.run import Run
+from .._converge.scheduler import schedule
 from .._errors import TaskError
 from .._inputs import Options
-from .policy_names import PolicyNames
-from .role import RoleResource
-from .role_listing import read_in_bulk
-from .trust_order import trusted_first
+from .policy.resource import ManagedPolicyResource
+from .policy.spec import parse_managed_policy
+from .provider import ProviderResource
+from .role.resource import RoleResource
+from .role.spec import parse_role
+from .roster import Roster
+from .snapshot import list_account
+
+Parsed = TypeVar("Parsed")
 
 # botocore keeps ten connections for each client.
 _MOST_WRITERS = 10
 _FAILURES_IN_MESSAGE = 3
+_OPTIONS = {"policy": "policies", "provider": "oidc_providers", "role": "roles"}
 
 
-def converge_roles(options: Options, aws: Aws, mode: Mode) -> Result:
+def converge_fleet(options: Options, aws: Aws, mode: Mode) -> Result:
     if not 1 <= options["concurrency"] <= _MOST_WRITERS:
         raise TaskError(f"concurrency must be from 1 to {_MOST_WRITERS}.")
-    roles = _parse(options["roles"])
+    if not options["report_unmanaged"] and all(options[option] is None for option in _OPTIONS.values()):
+        raise TaskError("Give roles, policies or oidc_providers, or set report_unmanaged.")
+    roles, policies = _parse(options, "roles", parse_role), _parse(options, "policies", parse_managed_policy)
+    roster = Roster(roles, policies)
+    resources: list[Resource[Any]] = [
+        *(ManagedPolicyResource(spec, roster) for spec in policies),
+        *_parse(options, "oidc_providers", ProviderResource),
+        *(RoleResource(spec, roster) for spec in roles),
+    ]
+    _refuse_contradictions(resources, roster)
     aws.connection.client("iam")  # Connect before the threads start, so that a failure to do so is reported once.
-    for role, state in zip(roles, read_in_bulk(aws, [role.spec for role in roles]) or (), strict=False):
-        role.prefetched = state
 
-    # The task sleeps once at the end, instead of each writer after each role.
-    settle_times = [role.wait.settle_time for role in roles]
-    for role in roles:
-        role.wait = replace(role.wait, settle_time=0)
+    found: Result = {}
+    if options["report_unmanaged"]:
+        from .unmanaged import find_unmanaged
 
-    runs = {role: Run(role, aws, mode) for role in roles}
-    pool = ThreadPoolExecutor(options["concurrency"])
-    try:
-        order, awaited = trusted_first(roles, aws)
-        list(pool.map(Run.prepare, runs.values()))
-        # These roles are created before any writer starts to wait for them.
-        list(pool.map(Run.apply_first_call, [runs[role] for role in awaited]))
-        finished = dict(zip(order, pool.map(Run.finish, [runs[role] for role in order]), strict=True))
-    finally:
-        pool.shutdown(cancel_futures=True)
+        listing, keys = list_account(aws), [resource.key for resource in resources]
+        found["unmanaged"] = find_unmanaged(aws, mode, listing, keys, options["ignore_unmanaged"] or ())
+        roster.snapshot.take_from(listing, [key[:2] for key in keys])
+    else:
+        roster.prefetch(aws, resources)
+    runs, order = schedule(resources, aws, mode, options["concurrency"], lambda pending: roster.prefetch(aws, pending))
+    own, shared = results_of(runs, order, aws, mode)
 
-    results = [finished[role] for role in roles]
-    owed = [seconds for seconds, result in zip(settle_times, results, strict=True) if result["changed"] and seconds]
-    if owed and not mode.check:
-        aws.clock.sleep(max(owed))
-    return {**_combine(roles, results, aws, mode), "plan": _in_running_order(finished, awaited)}
+    entries: Result = {option: [] for option in _OPTIONS.values()}
+    for run, result in zip(runs, own, strict=True):
+        name = run.resource.title.partition(" ")[2]
+        entries[_OPTIONS[run.resource.key.kind]].append({"name": name, "failed": False, **result})
+    return {**shared, **entries, **found, **_failure(runs, own)}
 
 
-def _in_running_order(results: dict[RoleResource, Result], awaited: list[RoleResource]) -> list[Result]:
-    plans = {role: list(result["plan"]) for role, result in results.items()}
-    early = [plans[role].pop(0) for role in awaited if plans[role]]
-    return early + [step for plan in plans.values() for step in plan]
-
-
-def _parse(entries: Sequence[Options]) -> list[RoleResource]:
-    policy_names = PolicyNames()
-    roles = []
-    for index, entry in enumerate(entries):
+def _parse(options: Options, option: str, parse: Callable[[Options], Parsed]) -> list[Parsed]:
+    parsed = []
+    for index, entry in enumerate(options[option] or ()):
         try:
-            roles.append(RoleResource(entry, policy_names))
+            parsed.append(parse({**entry, "ignore_tags": options["ignore_tags"]}))
         except TaskError as error:
-            raise TaskError(f"roles[{index}] ({entry['name']}): {error}") from None
-    for name, count in Counter(role.spec.name.lower() for role in roles).items():
+            raise TaskError(f"{option}[{index}] ({entry.get('name', entry.get('url'))}): {error}") from None
+    return parsed
+
+
+def _refuse_contradictions(resources: Sequence[Resource[Any]], roster: Roster) -> None:
+    for key, count in Counter(resource.key for resource in resources).items():
         if count > 1:
-            raise TaskError(f"roles lists {name} {count} times. IAM ignores the case of a role's name.")
-    return roles
+            raise TaskError(f"{_OPTIONS[key.kind]} lists {key.name} {count} times. IAM ignores the case of a name.")
+    present = [spec for spec in roster.roles.values() if spec.present]
+    for profile, count in Counter(name.lower() for spec in present for name in spec.profiles).items():
+        if count > 1:
+            raise TaskError(f"{count} roles ask for the instance profile {profile}, which can hold only one.")
+    for spec in present:
+        for reference in filter(None, (*(spec.managed_policies or ()), spec.boundary)):
+            if (policy := roster.own_policy(reference)) and not policy.present:
+                raise TaskError(f"Role {spec.name} asks for the policy {policy.name}, which is to be absent.")
 
 
-def _combine(roles: list[RoleResource], results: list[Result], aws: Aws, mode: Mode) -> Result:
-    permissions = aws.permissions.union(*(result.pop("required_permissions") for result in results))
-    warnings = [warning for result in results for warning in result.pop("warnings")]
-    diffs = [result.pop("diff", None) for result in results]
-    entries = [{"name": role.spec.name, "failed": False, **result} for role, result in zip(roles, results, strict=True)]
-    combined: Result = {
-        "changed": any(result["changed"] for result in results),
-        "required_permissions": sorted(permissions),
-        "roles": entries,
-        "warnings": warnings,
-    }
-    if mode.diff:
-        combined["diff"] = [diff for diff in diffs if diff and diff["before"] != diff["after"]]
-    if failures := [entry for entry in entries if entry["failed"]]:
-        shown = " ".join(f"{entry['name']}: {entry['msg']}" for entry in failures[:_FAILURES_IN_MESSAGE])
-        message = f"{len(failures)} of {len(entries)} roles failed; roles has each result. {shown}"
-        combined.update(TaskError(message, failures[0].get("error", {}).get("code")).result())
-    return combined
+def _failure(runs: Sequence[Run[Any]], results: Sequence[Result]) -> Result:
+    failed = [(run, result) for run, result in zip(runs, results, strict=True) if run.error]
+    if not failed:
+        return {}
+    causes = sorted(
+        ((run, result) for run, result in failed if not run.skipped_for), key=lambda pair: not pair[0].refused
+    )
+    shown = " ".join(
+        result["msg"] if run.refused else f"{run.resource.title.partition(' ')[2]}: {result['msg']}"
+        for run, result in causes[:_FAILURES_IN_MESSAGE]
+    )
+    noun = "roles" if all(run.resource.key.kind == "role" for run in runs) else "resources"
+    outcome = ", so nothing was written" if runs[0].held_back else ""
+    message = f"{len(failed)} of {len(runs)} {noun} failed{outcome}; each has its own result. {shown}"
+    return TaskError(message, causes[0][1].get("error", {}).get("code")).result()

@@ -2,44 +2,54 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from .._aws.api import Aws
-from .._aws.connection import Reply
 from .._clock import Backoff
 from .._errors import AwsError, Match
-from .plan import Call, Explained, Lagging
+from .plan import Lagging
 
 Value = TypeVar("Value")
 
 
-def send(aws: Aws, call: Call) -> Reply:
-    """Make one write. Every write in the collection goes through here."""
-    aws.permissions.update(call.implies)
-    try:
-        return while_lagging(aws, lambda: aws.call(call.action, **call.params), call.errors, "IAM")
-    except AwsError as error:
-        if isinstance(known := error.first_of(call.errors), Explained):
-            raise error.advised(known.advice) from None
-        raise
+class Patience:
+    """One wait of at most propagation_timeout. All of a task's waits for one cause end together."""
+
+    def __init__(self, aws: Aws) -> None:
+        self._aws = aws
+        self._backoff: Backoff | None = None
+        self._causes: set[str] = set()
+
+    def pause(self, cause: str, longest: float = math.inf) -> bool:
+        aws = self._aws
+        self._backoff = self._backoff or Backoff(aws.clock, aws.propagation_timeout)
+        self._causes.add(cause)
+        since = aws.waiting_since.setdefault(cause, aws.clock.now())
+        return self._backoff.pause(since + min(longest, aws.propagation_timeout))
+
+    def rewarded(self) -> None:
+        for cause in self._causes:
+            self._aws.waiting_since.pop(cause, None)
 
 
 def while_lagging(aws: Aws, attempt: Callable[[], Value], errors: Sequence[Match], awaited: str = "AWS") -> Value:
     """Repeat `attempt` while the first of `errors` to match says that AWS is lagging."""
-    backoff = Backoff(aws.clock, aws.propagation_timeout)
-    announced = False
+    patience = Patience(aws)
     while True:
         try:
-            return attempt()
+            value = attempt()
         except AwsError as error:
             if not isinstance(known := error.first_of(errors), Lagging):
                 raise
-            if not announced:
+            if error.reason not in aws.waiting_since:
                 aws.say(f"{aws.subject}: waiting up to {aws.propagation_timeout} s for {awaited}: {error.reason}")
-                announced = True
-            if not backoff.pause():
+            if not patience.pause(error.reason):
                 raise error.advised(f"{timeout_advice(aws)} {known.advice}".strip()) from None
+        else:
+            patience.rewarded()
+            return value
 
 
 def timeout_advice(aws: Aws) -> str:

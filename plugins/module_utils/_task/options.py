@@ -22,6 +22,20 @@ CONNECTION: Spec = {
     "propagation_timeout": {"type": "int", "default": 120},
 }
 
+# Every module takes these, even where they have nothing to do, so that module_defaults can set them for a play.
+RULES: Spec = {
+    "guard": {
+        "type": "dict",
+        "options": {
+            "no_new_access": {"type": "bool", "default": False},
+            "within": {"type": "raw"},
+            "never": {"type": "list", "elements": "str"},
+            "trusted_accounts": {"type": "list", "elements": "str"},
+        },
+    },
+    "ignore_tags": {"type": "list", "elements": "str"},
+}
+
 ASSUME_ROLE: Spec = {
     "role_arn": {"type": "str", "required": True},
     "session_name": {"type": "str", "default": "steady.aws"},
@@ -58,8 +72,31 @@ ROLE: Spec = {
     "purge_inline_policies": {"type": "bool", "default": True},
     "boundary": {"type": "str", "aliases": ["boundary_policy_arn"]},
     "max_session_duration": {"type": "int"},
+    "instance_profiles": {"type": "list", "elements": "str"},
     "create_instance_profile": {"type": "bool", "default": False},
     "delete_instance_profile": {"type": "bool", "default": False},
+    **TAGS,
+    **WAIT,
+}
+
+MANAGED_POLICY: Spec = {
+    "name": {"type": "str", "required": True, "aliases": ["policy_name"]},
+    **STATE,
+    "path": {"type": "str", "aliases": ["prefix", "path_prefix"]},
+    "description": {"type": "str", "aliases": ["policy_description"]},
+    "policy": {"type": "raw"},
+    "make_default": {"type": "bool", "default": True},
+    "only_version": {"type": "bool", "default": False},
+    **TAGS,
+    **WAIT,
+}
+
+OIDC_PROVIDER: Spec = {
+    "url": {"type": "str", "required": True},
+    **STATE,
+    "client_ids": {"type": "list", "elements": "str"},
+    "purge_client_ids": {"type": "bool", "default": True},
+    "thumbprints": {"type": "list", "elements": "str"},
     **TAGS,
     **WAIT,
 }

@@ -3,34 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
-from .._aws.api import Aws
-from .._aws.connection import Reply
-from .._aws.shapes import last_segment, snake_case, stored_policy
-from .._aws.tags import Tags, from_aws
-from ..policy import Document
-from .common import NO_SUCH_ENTITY
+from ..._aws.api import Aws
+from ..._aws.connection import Reply
+from ..._aws.shapes import last_segment, snake_case, stored_policy
+from ..._aws.tags import Tags, from_aws
+from ...policy import Document
+from ..rules import NO_SUCH_ENTITY
+
+NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
-@dataclass(frozen=True)
-class Role:
+class Role(NamedTuple):
     name: str
     path: str
-    arn: str
-    role_id: str
-    create_date: str
     trust: Document
+    arn: str = ""
+    role_id: str = ""
+    create_date: str = ""
     description: str = ""
     max_session_duration: int = 3600
     boundary: str = ""
-    tags: Tags = field(default_factory=dict)
-    last_used: Mapping[str, Any] = field(default_factory=dict)
+    tags: Tags = NOTHING
+    last_used: Mapping[str, Any] = NOTHING
     attached: tuple[str, ...] = ()
-    # These two are read only when the task needs them.
-    inline: Mapping[str, Document] = field(default_factory=dict)
-    profiles: tuple[str, ...] = ()
+    # These two are None until they are read. Of a role that is to go, the inline documents may be left empty.
+    inline: Mapping[str, Document] | None = None
+    profiles: tuple[str, ...] | None = None
 
     @property
     def service_linked(self) -> bool:
@@ -44,20 +45,20 @@ class Role:
             "arn": self.arn,
             "role_id": self.role_id,
             "create_date": self.create_date,
-            "description": self.description,
+            **({"description": self.description} if self.description else {}),
             "max_session_duration": self.max_session_duration,
             "assume_role_policy_document": self.trust,
             "assume_role_policy_document_raw": self.trust,
-            "permissions_boundary": boundary if self.boundary else {},
+            **({"permissions_boundary": boundary} if self.boundary else {}),
             "attached_policies": [{"policy_arn": arn, "policy_name": last_segment(arn)} for arn in self.attached],
             "role_last_used": dict(self.last_used),
             "tags": dict(self.tags),
         }
 
 
-@dataclass(frozen=True)
-class Profile:
+class Profile(NamedTuple):
     name: str
+    path: str
     arn: str
     role: str | None
 
@@ -65,7 +66,7 @@ class Profile:
         return self.role is not None and self.role.lower() != role.lower()
 
 
-def role_from(reply: Reply, attached: list[Reply], **more: Any) -> Role:
+def role_from(reply: Reply, attached: list[Reply]) -> Role:
     return Role(
         name=reply["RoleName"],
         path=reply["Path"],
@@ -79,13 +80,25 @@ def role_from(reply: Reply, attached: list[Reply], **more: Any) -> Role:
         tags=from_aws(reply.get("Tags")),
         last_used=snake_case(reply.get("RoleLastUsed", {})),
         attached=tuple(sorted(policy["PolicyArn"] for policy in attached)),
-        **more,
+    )
+
+
+def whole_role_from(detail: Reply) -> Role:
+    """Take a role from the account's listing."""
+    policies = sorted(detail.get("RolePolicyList", ()), key=lambda policy: policy["PolicyName"])
+    return role_from(detail, detail.get("AttachedManagedPolicies", []))._replace(
+        inline={policy["PolicyName"]: stored_policy(policy["PolicyDocument"]) for policy in policies},
+        profiles=profile_names(detail.get("InstanceProfileList", [])),
     )
 
 
 def profile_from(reply: Reply) -> Profile:
     role = next((role["RoleName"] for role in reply["Roles"]), None)
-    return Profile(reply["InstanceProfileName"], reply["Arn"], role)
+    return Profile(reply["InstanceProfileName"], reply["Path"], reply["Arn"], role)
+
+
+def profile_names(profiles: list[Reply]) -> tuple[str, ...]:
+    return tuple(sorted(profile["InstanceProfileName"] for profile in profiles))
 
 
 def read_role(aws: Aws, name: str) -> Role | None:
@@ -96,7 +109,7 @@ def read_role(aws: Aws, name: str) -> Role | None:
 
 
 def read_inline_names(aws: Aws, role: str) -> list[str]:
-    return aws.items("iam:ListRolePolicies", "PolicyNames", RoleName=role)
+    return sorted(aws.items("iam:ListRolePolicies", "PolicyNames", RoleName=role))
 
 
 def read_inline_policies(aws: Aws, role: str) -> dict[str, Document]:

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from .._aws.tags import TagSpec, parse_tags, require_iam_characters
-from .._errors import TaskError
-from .._inputs import Options, parse_policy, principals_as_text, require_format
-from ..policy import Document
-from .common import require_name
-
-INLINE_QUOTA = 10240
-
-_ROLE_PRINCIPAL = re.compile(r'"arn:[\w-]+:(?:iam::(\d{12}):role/(?:[^"]*/)?|sts::(\d{12}):assumed-role/)([^"/]+)[/"]')
+from ..._aws.tags import TagSpec, parse_tags, require_iam_characters
+from ..._converge.resource import Wait, parse_wait
+from ..._errors import TaskError
+from ..._inputs import Options, parse_policy, require_format
+from ...policy import Document
+from ..rules import require_name
 
 
-@dataclass(frozen=True)
-class RoleSpec:
+class RoleSpec(NamedTuple):
     """None means: leave it as it is."""
 
     name: str
@@ -30,16 +25,14 @@ class RoleSpec:
     boundary: str | None
     managed_policies: tuple[str, ...] | None
     purge_policies: bool
-    inline_policies: Mapping[str, Document] | None
+    # A policy that is to be absent is None.
+    inline_policies: Mapping[str, Document | None] | None
     purge_inline_policies: bool
     tags: TagSpec
-    # Create it when the role is to be present, delete it when the role is to be absent.
-    manage_profile: bool
-
-    def trusted_roles(self) -> set[tuple[str, str]]:
-        """Return the account and the lower-case name of each role among the trust policy's principals."""
-        principals = principals_as_text(self.trust or {})
-        return {(iam or sts, name.lower()) for iam, sts, name in _ROLE_PRINCIPAL.findall(principals)}
+    # The instance profiles that are to hold the role or, where that is to be absent, to be deleted with it.
+    profiles: tuple[str, ...]
+    purge_profiles: bool
+    wait: Wait
 
 
 def parse_role(options: Options) -> RoleSpec:
@@ -63,28 +56,45 @@ def parse_role(options: Options) -> RoleSpec:
         for reference in references:
             pattern = r"(arn:[\w-]+:iam::(aws|\d{12}):policy/(\S*/)?)?[\w+=,.@-]{1,128}"
             require_format(option, reference or "", pattern, "give a policy's name or its ARN")
+    inline = _parse_inline_policies(options["inline_policies"])
+    only_removals = bool(inline) and not any((inline or {}).values())
     return RoleSpec(
         name=options["name"],
         present=present,
         path=options["path"],
         description=options["description"],
         max_session_duration=duration,
-        trust=None if trust is None else parse_policy("assume_role_policy_document", trust, "Principal"),
+        trust=None if trust is None else parse_policy("assume_role_policy_document", trust, "trust"),
         boundary=options["boundary"],
         managed_policies=None if managed is None else tuple(managed),
         purge_policies=options["purge_policies"],
-        inline_policies=_parse_inline_policies(options["inline_policies"]),
-        purge_inline_policies=options["purge_inline_policies"],
+        inline_policies=inline,
+        # A task that only names what is to go says nothing of the rest.
+        purge_inline_policies=options["purge_inline_policies"] and not only_removals,
         tags=tags,
-        manage_profile=options["create_instance_profile" if present else "delete_instance_profile"],
+        profiles=_parse_profiles(options, present),
+        purge_profiles=present and options["instance_profiles"] is not None,
+        wait=parse_wait(options),
     )
 
 
-def _parse_inline_policies(policies: Options | None) -> dict[str, Document] | None:
+def _parse_inline_policies(policies: Options | None) -> dict[str, Document | None] | None:
     if policies is None:
         return None
     for name in policies:
         require_name("inline_policies", name, 128)
     if len({name.lower() for name in policies}) < len(policies):
         raise TaskError("inline_policies has two names that differ only in case, which IAM takes for one.")
-    return {name: parse_policy(f"inline_policies.{name}", policy, "Resource") for name, policy in policies.items()}
+    return {
+        name: None if policy == "absent" else parse_policy(f"inline_policies.{name}", policy, "identity")
+        for name, policy in policies.items()
+    }
+
+
+def _parse_profiles(options: Options, present: bool) -> tuple[str, ...]:
+    for name in options["instance_profiles"] or ():
+        require_name("instance_profiles", name, 128)
+    if not present and not options["delete_instance_profile"]:
+        return ()
+    own = [options["name"]] if options["create_instance_profile"] or not present else []
+    return tuple({name.lower(): name for name in (*own, *(options["instance_profiles"] or ()))}.values())

@@ -1,0 +1,113 @@
+"""The ARNs against which AWS authorises a call."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+from urllib.parse import unquote_plus, urlsplit
+
+from .._errors import AwsError
+from .._policy.statements import UNKNOWN
+from .connection import Connection
+from .shapes import last_segment
+
+Params = Mapping[str, Any]
+# The paths of IAM's entities, by kind and lower-case name.
+Paths = Mapping[tuple[str, str], str]
+
+_WITHOUT_RESOURCE = (
+    *("iam:GetAccount", "iam:ListRoles", "iam:ListPolicies", "iam:ListOpenIDConnectProviders", "ec2:Describe"),
+    *("cloudformation:ListStacks", "cloudformation:ListExports", "cloudformation:DescribeStackDriftDetectionStatus"),
+    "cloudformation:BatchDescribeTypeConfigurations",
+)
+
+
+class Grant(NamedTuple):
+    action: str
+    arn: str
+    condition_key: str = ""
+    condition_value: str = ""
+
+
+def arns_for(action: str, params: Params, connection: Connection, paths: Paths) -> Iterator[Grant]:
+    """What is not known before the real run becomes a wildcard."""
+    for grant in _grants(action, params, connection, paths):
+        yield grant._replace(arn=grant.arn.replace(UNKNOWN, "*"))
+
+
+def _grants(action: str, params: Params, connection: Connection, paths: Paths) -> Iterator[Grant]:
+    service, identity = action.partition(":")[0], connection.identity
+    prefix = f"arn:{identity.partition}:{service}:{'' if service == 'iam' else connection.region}:{identity.account}:"
+    if "Arn" in params or action.startswith(_WITHOUT_RESOURCE):
+        yield Grant(action, params.get("Arn", "*"))
+    elif action == "iam:PassRole":
+        yield from _passed_roles(params, prefix, connection, paths)
+    elif service == "kms" and "alias/" in params["KeyId"]:
+        alias = params["KeyId"][params["KeyId"].index("alias/") :]
+        yield Grant(action, f"{prefix}key/*", "kms:ResourceAliases", alias)
+    else:
+        for name in _iam(action, params, paths) if service == "iam" else _regional(action, params, identity.partition):
+            yield Grant(action, name if name.startswith(("arn:", "*")) else prefix + name)
+
+
+def _iam(action: str, params: Params, paths: Paths) -> list[str]:
+    if "OpenIDConnect" in action:
+        return [params.get("OpenIDConnectProviderArn") or f"oidc-provider/{params['Url'].removeprefix('https://')}"]
+    words = ("ForRole", "InstanceProfile", "Role", "User", "Group", "Policy")
+    entity = next(word for word in words if word in action).removeprefix("For")
+    if entity == "Policy" and "PolicyArn" in params:
+        return [params["PolicyArn"]]
+    if f"{entity}Name" not in params:
+        return []
+    return _under_path(entity.lower().replace("profile", "-profile"), params[f"{entity}Name"], paths)
+
+
+def _under_path(kind: str, name: str, paths: Paths) -> list[str]:
+    """Names are unique across paths. What does not exist yet is authorised without its path."""
+    return [f"{kind}/{name}", f"{kind}{paths.get((kind, name.lower()), '/*/')}{name}"]
+
+
+def _passed_roles(params: Params, prefix: str, connection: Connection, paths: Paths) -> Iterator[Grant]:
+    if "RoleARN" in params:
+        yield Grant("iam:PassRole", params["RoleARN"], "iam:PassedToService", "cloudformation.amazonaws.com")
+        return
+    if "RoleName" in params:
+        arns = [prefix + _under_path("role", params["RoleName"], paths)[-1]]
+    else:
+        name = last_segment(params.get("InstanceProfileName") or next(iter(params["IamInstanceProfile"].values())))
+        # Of a profile that is yet to be made, the report finds the role among the run's other plans.
+        arns = [f"{prefix}instance-profile/{name}"]
+        with suppress(AwsError):
+            reply = connection.call("iam:GetInstanceProfile", {"InstanceProfileName": name}, name)
+            arns = [role["Arn"] for role in reply["InstanceProfile"]["Roles"]] or arns
+    yield from (Grant("iam:PassRole", arn, "iam:PassedToService", "ec2.amazonaws.com") for arn in arns)
+
+
+def _regional(action: str, params: Params, partition: str) -> list[str]:
+    service = action.partition(":")[0]
+    if service == "cloudformation" and "StackName" in params:
+        name = params["StackName"]
+        return [f"{name.rpartition('/')[0]}/*" if name.startswith("arn:") else f"stack/{name}/*"]
+    if service == "s3":
+        return [f"arn:{partition}:s3:::{_object(action, params)}"]
+    if service == "ssm":
+        names = (name if name.startswith("arn:") else name.partition(":")[0] for name in params["Names"])
+        return [name if name.startswith("arn:") else f"parameter/{name.removeprefix('/')}" for name in names]
+    if service == "kms":
+        return [params["KeyId"] if params["KeyId"].startswith("arn:") else f"key/{params['KeyId']}"]
+    if service == "elasticfilesystem":
+        return [f"file-system/{params['FileSystemId']}"]
+    if service == "ec2":
+        groups = [f"security-group/{group}" for group in params.get("Groups", "*")]
+        interface = [f"network-interface/{params.get('NetworkInterfaceId', '*')}", *groups]
+        return [f"instance/{params['InstanceId']}", *(interface if "NetworkInterface" in action else ())]
+    return ["*"]
+
+
+def _object(action: str, params: Params) -> str:
+    if "Bucket" in params:
+        return f"{params['Bucket']}/{params.get('Key', 'steady-aws/*')}" if "Object" in action else params["Bucket"]
+    url = urlsplit(params["TemplateURL"])
+    bucket = url.netloc.rpartition(".s3")[0]
+    return f"{bucket}{unquote_plus(url.path)}".removeprefix("/")

@@ -1,0 +1,60 @@
+"""The rules that every plan passes before its first write. Each imports its machinery only when it applies."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from .._aws.api import Aws
+from .plan import Planned
+from .resource import Mode
+
+
+def judge(aws: Aws, planned: Planned[Any], mode: Mode, secrets: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Return the reasons to refuse the plan, and the warnings about it."""
+    mistakes, hints = _lint(planned)
+    refusals = mistakes or [*_losses(planned), *_guard(aws, planned, mode), *_approval(planned, mode, secrets)]
+    return refusals, hints
+
+
+def _lint(planned: Planned[Any]) -> tuple[list[str], list[str]]:
+    """Only what is about to be written is checked, so a document that AWS already holds always passes."""
+    outgoing = [call.writes for call in planned.calls if call.writes]
+    if not outgoing:
+        return [], []
+    from .._policy import lint
+
+    mistakes, hints = [], []
+    for option, kind, document in outgoing:
+        found = lint.mistakes(document, kind)
+        mistakes += [f"AWS would refuse {option} of {planned.title}: {text.rstrip('.')}." for text in found]
+        hints += [] if found else [f"{option}: {text}" for text in lint.hints(document, kind)]
+    return mistakes, hints
+
+
+def _losses(planned: Planned[Any]) -> list[str]:
+    if not (planned.plan.forbids_losses and planned.plan.losses):
+        return []
+    return [
+        f"The update of {planned.title} {' and '.join(planned.plan.losses)}, so it was not started. "
+        "Turn fail_on_replacement off to allow that."
+    ]
+
+
+def _guard(aws: Aws, planned: Planned[Any], mode: Mode) -> list[str]:
+    if mode.guard is None or not planned.policies:
+        return []
+    from .._policy.guard import refusals
+
+    account = aws.identity.account if mode.guard.trusted_accounts is not None else ""
+    return [refusal for change in planned.policies for refusal in refusals(mode.guard, change, account)]
+
+
+def _approval(planned: Planned[Any], mode: Mode, secrets: Sequence[str]) -> list[str]:
+    if mode.approved is None:
+        return []
+    from .approval import objection
+    from .record import reviewable
+
+    found = objection(reviewable(planned, secrets), mode.approved)
+    return [f"The approved plan does not cover {planned.title}: {found}. Review the run again."] if found else []

@@ -1,0 +1,58 @@
+"""Which resource's writes wait for which."""
+
+from __future__ import annotations
+
+import graphlib
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from .run import Run
+from .view import exists
+
+
+class Stage(NamedTuple):
+    """A resource that others need is created in a stage of its own, so that two can each need the other."""
+
+    run: int
+    rest: bool = True
+
+    @property
+    def creates(self) -> bool:
+        return not self.rest
+
+
+def dependencies(runs: Sequence[Run[Any]]) -> dict[Stage, set[Stage]]:
+    active = {run.resource.key: index for index, run in enumerate(runs) if run.error or run.planned.calls}
+    plans = {index: runs[index].planned for index in active.values() if runs[index].plans}
+    doomed = {index for index, planned in plans.items() if not exists(planned.after)}
+    unborn = {index for index in active.values() if index not in plans or not exists(plans[index].before)}
+    wanted = {active.get(key) for planned in plans.values() for call in planned.calls for key in call.needs}
+    creations = {index: Stage(index, rest=False) for index in unborn & wanted}
+
+    graph: dict[Stage, set[Stage]] = {Stage(index): set() for index in active.values()}
+    for index, creation in creations.items():
+        graph[creation] = set()
+        graph[Stage(index)].add(creation)
+    for index, planned in plans.items():
+        first = creations.get(index, Stage(index))
+        for position, call in enumerate(planned.calls):
+            needed = (active[key] for key in call.needs if key in active)
+            graph[Stage(index) if position else first].update(creations[i] for i in needed if i in creations)
+        for other in {active[key] for key in planned.plan.uses if key in active} - {index}:
+            if other in doomed:
+                graph[Stage(other)].add(Stage(index))
+            elif index not in doomed:
+                graph[first].add(Stage(other))
+    return _without_circles(graph)
+
+
+def _without_circles(graph: dict[Stage, set[Stage]]) -> dict[Stage, set[Stage]]:
+    """Planners create in no circle. Roles that trusted each other can go in any order."""
+    while True:
+        try:
+            graphlib.TopologicalSorter(graph).prepare()
+        except graphlib.CycleError as error:
+            earlier, later = error.args[1][:2]
+            graph[later].remove(earlier)
+        else:
+            return graph

@@ -1,0 +1,112 @@
+"""A plan as the report stores it, which is also the form in which it is compared with an approved one."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from .._aws.api import Aws
+from .._aws.arns import arns_for
+from .._errors import TaskError
+from .._masking import mask
+from .._policy.statements import UNKNOWN
+from .freshness import digest
+from .plan import Call, Planned
+from .resource import Mode, Result
+from .run import Run
+from .view import SETTINGS, View, exists, shown
+
+# Sections that pin the policies on which the judgement of access rested, those that the task leaves alone included.
+BASIS = "_basis of "
+
+
+def reviewable(planned: Planned[Any], secrets: Sequence[str]) -> Result:
+    before, after = ({**shown(getattr(planned, side)), **_basis(planned, side)} for side in ("before", "after"))
+    # What an earlier task has yet to make has no state to review.
+    unknowable = planned.plan.blocker and not planned.before
+    content = {
+        "calls": [_call(call) for call in planned.calls],
+        "before": UNKNOWN if unknowable else before,
+        "after": after if planned.calls else None,
+        "between": [shown(view) for view in planned.between],
+    }
+    return {**planned.key._asdict(), "title": planned.title, **json.loads(json.dumps(mask(content, secrets)))}
+
+
+def note_records(
+    runs: Sequence[Run[Any]], results: Sequence[Result], judgements: Sequence[Sequence[Result]], mode: Mode
+) -> None:
+    for run, result, access in zip(runs, results, judgements, strict=True):
+        record: Result = {"title": run.resource.title, "change": "none", "access": list(access)}
+        if run.plans:
+            first, secrets = run.plans[0], run.secrets()
+            unfinished = mode.check or run.error or run.held_back
+            record.update(reviewable(first, secrets), change=_change(first) if run.changed or unfinished else "none")
+            record.update(mask({"losses": list(first.plan.losses), "doubts": list(first.plan.doubts)}, secrets))
+            if not mode.check:
+                record["writes"] = result["plan"]
+        failure = result.get("msg") or ("Nothing was written, because the task was refused." if run.held_back else "")
+        status = "failed" if failure else "undetermined" if mode.check and record.get("doubts") else "ok"
+        mode.note("records", {**record, "status": status, **({"msg": failure} if failure else {})})
+        note_permissions(run.aws, mode, run)
+
+
+def note_permissions(aws: Aws, mode: Mode, run: Run[Any] | None = None) -> None:
+    own = run.resource.named_by if run else {}
+    used = [(action, {**own, **params}) for action, uses in aws.permissions.items() for params in uses]
+    paths = {}
+    if run and run.plans:
+        settings = run.planned.after.get(SETTINGS) or run.planned.before.get(SETTINGS, {})
+        paths = {run.resource.key[:2]: settings.get("path", "/")}
+    with suppress(TaskError):
+        if used or run:
+            note = {
+                name: sorted({arn for need in needs for arn in arns_for(*need, aws.connection, paths)})
+                for name, needs in (("policies", used), ("maintenance_policies", _upkeep(run, used) if run else ()))
+            }
+            mode.note("permissions", {"account": aws.identity.account, **note})
+
+
+def _upkeep(run: Run[Any], used: Sequence[tuple[str, Mapping[str, Any]]]) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    resource = run.resource
+    uses = (resource.named_by, *(params for _action, params in used))
+    for parameter, actions in resource.upkeep:
+        named = [{**resource.named_by, parameter: v} for v in {use[parameter] for use in uses if parameter in use}]
+        yield from (
+            (action, params) for params in ([{"Arn": "*"}] if parameter == "*" else named) for action in actions
+        )
+
+
+def _change(planned: Planned[Any]) -> str:
+    if not planned.calls:
+        return "none"
+    if exists(planned.before) != exists(planned.after) and not (planned.plan.blocker and not planned.before):
+        return "create" if exists(planned.after) else "delete"
+    return "replace" if planned.plan.losses else "update"
+
+
+def _call(call: Call) -> Result:
+    content = {name: _decoded(value) for name, value in call.params.items()} if call.content is None else call.content
+    return {"action": call.action, "target": call.target, "reason": call.reason, "content": dict(content)}
+
+
+def _decoded(value: Any) -> Any:
+    """In a document's JSON text, a free place could grow into further statements."""
+    if isinstance(value, str) and value.startswith('{"'):
+        with suppress(ValueError):
+            return json.loads(value)
+    return value
+
+
+def _basis(planned: Planned[Any], side: str) -> View:
+    sections = {}
+    for change in planned.policies:
+        policies = getattr(change, side)
+        documents = {**policies.documents, **({"the boundary": policies.boundary} if policies.boundary else {})}
+        pinned = {name: UNKNOWN if UNKNOWN in json.dumps(doc) else digest(doc) for name, doc in documents.items()}
+        subject = "" if change.subject == planned.title else f" of {change.subject}"
+        unread = change.before.unread or change.after.unread
+        sections[f"{BASIS}{change.kind} access{subject}"] = {"": UNKNOWN} if unread else pinned
+    return sections

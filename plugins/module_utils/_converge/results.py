@@ -1,0 +1,78 @@
+"""From finished runs to a task's result."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .._aws.api import Aws
+from .._masking import mask, printable
+from .._naming import named
+from .order import Stage
+from .resource import Mode, Resource, Result, completed
+from .run import Run
+from .scheduler import schedule
+
+
+def converge(resource: Resource[Any], aws: Aws, mode: Mode) -> Result:
+    runs, order = schedule([resource], aws, mode)
+    [own], shared = results_of(runs, order, aws, mode)
+    return {**own, **shared}
+
+
+def results_of(runs: Sequence[Run[Any]], order: Sequence[Stage], aws: Aws, mode: Mode) -> tuple[list[Result], Result]:
+    """Return each resource's own result, and the keys of the task as a whole."""
+    own = [_own_result(run) for run in runs]
+    shared: Result = {
+        "changed": any(result["changed"] for result in own),
+        "plan": _in_running_order([result["plan"] for result in own], order),
+        "required_permissions": sorted({*aws.permissions}.union(*(run.aws.permissions for run in runs))),
+        "warnings": [*_hints(runs), *(printable(mask(line, run.secrets())) for run in runs for line in run.warnings)],
+    }
+    if mode.wants_access:
+        from .review import review
+
+        shared.update(review(runs, own, mode))
+    return own, shared
+
+
+def _own_result(run: Run[Any]) -> Result:
+    outcome: Result = {}
+
+    def report(run: Run[Any]) -> None:
+        predicted = run.mode.check and (run.planned.calls or run.planned.plan.blocker) and not run.held_back
+        outcome.update(run.resource.report(run.aws, run.planned.plan.after if predicted else run.state, run.changed))
+        run.warnings.extend(outcome.pop("warnings", ()))
+        if predicted and run.resource.foreseeable:
+            key = completed(run.aws, run.resource.key, run.resource.regional)
+            run.mode.note("foreseen", {**key._asdict(), "view": run.planned.after})
+
+    run.attempt(report)
+    secrets = run.secrets()
+    if run.error:
+        outcome = mask(run.error.result(), secrets)
+        outcome["msg"] = printable(outcome["msg"])
+    steps = ((step.call, step.applied or step.in_doubt) for step in run.executor.steps)
+    plan = [
+        {"action": call.action, "target": call.target, "reason": mask(call.reason, secrets), "applied": applied}
+        for call, applied in steps
+    ]
+    return {"changed": run.changed, "plan": plan, **outcome}
+
+
+def _in_running_order(plans: Sequence[list[Result]], order: Sequence[Stage]) -> list[Result]:
+    remaining = dict(enumerate(plans))
+    steps: list[Result] = []
+    for stage in order:
+        count = 1 if stage.creates else len(remaining[stage.run])
+        steps += remaining[stage.run][:count]
+        remaining[stage.run] = remaining[stage.run][count:]
+    return steps + [step for plan in remaining.values() for step in plan]
+
+
+def _hints(runs: Iterable[Run[Any]]) -> list[str]:
+    titles: dict[str, dict[str, None]] = {}
+    for run in runs:
+        for hint in run.hints:
+            titles.setdefault(hint, {})[run.resource.title] = None
+    return [printable(f"{named(list(subjects))}, {hint}") for hint, subjects in titles.items()]

@@ -1,0 +1,87 @@
+"""What a reviewer gets of a task: the access that changes, the diff, and the records for the report."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from .._masking import mask, printable
+from .._naming import named
+from .diff import hunks
+from .plan import Planned
+from .resource import Mode, Result
+from .run import Run
+
+
+def review(runs: Sequence[Run[Any]], results: Sequence[Result], mode: Mode) -> Result:
+    judgements = [_judgements(run) for run in runs]
+    everything = [judgement for of_one in judgements for judgement in of_one]
+    shared: Result = {"access": _combined(everything)}
+    if mode.diff:
+        lines = [*_access_lines(everything), *_remarks(runs)]
+        prepared = [{"prepared": "".join(f"{printable(line)}\n" for line in lines) + "\n"}] if lines else []
+        shared["diff"] = prepared + hunks((planned, run.secrets()) for run in runs for planned in _shown(run))
+    if mode.reported:
+        from .record import note_records
+
+        note_records(runs, results, judgements, mode)
+    return shared
+
+
+def _shown(run: Run[Any]) -> list[Planned[Any]]:
+    """Return the plans that changed something, or that would have."""
+    applied = [step.planned for step in run.executor.steps if step.applied or step.in_doubt]
+    unfinished = run.mode.check or run.error or run.held_back
+    return [
+        planned
+        for planned in run.plans
+        if any(planned is other for other in applied) or (unfinished and planned is run.planned and planned.calls)
+    ]
+
+
+def _judgements(run: Run[Any]) -> list[Result]:
+    changes = [change for planned in _shown(run) for change in planned.policies]
+    if not changes:
+        return []
+    from .._policy.judgement import judge
+
+    judged = ({"subject": change.subject, **judge(change)} for change in changes)
+    found = [judgement for judgement in judged if judgement["verdict"] != "same"]
+    return list(mask([item for index, item in enumerate(found) if item not in found[:index]], run.secrets()))
+
+
+def _combined(judgements: Sequence[Result]) -> Result:
+    if not judgements:
+        return {"verdict": "same", "gained": [], "lost": []}
+    from .._policy.judgement import combine
+
+    return combine(
+        [
+            {**item, **{side: [{"subject": item["subject"], **e} for e in item[side]] for side in ("gained", "lost")}}
+            for item in judgements
+        ]
+    )
+
+
+def _access_lines(judgements: Sequence[Result]) -> list[str]:
+    if not judgements:
+        return []
+    from .._policy.judgement import sentences
+
+    subjects: dict[tuple[str, str], dict[str, None]] = {}
+    for judgement in judgements:
+        for sentence in sentences(judgement):
+            subjects.setdefault(sentence, {})[judgement["subject"]] = None
+    said: dict[tuple[str, ...], list[tuple[str, str]]] = {}
+    for sentence, titles in subjects.items():
+        said.setdefault(tuple(titles), []).append(sentence)
+    lines = []
+    for group, phrases in said.items():
+        if len(group) > 1:
+            lines.append(f"Each of {named(group, most=len(group))}:")
+        lines += [f"{group[0] if len(group) == 1 else ' '} {verb:<7} {rest}" for verb, rest in phrases]
+    return lines
+
+
+def _remarks(runs: Sequence[Run[Any]]) -> list[str]:
+    return [mask(line, run.secrets()) for run in runs for planned in _shown(run) for line in planned.plan.remarks]

@@ -1,0 +1,120 @@
+"""Plan everything, judge it, then apply it in order. A single resource is a set of one."""
+
+from __future__ import annotations
+
+import functools
+import graphlib
+import heapq
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent import futures
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from .._aws.api import Aws
+from .._clock import Backoff, obey
+from .._errors import TaskError
+from .order import Stage, dependencies
+from .resource import Mode, Resource
+from .run import Run
+from .settling import Settling
+
+Submit = Callable[[Callable[[], None]], "futures.Future[None]"]
+
+
+def schedule(
+    resources: Sequence[Resource[Any]],
+    aws: Aws,
+    mode: Mode,
+    concurrency: int = 1,
+    prefetch: Callable[[Sequence[Resource[Any]]], None] = lambda resources: None,
+) -> tuple[list[Run[Any]], list[Stage]]:
+    """Return each resource's run, and the order of their writes. `prefetch` may read many back at once."""
+    runs = [Run(resource, aws, mode) for resource in resources]
+    with _workers(min(concurrency, len(runs))) as submit:
+        _finish(submit(functools.partial(run.attempt, Run.prepare)) for run in runs)
+        graph = dependencies(runs)
+        if any(run.refused or (run.error and mode.approved is not None) for run in runs):
+            for run in runs:
+                run.held_back = True
+        _walk(graph, concurrency, submit, lambda stage: _apply(stage, graph[stage], runs))
+        _settle([Settling(run) for run in runs], aws, submit, prefetch)
+    if owed := max((run.resource.wait.settle_time for run in runs if run.changed and not mode.check), default=0):
+        aws.clock.sleep(owed)
+    order: list[Stage] = []
+    _walk(graph, 1, _at_once, order.append)
+    return runs, order
+
+
+def _apply(stage: Stage, prerequisites: Iterable[Stage], runs: Sequence[Run[Any]]) -> None:
+    run = runs[stage.run]
+    if run.held_back or run.error:
+        return
+    for other in sorted(prerequisites):
+        cause = runs[other.run]
+        if cause.error and not (other.creates and cause.created):
+            run.skipped_for = cause.skipped_for or cause.resource.title
+            run.error = TaskError(f"Skipped, because {run.skipped_for} failed.")
+            return
+    if not run.mode.check:
+        run.attempt(Run.create if stage.creates else Run.apply)
+
+
+def _walk(graph: dict[Stage, set[Stage]], width: int, submit: Submit, visit: Callable[[Stage], None]) -> None:
+    """Of the stages that are ready, the first listed goes first, so one worker always takes the same order."""
+    sorter = graphlib.TopologicalSorter(graph)
+    sorter.prepare()
+    ready: list[Stage] = []
+    running: dict[futures.Future[None], Stage] = {}
+    while sorter.is_active():
+        for stage in sorter.get_ready():
+            heapq.heappush(ready, stage)
+        while ready and len(running) < width:
+            stage = heapq.heappop(ready)
+            running[submit(functools.partial(visit, stage))] = stage
+        for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
+            future.result()
+            sorter.done(running.pop(future))
+
+
+def _settle(
+    settlings: list[Settling], aws: Aws, submit: Submit, prefetch: Callable[[Sequence[Resource[Any]]], None]
+) -> None:
+    start, backoff = aws.clock.now(), Backoff(aws.clock, float("inf"))
+    while pending := [settling for settling in settlings if settling.pending]:
+        waited = aws.clock.now() - start
+        # If this fails, each resource reads for itself, and reports what it meets.
+        with suppress(TaskError):
+            prefetch([settling.run.resource for settling in pending])
+        _finish(submit(functools.partial(settling.look, waited)) for settling in pending)
+        if timeouts := [settling.run.resource.wait.timeout for settling in pending if settling.pending]:
+            backoff.pause(start + min((timeout for timeout in timeouts if timeout > waited), default=float("inf")))
+    for settling in settlings:
+        settling.tell_later_tasks()
+
+
+@contextmanager
+def _workers(count: int) -> Iterator[Submit]:
+    if count <= 1:
+        yield _at_once
+        return
+    stop = threading.Event()
+    pool = futures.ThreadPoolExecutor(count, initializer=obey, initargs=(stop,))
+    try:
+        yield pool.submit
+    finally:
+        # After Ctrl-C or the task's timeout, the workers start no further call, and nobody waits for them.
+        stop.set()
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _at_once(work: Callable[[], None]) -> futures.Future[None]:
+    future: futures.Future[None] = futures.Future()
+    work()
+    future.set_result(None)
+    return future
+
+
+def _finish(started: Iterable[futures.Future[None]]) -> None:
+    for future in list(started):
+        future.result()

@@ -1,0 +1,93 @@
+"""The managed policies that a task refers to: their ARNs by name, and their documents. Each is read once."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable
+from typing import Any
+
+from .._aws.api import LARGEST_PAGE, Aws
+from .._aws.shapes import last_segment, stored_policy
+from .._converge.freshness import is_stale, read_fresh
+from .._converge.patience import while_lagging
+from .._converge.plan import Key
+from .._converge.view import SETTINGS
+from .._errors import AwsError, TaskError
+from ..policy import Document
+from .rules import NO_SUCH_ENTITY, NOT_VISIBLE_YET, is_aws_managed
+
+# A name that is not in a listing older than this is looked up again.
+_FRESH_FOR = 2
+
+
+class Catalogue:
+    def __init__(self) -> None:
+        self._arns: dict[str, list[str]] = {}
+        self._listed_at = float("-inf")
+        self._documents: dict[str, Document | None] = {}
+        self._lock = threading.Lock()
+
+    def resolve(self, aws: Aws, reference: str, in_use: Iterable[str]) -> str | None:
+        """Return the ARN, spelt as in `in_use` if it is among them, or None for an unknown name."""
+        wanted = reference.lower()
+        arns = [arn for arn in in_use if wanted in (arn.lower(), last_segment(arn).lower())]
+        if not arns:
+            arns = [reference] if wanted.startswith("arn:") else self._look_up(aws, reference)
+        if not arns and (view := _foreseen(aws, reference)):
+            arns = [aws.identity.iam_arn(f"policy{view[SETTINGS]['path']}{reference}")]
+        if len(arns) > 1:
+            raise TaskError(f"The policy name {reference} could mean {' or '.join(sorted(arns))}. Give the ARN.")
+        return arns[0] if arns else None
+
+    def document(self, aws: Aws, arn: str) -> Document | None:
+        """Return the document in force, or None where the policy does not exist or this caller may not read it."""
+        with self._lock:
+            if arn not in self._documents:
+                view = None if is_aws_managed(arn) else _foreseen(aws, last_segment(arn))
+                self._documents[arn] = view["document"][""] if view else _read_document(aws, arn)
+            return self._documents[arn]
+
+    def remember(self, arn: str, document: Document) -> None:
+        self._documents.setdefault(arn, document)
+
+    def _look_up(self, aws: Aws, name: str) -> list[str]:
+        with self._lock:
+            if name.lower() not in self._arns and aws.clock.now() - self._listed_at > _FRESH_FOR:
+                try:
+                    policies = aws.items("iam:ListPolicies", "Policies", Scope="All", PaginationConfig=LARGEST_PAGE)
+                except AwsError as error:
+                    if error.denied:
+                        raise error.advised(f"Give the ARN of {name}, which needs no listing.") from None
+                    raise
+                self._arns = {}
+                for policy in policies:
+                    self._arns.setdefault(policy["PolicyName"].lower(), []).append(policy["Arn"])
+                self._listed_at = aws.clock.now()
+            return self._arns.get(name.lower(), [])
+
+
+def read_version(aws: Aws, arn: str, version: str) -> Document:
+    return stored_policy(
+        aws.call("iam:GetPolicyVersion", PolicyArn=arn, VersionId=version)["PolicyVersion"]["Document"]
+    )
+
+
+def _foreseen(aws: Aws, name: str) -> Any:
+    view = aws.foreseen.get(("policy", name.lower(), aws.identity.account)) if aws.foreseen else None
+    return view if view and view["document"] else None
+
+
+def _read_document(aws: Aws, arn: str) -> Document | None:
+    def read() -> Document | None:
+        reply = aws.find("iam:GetPolicy", NO_SUCH_ENTITY, PolicyArn=arn)
+        # Both are needed once the policy exists.
+        aws.need("iam:GetPolicyVersion", {"PolicyArn": arn})
+        return reply and read_version(aws, arn, reply["Policy"]["DefaultVersionId"])
+
+    def stale(document: Document | None) -> bool:
+        key = Key("policy", last_segment(arn).lower(), account=arn.split(":")[4])
+        return is_stale(aws, key, lambda: {"document": {"": document}})
+
+    with aws.unless_denied():
+        return read_fresh(aws, lambda: while_lagging(aws, read, [NOT_VISIBLE_YET]), stale)
+    return None

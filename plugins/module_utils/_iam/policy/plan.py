@@ -1,0 +1,162 @@
+"""The writes that take a customer managed policy from what it is to what the task wants."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from ..._aws.connection import Reply
+from ..._aws.shapes import given
+from ..._aws.tags import from_aws, to_aws
+from ..._converge.plan import Blocker, Call, Outdated, Outgoing, Plan
+from ..._converge.view import SETTINGS
+from ..._errors import Match, TaskError
+from ..._policy.statements import UNKNOWN, quota_size
+from ...policy import Document, equivalent, serialize
+from ..rules import (
+    ALREADY_GONE,
+    CREATED_MEANWHILE,
+    STILL_IN_USE,
+    UNKNOWN_NAME_PATIENCE,
+    require_deletable_at,
+    require_unchanged,
+    retag,
+)
+from .read import Policy
+from .spec import PolicySpec
+
+_MOST_VERSIONS = 5
+_LARGEST_DOCUMENT = 6144
+# Another writer has taken the last free version, or deleted the one that we meant.
+_CHANGED_MEANWHILE = (Outdated("LimitExceeded", "version"), Outdated("NoSuchEntity"))
+
+
+def plan_policy(policy: Policy, spec: PolicySpec) -> Plan[Policy]:
+    versions = ["iam:ListPolicyVersions"] if spec.only_version or policy.other_versions is not None else []
+    users = [] if spec.present else ["iam:ListEntitiesForPolicy"]
+    plan = functools.partial(Plan, later_reads=("iam:GetPolicy", "iam:GetPolicyVersion", *versions, *users))
+    if not spec.present:
+        return plan(Policy(policy.arn), tuple(_delete(policy, policy.summary, spec)) if policy.summary else ())
+    if policy.summary:
+        return plan(*_update(policy, policy.summary, spec))
+    if spec.document is None:
+        message = f"Policy {spec.name} does not exist, and creating it needs the policy option."
+        return plan(_created(policy, spec), blocker=Blocker(message, UNKNOWN_NAME_PATIENCE))
+    return plan(_created(policy, spec), (_create(spec, spec.document),))
+
+
+def _created(policy: Policy, spec: PolicySpec) -> Policy:
+    summary = {
+        "PolicyName": spec.name,
+        "Path": spec.path or "/",
+        "Arn": policy.arn,
+        "Description": spec.description or "",
+        "DefaultVersionId": "v1",
+        "AttachmentCount": 0,
+        "IsAttachable": True,
+        "Tags": to_aws(spec.tags.wanted or {}),
+        **dict.fromkeys(("PolicyId", "CreateDate", "UpdateDate"), UNKNOWN),
+    }
+    return Policy(policy.arn, summary, spec.document)
+
+
+def _create(spec: PolicySpec, document: Document) -> Call:
+    tags = to_aws(spec.tags.wanted or {})
+    params = given(
+        PolicyName=spec.name,
+        PolicyDocument=_to_send(document),
+        Path=spec.path,
+        Description=spec.description or None,
+        Tags=tags or None,
+    )
+    return Call(
+        "iam:CreatePolicy",
+        f"policy/{spec.name}",
+        "the policy does not exist",
+        params,
+        (CREATED_MEANWHILE,),
+        implies=("iam:TagPolicy",) if tags else (),
+        shows=(SETTINGS, "document", "tag"),
+        writes=Outgoing("policy", "identity", document),
+    )
+
+
+def _update(policy: Policy, summary: Reply, spec: PolicySpec) -> tuple[Policy, tuple[Call, ...]]:
+    require_unchanged(f"policy {spec.name}", "path", summary["Path"], spec.path)
+    require_unchanged(f"policy {spec.name}", "description", summary.get("Description", ""), spec.description)
+    versions = dict(sorted((policy.other_versions or {}).items(), key=lambda item: int(item[0][1:])))
+    wanted, default, calls = spec.document, summary["DefaultVersionId"], []
+    kept = None
+
+    if wanted is not None and not equivalent(policy.document, wanted):
+        kept = next((version for version in reversed(versions) if equivalent(versions[version], wanted)), None)
+        if kept is None:
+            if len(versions) + 1 >= _MOST_VERSIONS:
+                oldest = next(iter(versions))
+                # IAM gives no number twice, so what is put back is the document.
+                restore = _add_version(summary, versions.pop(oldest), False, f"put back what version {oldest} held")
+                calls.append(replace(_delete_version(summary, oldest), undo=(restore,)))
+            add = _add_version(summary, wanted, spec.make_default, "the document differs")
+            calls.append(replace(add, writes=Outgoing("policy", "identity", wanted)))
+        elif spec.make_default:
+            reason = f"version {kept} already holds this document"
+            switch = _call(summary, "SetDefaultPolicyVersion", reason, *_CHANGED_MEANWHILE, VersionId=kept)
+            calls.append(replace(switch, shows=("document",)))
+        kept = kept or UNKNOWN
+        versions[kept] = wanted
+        if spec.make_default:
+            versions[default], default = policy.document or {}, kept
+            policy = policy._replace(document=versions.pop(kept))
+
+    tags = from_aws(summary.get("Tags"))
+    for part in retag("Policy", functools.partial(_call, summary), tags, spec.tags):
+        calls += part
+    for version in [version for version in versions if spec.only_version and version != kept]:
+        calls.append(_delete_version(summary, version))
+        del versions[version]
+    after = {**summary, "DefaultVersionId": default, "Tags": to_aws(spec.tags.applied_to(tags))}
+    return policy._replace(summary=after, other_versions=None if policy.other_versions is None else versions), (*calls,)
+
+
+def _delete(policy: Policy, summary: Reply, spec: PolicySpec) -> Iterator[Call]:
+    require_deletable_at(f"policy {spec.name}", summary["Path"], spec.path)
+    if policy.boundary_uses:
+        raise TaskError(
+            f"Policy {spec.name} is the permissions boundary of {policy.boundary_uses} roles or users, and removing "
+            "it would widen their access. Give them another boundary first."
+        )
+    for kind, names in (policy.attachments or {}).items():
+        for name in names:
+            reason = f"detach from {kind.lower()} {name}"
+            yield _call(summary, f"Detach{kind}Policy", reason, ALREADY_GONE, **{f"{kind}Name": name})
+    yield from (_delete_version(summary, version) for version in sorted(policy.other_versions or ()))
+    delete = _call(summary, "DeletePolicy", "the policy is to be absent", ALREADY_GONE, STILL_IN_USE)
+    yield replace(delete, shows=(SETTINGS, "document"))
+
+
+def _to_send(document: Document) -> str:
+    """Check first what IAM would refuse, since an old version may be deleted to make room for this one."""
+    if document.get("Version") != "2012-10-17":
+        raise TaskError("policy: IAM requires Version 2012-10-17 in a managed policy.")
+    if (size := quota_size(document)) > _LARGEST_DOCUMENT:
+        raise TaskError(f"policy has {size} characters, and IAM allows {_LARGEST_DOCUMENT}. Split it in two.")
+    return serialize(document)
+
+
+def _add_version(summary: Reply, document: Document, in_force: bool, reason: str) -> Call:
+    params = {"PolicyDocument": _to_send(document), "SetAsDefault": in_force}
+    add = _call(summary, "CreatePolicyVersion", reason, *_CHANGED_MEANWHILE, **params)
+    return replace(add, repeatable=False, shows=("document", "spare version"))
+
+
+def _delete_version(summary: Reply, version: str) -> Call:
+    reason = f"delete version {version}"
+    delete = _call(summary, "DeletePolicyVersion", reason, ALREADY_GONE, STILL_IN_USE, VersionId=version)
+    return replace(delete, shows=(("_versions", version),))
+
+
+def _call(summary: Reply, operation: str, reason: str, *errors: Match, **params: Any) -> Call:
+    target = f"policy/{summary['PolicyName']}"
+    return Call(f"iam:{operation}", target, reason, {"PolicyArn": summary["Arn"], **params}, errors)

@@ -1,0 +1,93 @@
+"""A customer managed policy as IAM holds it, and the reads that fetch it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import nullcontext
+from typing import NamedTuple
+
+from ..._aws.api import LARGEST_PAGE, Aws
+from ..._aws.connection import Reply
+from ..._aws.shapes import stored_policy
+from ...policy import Document, equivalent
+from ..catalogue import read_version
+from ..roster import Roster
+from ..rules import NO_SUCH_ENTITY
+from .spec import PolicySpec
+
+
+class Policy(NamedTuple):
+    """`summary` is GetPolicy's, and None for a policy that does not exist. The rest is read only when needed."""
+
+    arn: str
+    summary: Reply | None = None
+    document: Document | None = None
+    # The versions other than the default. Their documents are empty where they cannot matter.
+    other_versions: Mapping[str, Document] | None = None
+    # Names by Role, User and Group, and the uses as a boundary. Those that the task's own roles give up are left out.
+    attachments: Mapping[str, list[str]] | None = None
+    boundary_uses: int = 0
+
+
+def read_policy(aws: Aws, spec: PolicySpec, roster: Roster) -> Policy:
+    detail = roster.snapshot.answer("policy", spec.name)
+    summary = locate(aws, spec) if detail is None else detail and _summary_from(aws, detail, spec)
+    if not summary:
+        return Policy(expected_arn(aws, spec))
+    arn, default = summary["Arn"], summary["DefaultVersionId"]
+    known = versions_in(detail or {})
+    document = known.get(default) or read_version(aws, arn, default)
+    roster.catalogue.remember(arn, document)
+    policy = Policy(arn, summary, document)
+
+    outdated = spec.present and spec.document is not None and not equivalent(document, spec.document)
+    if outdated or spec.only_version or not spec.present:
+        ids = known or [item["VersionId"] for item in aws.items("iam:ListPolicyVersions", "Versions", PolicyArn=arn)]
+        others = {v: known.get(v) or read_version(aws, arn, v) if outdated else {} for v in ids if v != default}
+        policy = policy._replace(other_versions=others)
+    return policy if spec.present else _with_users(aws, policy, summary, roster)
+
+
+def expected_arn(aws: Aws, spec: PolicySpec) -> str:
+    return aws.identity.iam_arn(f"policy{spec.path or '/'}{spec.name}")
+
+
+def locate(aws: Aws, spec: PolicySpec) -> Reply | None:
+    """Try the expected ARN first. Names are unique across paths, so only a miss needs the account's own list."""
+    reply = aws.find("iam:GetPolicy", NO_SUCH_ENTITY, PolicyArn=expected_arn(aws, spec))
+    # A create that should not be is refused by IAM. A delete that is skipped would go unnoticed.
+    with aws.unless_denied() if spec.present or spec.path else nullcontext():
+        for policy in (
+            () if reply else aws.items("iam:ListPolicies", "Policies", Scope="Local", PaginationConfig=LARGEST_PAGE)
+        ):
+            if policy["PolicyName"].lower() == spec.name.lower():
+                reply = aws.find("iam:GetPolicy", NO_SUCH_ENTITY, PolicyArn=policy["Arn"])
+    return reply["Policy"] if reply else None
+
+
+def versions_in(detail: Reply) -> dict[str, Document]:
+    return {item["VersionId"]: stored_policy(item["Document"]) for item in detail.get("PolicyVersionList", ())}
+
+
+def _summary_from(aws: Aws, detail: Reply, spec: PolicySpec) -> Reply | None:
+    """The account's listing lacks a policy's tags and description."""
+    if spec.tags.wanted is None and spec.description is None:
+        return {key: value for key, value in detail.items() if key != "PolicyVersionList"}
+    reply = aws.find("iam:GetPolicy", NO_SUCH_ENTITY, PolicyArn=detail["Arn"])
+    return reply["Policy"] if reply else None
+
+
+def _with_users(aws: Aws, policy: Policy, summary: Reply, roster: Roster) -> Policy:
+    def users(usage: str) -> dict[str, list[str]]:
+        pages = list(aws.pages("iam:ListEntitiesForPolicy", PolicyArn=policy.arn, PolicyUsageFilter=usage))
+        names = {
+            kind: sorted(entity[f"{kind}Name"] for page in pages for entity in page.get(f"Policy{kind}s", ()))
+            for kind in ("Role", "User", "Group")
+        }
+        kept = [name for name in names["Role"] if not roster.gives_up(name, policy.arn, usage != "PermissionsPolicy")]
+        return {**names, "Role": kept}
+
+    bounded = summary.get("PermissionsBoundaryUsageCount", 0)
+    if bounded and roster.roles:
+        bounded = sum(map(len, users("PermissionsBoundary").values()))
+    return policy._replace(attachments=users("PermissionsPolicy"), boundary_uses=bounded)

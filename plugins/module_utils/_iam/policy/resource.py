@@ -1,0 +1,94 @@
+"""A customer managed policy as a resource."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ..._aws.api import Aws
+from ..._aws.shapes import snake_case
+from ..._aws.tags import from_aws
+from ..._converge.plan import Key, Plan
+from ..._converge.resource import Resource, Result
+from ..._converge.view import SETTINGS, View
+from ..._inputs import Options
+from ...policy import equivalent
+from ..roster import Roster
+from ..rules import NOT_VISIBLE_YET
+from .plan import plan_policy
+from .read import Policy, read_policy
+from .spec import PolicySpec, parse_managed_policy
+
+if TYPE_CHECKING:
+    from ..._policy.change import PolicyChange
+
+_OPERATIONS = (
+    *("GetPolicy", "GetPolicyVersion", "ListPolicyVersions", "ListEntitiesForPolicy", "TagPolicy", "UntagPolicy"),
+    *("CreatePolicy", "CreatePolicyVersion", "SetDefaultPolicyVersion", "DeletePolicyVersion", "DeletePolicy"),
+)
+
+
+class ManagedPolicyResource(Resource[Policy]):
+    regional = False
+    foreseeable = True
+    lagging_reads = (NOT_VISIBLE_YET,)
+    upkeep = (("PolicyName", [f"iam:{operation}" for operation in _OPERATIONS]), ("*", ["iam:ListPolicies"]))
+
+    def __init__(self, spec: PolicySpec, roster: Roster) -> None:
+        self._spec, self._roster = spec, roster
+        self.key, self.title, self.wait = Key("policy", spec.name.lower()), f"policy {spec.name}", spec.wait
+        self.named_by = {"PolicyName": spec.name}
+
+    @classmethod
+    def alone(cls, options: Options) -> ManagedPolicyResource:
+        spec = parse_managed_policy(options)
+        return cls(spec, Roster(policies=[spec]))
+
+    def read(self, aws: Aws) -> Policy:
+        return read_policy(aws, self._spec, self._roster)
+
+    def plan(self, current: Policy) -> Plan[Policy]:
+        return plan_policy(current, self._spec)
+
+    def locate(self, state: Policy) -> Key:
+        return self.key._replace(account=state.arn.split(":")[4])
+
+    def view(self, state: Policy) -> View:
+        spec, summary = self._spec, state.summary or {}
+        described = {} if spec.description is None else {"description": summary.get("Description") or None}
+        view: dict[str, Result] = {
+            SETTINGS: {"path": summary["Path"], **described} if summary else {},
+            "document": {"": state.document} if state.document else {},
+        }
+        if spec.tags.wanted is not None:
+            view["tag"] = spec.tags.managed(from_aws(summary.get("Tags")))
+        if state.other_versions is not None:
+            view["_versions"] = dict.fromkeys(state.other_versions, True)
+        if spec.document and not spec.make_default:
+            held = any(equivalent(document, spec.document) for document in (state.other_versions or {}).values())
+            view["spare version"] = {"": spec.document} if held else {}
+        return view
+
+    def report(self, aws: Aws, state: Policy, changed: bool) -> Result:
+        if state.summary is None:
+            return {"policy": {}}
+        always = {"description": "", "permissions_boundary_usage_count": 0}
+        policy = {**always, **snake_case(state.summary), "tags": from_aws(state.summary.get("Tags"))}
+        # Of many policies, what the task does not manage is not read.
+        if len(self._roster.policies) + len(self._roster.roles) > 1:
+            unread = (
+                []
+                if self._spec.tags.wanted is not None or self._spec.description is not None
+                else ["tags", "description"]
+            )
+            policy = {key: value for key, value in policy.items() if key not in unread}
+        return {"policy": {**policy, "document": state.document or {}}}
+
+    def policies(self, aws: Aws, before: Policy, after: Policy) -> Iterator[PolicyChange]:
+        from ..._policy.change import Policies, PolicyChange
+
+        if not equivalent(before.document or {}, after.document or {}):
+            old, new = (
+                Policies({"its document": state.document} if state.document else {}) for state in (before, after)
+            )
+            yield PolicyChange(self.title, "identity", old, new, partial=True)

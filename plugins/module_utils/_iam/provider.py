@@ -1,0 +1,169 @@
+"""An OpenID Connect provider as a resource."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from .._aws.api import Aws
+from .._aws.shapes import given
+from .._aws.tags import Tags, from_aws, parse_tags, require_iam_characters, to_aws
+from .._converge.plan import Call, Key, Plan
+from .._converge.resource import Resource, Result, parse_wait
+from .._converge.view import SETTINGS, View
+from .._errors import Match, TaskError
+from .._inputs import Options, require_format
+from .._policy.statements import UNKNOWN
+from .rules import ALREADY_GONE, CREATED_MEANWHILE, NO_SUCH_ENTITY, NOT_VISIBLE_YET, retag
+
+_MOST_CLIENT_IDS = 100
+_MOST_THUMBPRINTS = 5
+_VERBS = ("Get", "Create", "Delete", "AddClientIDTo", "RemoveClientIDFrom", "Tag", "Untag")
+
+
+class Provider(NamedTuple):
+    arn: str
+    exists: bool = False
+    client_ids: tuple[str, ...] = ()
+    thumbprints: tuple[str, ...] = ()
+    tags: Tags | None = None
+
+    @property
+    def issuer(self) -> str:
+        return self.arn.partition(":oidc-provider/")[2]
+
+
+def read_provider(aws: Aws, arn: str) -> Provider:
+    reply = aws.find("iam:GetOpenIDConnectProvider", NO_SUCH_ENTITY, OpenIDConnectProviderArn=arn)
+    if reply is None:
+        return Provider(arn)
+    client_ids, thumbprints = (tuple(sorted(reply.get(key, ()))) for key in ("ClientIDList", "ThumbprintList"))
+    return Provider(arn, True, client_ids, tuple(map(str.lower, thumbprints)), from_aws(reply.get("Tags")))
+
+
+class ProviderResource(Resource[Provider]):
+    regional = False
+    upkeep = (
+        ("Url", [*(f"iam:{v}OpenIDConnectProvider" for v in _VERBS), "iam:UpdateOpenIDConnectProviderThumbprint"]),
+    )
+
+    def __init__(self, options: Options) -> None:
+        rule = "give the issuer, such as token.actions.githubusercontent.com, with no port or query, and not http://"
+        require_format("url", options["url"], r"(?=.{1,255}$)(https://)?[\w.-]+(/[^\s?#]*)?", rule)
+        # IAM keeps a closing slash, and some issuers have one.
+        self._issuer = options["url"].removeprefix("https://")
+        self._present = options["state"] == "present"
+        self._client_ids = _parse_list(options, "client_ids", r".{1,255}", "1 to 255 characters", _MOST_CLIENT_IDS)
+        self._purge = options["purge_client_ids"]
+        digits = _parse_list(options, "thumbprints", r"[0-9A-Fa-f]{40}", "40 hex digits, in quotes", _MOST_THUMBPRINTS)
+        # Where there is none, AWS fills one in.
+        self._thumbprints = tuple(sorted({thumbprint.lower() for thumbprint in digits or ()}))
+        self._tags = parse_tags(options)
+        require_iam_characters(self._tags)
+        self.key, self.title = Key("provider", self._issuer.lower()), f"provider {self._issuer}"
+        self.wait = parse_wait(options)
+        self.named_by = {"Url": self._issuer}
+
+    def read(self, aws: Aws) -> Provider:
+        return read_provider(aws, aws.identity.iam_arn(f"oidc-provider/{self._issuer}"))
+
+    def plan(self, current: Provider) -> Plan[Provider]:
+        if not self._present:
+            delete = self._call(current, "DeleteOpenIDConnectProvider", "the provider is to be absent", ALREADY_GONE)
+            return Plan(Provider(current.arn), (replace(delete, shows=(SETTINGS,)),) if current.exists else ())
+        kept = current.client_ids if self._client_ids is None or not self._purge else ()
+        wanted = Provider(
+            current.arn,
+            exists=True,
+            client_ids=tuple(sorted({*kept, *(self._client_ids or ())})),
+            thumbprints=self._thumbprints or (current.thumbprints if current.exists else (UNKNOWN,)),
+            tags=self._tags.applied_to(current.tags or {}),
+        )
+        if len(wanted.client_ids) > _MOST_CLIENT_IDS:
+            raise TaskError(f"With the client ids that it keeps, {self.title} would have more than {_MOST_CLIENT_IDS}.")
+        return Plan(wanted, tuple(self._update(current, wanted)) if current.exists else (self._create(wanted),))
+
+    def view(self, state: Provider) -> View:
+        view = provider_view(state)
+        thumbprints = {"thumbprints": view["thumbprints"]} if self._thumbprints else {}
+        return {
+            SETTINGS: view[SETTINGS],
+            "client id": view["client id"],
+            "tag": self._tags.managed(view["tag"]),
+            **thumbprints,
+        }
+
+    def report(self, aws: Aws, state: Provider, changed: bool) -> Result:
+        described = {
+            "arn": state.arn,
+            "url": f"https://{state.issuer}",
+            "issuer": state.issuer,
+            "client_ids": list(state.client_ids),
+            "thumbprints": list(state.thumbprints),
+            "tags": dict(state.tags or {}),
+        }
+        return {"provider": described if state.exists else {}}
+
+    def _create(self, wanted: Provider) -> Call:
+        params = given(
+            Url=f"https://{self._issuer}",
+            ClientIDList=list(wanted.client_ids) or None,
+            ThumbprintList=list(self._thumbprints) or None,
+            Tags=to_aws(wanted.tags or {}) or None,
+        )
+        return Call(
+            "iam:CreateOpenIDConnectProvider",
+            f"oidc-provider/{self._issuer}",
+            "the provider does not exist",
+            params,
+            (CREATED_MEANWHILE,),
+            implies=("iam:TagOpenIDConnectProvider",) if wanted.tags else (),
+            shows=(SETTINGS, "client id", "thumbprints", "tag"),
+        )
+
+    def _update(self, current: Provider, wanted: Provider) -> Iterator[Call]:
+        """Additions come first, so that no client is locked out in between. At the limit, one goes for each."""
+        call = functools.partial(self._call, current)
+
+        def client(verb: str, client_id: str) -> Call:
+            reason = f"{'add' if verb == 'AddClientIDTo' else 'remove'} client id {client_id}"
+            made = call(f"{verb}OpenIDConnectProvider", reason, NOT_VISIBLE_YET, ClientID=client_id)
+            return replace(made, shows=(("client id", client_id),))
+
+        surplus = [name for name in current.client_ids if name not in wanted.client_ids]
+        additions = (name for name in wanted.client_ids if name not in current.client_ids)
+        for count, name in enumerate(additions, len(current.client_ids)):
+            if count >= _MOST_CLIENT_IDS:
+                old = surplus.pop(0)
+                yield replace(client("RemoveClientIDFrom", old), undo=(client("AddClientIDTo", old),))
+            yield client("AddClientIDTo", name)
+        if set(wanted.thumbprints) != set(current.thumbprints):
+            operation, thumbprints = "UpdateOpenIDConnectProviderThumbprint", list(wanted.thumbprints)
+            update = call(operation, "set the thumbprints", NOT_VISIBLE_YET, ThumbprintList=thumbprints)
+            yield replace(update, shows=("thumbprints",))
+        tag, untag = retag("OpenIDConnectProvider", call, current.tags or {}, self._tags)
+        yield from (*tag, *(client("RemoveClientIDFrom", name) for name in surplus), *untag)
+
+    def _call(self, provider: Provider, operation: str, reason: str, *errors: Match, **params: Any) -> Call:
+        params = {"OpenIDConnectProviderArn": provider.arn, **params}
+        return Call(f"iam:{operation}", f"oidc-provider/{self._issuer}", reason, params, errors)
+
+
+def provider_view(provider: Provider) -> dict[str, Result]:
+    return {
+        SETTINGS: {"issuer": provider.issuer} if provider.exists else {},
+        "client id": dict.fromkeys(provider.client_ids, "accepted"),
+        "thumbprints": {"": sorted(provider.thumbprints)} if provider.thumbprints else {},
+        "tag": dict(provider.tags or {}),
+    }
+
+
+def _parse_list(options: Options, option: str, pattern: str, rule: str, most: int) -> list[str] | None:
+    values: list[str] | None = options[option]
+    for value in values or ():
+        require_format(option, value or "", pattern, f"give {rule}")
+    if len(set(values or ())) > most:
+        raise TaskError(f"{option} has {len(set(values or ()))} entries, and IAM allows {most}.")
+    return values

@@ -1,0 +1,137 @@
+"""IAM's writes to a role, each with what its errors mean and where its effect shows."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from ..._aws.shapes import given, last_segment
+from ..._aws.tags import to_aws
+from ..._converge.plan import Call, Explained, Lagging, Outdated, Outgoing
+from ..._converge.view import SETTINGS, Place
+from ..._errors import Match
+from ...policy import Document, serialize
+from ..rules import ALREADY_GONE, CREATED_MEANWHILE, NOT_VISIBLE_YET, STILL_IN_USE, is_aws_managed
+from .read import Role
+from .spec import RoleSpec
+
+_UNKNOWN_PRINCIPAL = Lagging("MalformedPolicyDocument", "Invalid principal in policy")
+_NO_SUCH_POLICY = "does not exist or is not attachable"
+_ROLE_ITSELF = (SETTINGS, "trust policy", "tag", "_arn")
+_BOUNDARY = (SETTINGS, "boundary")
+
+
+def on_role(role: Role, operation: str, reason: str, *errors: Match, **params: Any) -> Call:
+    return Call(f"iam:{operation}", f"role/{role.name}", reason, {"RoleName": role.name, **params}, errors)
+
+
+def create(role: Role, spec: RoleSpec) -> Call:
+    params = given(
+        AssumeRolePolicyDocument=serialize(role.trust),
+        Path=spec.path,
+        Description=spec.description or None,
+        MaxSessionDuration=spec.max_session_duration,
+        PermissionsBoundary=role.boundary or None,
+        Tags=to_aws(role.tags) or None,
+    )
+    errors = (CREATED_MEANWHILE, _UNKNOWN_PRINCIPAL, _missing_policy(role.boundary))
+    call = on_role(role, "CreateRole", "the role does not exist", *errors, **params)
+    return replace(call, implies=("iam:TagRole",) if role.tags else (), shows=_ROLE_ITSELF, writes=_trust_of(role))
+
+
+def delete(role: Role) -> Call:
+    return _showing(on_role(role, "DeleteRole", "the role is to be absent", ALREADY_GONE, STILL_IN_USE), *_ROLE_ITSELF)
+
+
+def set_trust(role: Role) -> Call:
+    errors, document = (_UNKNOWN_PRINCIPAL, NOT_VISIBLE_YET), serialize(role.trust)
+    call = on_role(role, "UpdateAssumeRolePolicy", "set the trust policy", *errors, PolicyDocument=document)
+    return replace(call, shows=("trust policy",), writes=_trust_of(role))
+
+
+def update_settings(role: Role, changed: list[str]) -> Call:
+    """Both are sent, because the API reference says that an omitted duration is reset."""
+    duration = None if role.service_linked else role.max_session_duration
+    settings = given(Description=role.description, MaxSessionDuration=duration)
+    call = on_role(role, "UpdateRole", f"set {' and '.join(changed)}", NOT_VISIBLE_YET, **settings)
+    return _showing(call, *((SETTINGS, name) for name in changed))
+
+
+def set_boundary(role: Role) -> Call:
+    reason, errors = f"set boundary {last_segment(role.boundary)}", (_missing_policy(role.boundary), NOT_VISIBLE_YET)
+    call = on_role(role, "PutRolePermissionsBoundary", reason, *errors, PermissionsBoundary=role.boundary)
+    return _showing(call, _BOUNDARY)
+
+
+def remove_boundary(role: Role) -> Call:
+    reason = f"remove boundary {last_segment(role.boundary)}"
+    return _showing(on_role(role, "DeleteRolePermissionsBoundary", reason, ALREADY_GONE), _BOUNDARY)
+
+
+def attach(role: Role, arn: str) -> Call:
+    errors = (_missing_policy(arn), NOT_VISIBLE_YET)
+    call = on_role(role, "AttachRolePolicy", f"attach {last_segment(arn)}", *errors, PolicyArn=arn)
+    return _showing(call, ("managed policy", arn))
+
+
+def detach(role: Role, arn: str) -> Call:
+    call = on_role(role, "DetachRolePolicy", f"detach {last_segment(arn)}", ALREADY_GONE, PolicyArn=arn)
+    return _showing(call, ("managed policy", arn))
+
+
+def put_inline(role: Role, name: str, policy: Document) -> Call:
+    params = {"PolicyName": name, "PolicyDocument": serialize(policy)}
+    call = on_role(role, "PutRolePolicy", f"put inline policy {name}", NOT_VISIBLE_YET, **params)
+    return replace(
+        call, shows=(("inline policy", name),), writes=Outgoing(f"inline_policies.{name}", "identity", policy)
+    )
+
+
+def delete_inline(role: Role, name: str) -> Call:
+    call = on_role(role, "DeleteRolePolicy", f"delete inline policy {name}", ALREADY_GONE, PolicyName=name)
+    return _showing(call, ("inline policy", name))
+
+
+def create_profile(name: str, path: str) -> Call:
+    return _on_profile(name, "CreateInstanceProfile", "create the instance profile", CREATED_MEANWHILE, Path=path)
+
+
+def delete_profile(name: str) -> Call:
+    return _on_profile(name, "DeleteInstanceProfile", "delete the profile", ALREADY_GONE, STILL_IN_USE)
+
+
+def join_profile(role: Role, name: str) -> Call:
+    not_yet = Lagging("InvalidParameterValue", "Invalid IAM Instance Profile name")
+    errors = (NOT_VISIBLE_YET, not_yet, Outdated("LimitExceeded"))
+    call = _on_profile(name, "AddRoleToInstanceProfile", "add the role", *errors, RoleName=role.name)
+    return replace(call, implies=("iam:PassRole",), shows=_membership(name))
+
+
+def leave_profile(role: Role, name: str) -> Call:
+    reason = f"leave instance profile {name}"
+    call = on_role(role, "RemoveRoleFromInstanceProfile", reason, ALREADY_GONE, InstanceProfileName=name)
+    return _showing(call, *_membership(name))
+
+
+def _on_profile(name: str, operation: str, reason: str, *errors: Match, **params: Any) -> Call:
+    call = Call(f"iam:{operation}", f"instance-profile/{name}", reason, {"InstanceProfileName": name, **params}, errors)
+    return _showing(call, (f"instance profile {name.lower()}", ""))
+
+
+def _membership(profile: str) -> tuple[Place, ...]:
+    return (f"instance profile {profile.lower()}", "role"), ("in instance profile", profile.lower())
+
+
+def _showing(call: Call, *places: Place) -> Call:
+    return replace(call, shows=places)
+
+
+def _trust_of(role: Role) -> Outgoing:
+    return Outgoing("assume_role_policy_document", "trust", role.trust)
+
+
+def _missing_policy(arn: str) -> Match:
+    if is_aws_managed(arn):
+        advice = "AWS has no such policy. Check the spelling and the path, such as policy/service-role/."
+        return Explained("NoSuchEntity", _NO_SUCH_POLICY, advice)
+    return Lagging("NoSuchEntity", _NO_SUCH_POLICY)

@@ -1,0 +1,67 @@
+"""Describing roles."""
+
+from __future__ import annotations
+
+from ..._aws.api import LARGEST_PAGE, Aws
+from ..._aws.connection import Reply
+from ..._aws.shapes import snake_case
+from ..._converge.freshness import is_stale, read_fresh, recently_written
+from ..._converge.patience import while_lagging
+from ..._converge.plan import Key
+from ..._converge.resource import Mode, Result
+from ..._inputs import Options
+from ..rules import NOT_VISIBLE_YET, require_name
+from .read import Role, profile_names, read_inline_policies, read_profiles_of, read_role
+from .resource import role_view
+
+Found = tuple[Role | None, list[Reply]]
+
+
+def describe_roles(options: Options, aws: Aws, mode: Mode) -> Result:
+    prefix = f"/{(options['path_prefix'] or '').strip('/')}/".replace("//", "/")
+    if options["name"] is not None:
+        require_name("name", options["name"], 64)
+        names = [options["name"]]
+    else:
+        listed = aws.items("iam:ListRoles", "Roles", PathPrefix=prefix, PaginationConfig=LARGEST_PAGE)
+        names = [role["RoleName"] for role in listed]
+        names += sorted({*recently_written(aws, "role")} - {name.lower() for name in names})
+    found = (_read_steadily(aws, name) for name in names)
+    return {
+        "iam_roles": [_describe(role, profiles) for role, profiles in found if role and role.path.startswith(prefix)]
+    }
+
+
+def _read_steadily(aws: Aws, name: str) -> Found:
+    """Start over when the role or one of its policies appears or vanishes between two reads."""
+    aws = aws.speaking_of(f"role {name}")
+    return read_fresh(
+        aws,
+        lambda: while_lagging(aws, lambda: _read(aws, name), [NOT_VISIBLE_YET]),
+        lambda found: is_stale(aws, Key("role", name.lower()), lambda: role_view(found[0])),
+    )
+
+
+def _read(aws: Aws, name: str) -> Found:
+    role = read_role(aws, name)
+    if role is None:
+        return None, []
+    inline, profiles = read_inline_policies(aws, name), read_profiles_of(aws, name)
+    return role._replace(inline=inline, profiles=profile_names(profiles)), profiles
+
+
+def _describe(role: Role, profiles: list[Reply]) -> Result:
+    report = role.report()
+    report["managed_policies"] = report.pop("attached_policies")
+    return {
+        **report,
+        "inline_policies": list(role.inline or ()),
+        "inline_policy_documents": role.inline,
+        "instance_profiles": [
+            {**snake_case(profile), "roles": [_held_role(held) for held in profile["Roles"]]} for profile in profiles
+        ],
+    }
+
+
+def _held_role(role: Result) -> Result:
+    return {**snake_case(role), "assume_role_policy_document": role.get("AssumeRolePolicyDocument")}

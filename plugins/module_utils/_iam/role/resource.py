@@ -1,0 +1,202 @@
+"""An IAM role as a resource."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
+
+from ..._aws.api import Aws
+from ..._converge.plan import Key, Plan
+from ..._converge.resource import Resource, Result
+from ..._converge.view import SETTINGS, View, same
+from ..._errors import TaskError
+from ..._inputs import Options
+from ..._policy.statements import UNKNOWN
+from ..roster import Roster
+from ..rules import NO_SUCH_ENTITY, NOT_VISIBLE_YET, is_aws_managed
+from . import read
+from .plan import TRUST_NOBODY, RoleState, blank_role, plan_role, wanted_role
+from .read import Role
+from .spec import RoleSpec, parse_role
+
+if TYPE_CHECKING:
+    from ..._policy.change import PolicyChange
+
+_DEFAULT_ATTACHMENT_QUOTA = 10
+_UPKEEP = {
+    "RoleName": "GetRole GetRolePolicy ListRolePolicies ListAttachedRolePolicies ListInstanceProfilesForRole "
+    "CreateRole UpdateRole DeleteRole UpdateAssumeRolePolicy AttachRolePolicy DetachRolePolicy PutRolePolicy "
+    "DeleteRolePolicy PutRolePermissionsBoundary DeleteRolePermissionsBoundary TagRole UntagRole PassRole",
+    "InstanceProfileName": "GetInstanceProfile CreateInstanceProfile DeleteInstanceProfile AddRoleToInstanceProfile "
+    "RemoveRoleFromInstanceProfile",
+    "*": "GetAccountSummary GetPolicy GetPolicyVersion ListPolicies",
+}
+
+
+class RoleResource(Resource[RoleState]):
+    regional = False
+    lagging_reads = (NOT_VISIBLE_YET,)
+    upkeep = tuple((name, [f"iam:{operation}" for operation in text.split()]) for name, text in _UPKEEP.items())
+
+    def __init__(self, spec: RoleSpec, roster: Roster) -> None:
+        self._spec, self._roster = spec, roster
+        self.key, self.title, self.wait = Key("role", spec.name.lower()), f"role {spec.name}", spec.wait
+        self.named_by = {"RoleName": spec.name, "InstanceProfileName": spec.name}
+
+    @classmethod
+    def alone(cls, options: Options) -> RoleResource:
+        spec = parse_role(options)
+        return cls(spec, Roster([spec]))
+
+    def read(self, aws: Aws) -> RoleState:
+        spec = self._spec
+        detail = self._roster.snapshot.answer("role", spec.name)
+        role = self._read_role(aws) if detail is None else read.whole_role_from(detail) if detail else None
+        listed = (read.profile_from(profile) for profile in (detail or {}).get("InstanceProfileList", ()))
+        holding = {profile.name.lower(): profile for profile in listed}
+        found = {name: holding.get(name.lower()) or read.read_profile(aws, name) for name in spec.profiles}
+        state = RoleState(role, {name: profile for name, profile in found.items() if profile})
+        if not spec.present:
+            return state
+        return self._with_trusted(aws, self._with_attachment_quota(aws, self._with_policy_arns(aws, state)))
+
+    def plan(self, current: RoleState) -> Plan[RoleState]:
+        return plan_role(current, self._spec)
+
+    def locate(self, state: RoleState) -> Key:
+        return (
+            self.key._replace(account=state.role.arn.split(":")[4])
+            if state.role and ":" in state.role.arn
+            else self.key
+        )
+
+    def view(self, state: RoleState) -> View:
+        spec = self._spec
+        view = role_view(state.role)
+        view["tag"] = spec.tags.managed(view["tag"])
+        # One listing tells more than the task asks for. Leaving that out gives both ways of reading one view.
+        if not spec.present:
+            view["inline policy"] = dict.fromkeys(view["inline policy"], "present")
+        elif spec.inline_policies is None:
+            view.pop("inline policy", None)
+        if spec.present and not spec.purge_profiles:
+            view.pop("in instance profile", None)
+        for name in spec.profiles:
+            profile = state.profiles.get(name)
+            held = {"role": profile.role.lower()} if profile and profile.role else {}
+            view[f"instance profile {name.lower()}"] = {"": "present", **held} if profile else {}
+        return view
+
+    def report(self, aws: Aws, state: RoleState, changed: bool) -> Result:
+        role, spec = state.role, self._spec
+        if role is None:
+            return {"iam_role": {}}
+        if not role.arn:
+            role = role._replace(
+                arn=aws.identity.iam_arn(f"role{role.path}{role.name}"), role_id=UNKNOWN, create_date=UNKNOWN
+            )
+        report = role.report()
+        if spec.inline_policies is not None:
+            report["inline_policies"] = dict(role.inline or {})
+        prefix = role.arn.partition(":role/")[0]
+        profiles = [
+            {"instance_profile_name": p.name, "arn": p.arn or f"{prefix}:instance-profile{p.path}{p.name}"}
+            for p in state.profiles.values()
+        ]
+        if spec.purge_profiles:
+            report["instance_profiles"] = profiles
+        for profile in profiles:
+            if profile["instance_profile_name"].lower() == spec.name.lower():
+                report["instance_profile"] = profile
+        return {"iam_role": report}
+
+    def policies(self, aws: Aws, before: RoleState, after: RoleState) -> Iterable[PolicyChange]:
+        from .access import role_changes
+
+        return role_changes(aws, self.title, before.role, after.role, self._roster)
+
+    def _read_role(self, aws: Aws) -> Role | None:
+        spec = self._spec
+        role = read.read_role(aws, spec.name)
+        if role and not spec.present:
+            role = role._replace(inline={name: {} for name in read.read_inline_names(aws, role.name)})
+        elif role and spec.inline_policies is not None:
+            role = role._replace(inline=read.read_inline_policies(aws, role.name))
+        if role and (spec.purge_profiles or not spec.present):
+            role = role._replace(profiles=read.profile_names(read.read_profiles_of(aws, role.name)))
+        return role
+
+    def _with_policy_arns(self, aws: Aws, state: RoleState) -> RoleState:
+        unknown = []
+
+        def resolve(reference: str, in_use: Collection[str]) -> str:
+            if arn := self._roster.resolve_policy(aws, reference, in_use):
+                return arn
+            unknown.append(reference)
+            return aws.identity.iam_arn(f"policy/{reference}")
+
+        role = state.role or blank_role(self._spec)
+        arns = tuple(resolve(reference, role.attached) for reference in self._spec.managed_policies or ())
+        boundary = self._spec.boundary and resolve(self._spec.boundary, [role.boundary])
+        return state._replace(policy_arns=arns, boundary_arn=boundary, unknown_policies=tuple(unknown))
+
+    def _with_attachment_quota(self, aws: Aws, state: RoleState) -> RoleState:
+        """Find out whether policies must go before others can come, and if so, that those others exist."""
+        role = state.role or blank_role(self._spec)
+        additions = [arn for arn in dict.fromkeys(state.policy_arns) if arn not in role.attached]
+        peak = len(role.attached) + len(additions)
+        if not additions or peak <= _DEFAULT_ATTACHMENT_QUOTA:
+            return state
+
+        wanted = wanted_role(role, state, self._spec).attached
+        quota = max(_DEFAULT_ATTACHMENT_QUOTA, len(role.attached))
+        with aws.unless_denied():
+            quota = aws.call("iam:GetAccountSummary")["SummaryMap"]["AttachedPoliciesPerRoleQuota"]
+            if len(wanted) > quota:
+                raise TaskError(
+                    f"Role {role.name} would have {len(wanted)} managed policies, and this account allows {quota}. "
+                    "Combine some, or have the quota raised."
+                )
+        if not len(wanted) <= quota < peak:
+            return state
+        foreign = (arn for arn in additions if not self._roster.own_policy(arn))
+        missing = [arn for arn in foreign if not aws.find("iam:GetPolicy", NO_SUCH_ENTITY, PolicyArn=arn)]
+        if typos := list(filter(is_aws_managed, missing)):
+            raise TaskError(f"AWS has no policy {typos[0]}, so {self.title} was left alone.", "NoSuchEntity")
+        return state._replace(attachment_quota=quota, unknown_policies=state.unknown_policies or tuple(missing))
+
+    def _with_trusted(self, aws: Aws, state: RoleState) -> RoleState:
+        spec = self._spec
+        if not spec.trust or (state.role and (len(self._roster.roles) == 1 or same(state.role.trust, spec.trust))):
+            return state
+        trusted = self._roster.trusted_by(aws, spec)
+        first = not state.role and bool(trusted) and self._roster.breaks_circle(aws, spec)
+        unborn = (
+            name == self.key.name or not aws.find("iam:GetRole", NO_SUCH_ENTITY, RoleName=name) for name in trusted
+        )
+        return state._replace(trusted=tuple(trusted), precedes_trusted=first and any(unborn))
+
+
+def role_view(role: Role | None) -> dict[str, Result]:
+    """Return all that has been read of a role."""
+    if role is None:
+        sections = (SETTINGS, "trust policy", "managed policy", "inline policy", "in instance profile", "tag", "_arn")
+        return {section: {} for section in sections}
+    settings = {"path": role.path, "max_session_duration": role.max_session_duration}
+    view: dict[str, Result] = {
+        SETTINGS: {**settings, "description": role.description or None, "boundary": role.boundary or None},
+        "trust policy": {} if _trusts_nobody(role) else {"": role.trust},
+        "managed policy": dict.fromkeys(role.attached, "attached"),
+        "tag": dict(role.tags),
+        # A new role's Arn can briefly hold its unique id.
+        "_arn": {} if role.arn.startswith("AROA") else {"": True},
+    }
+    if role.inline is not None:
+        view["inline policy"] = dict(role.inline)
+    if role.profiles is not None:
+        view["in instance profile"] = {name.lower(): True for name in role.profiles}
+    return view
+
+
+def _trusts_nobody(role: Role) -> bool:
+    return "Allow" not in str(role.trust) and same(role.trust, TRUST_NOBODY)

@@ -1,0 +1,57 @@
+"""The policy of an EFS file system."""
+
+from __future__ import annotations
+
+from .._aws.api import Aws
+from .._aws.shapes import stored_policy
+from .._converge.plan import Call, Done, Explained, Lagging
+from .._errors import AwsError, Match
+from .._inputs import Options, require_format
+from .._policy.statements import UNKNOWN, without_efs_additions
+from ..policy import Document
+from .resource import LOCKOUT_ADVICE, Held, PolicyHolder
+
+_READ, _PUT, _DELETE = (f"elasticfilesystem:{verb}FileSystemPolicy" for verb in ("Describe", "Put", "Delete"))
+_NOT_AVAILABLE_YET = Lagging("IncorrectFileSystemLifeCycleState")
+# Without a policy, EFS admits any client that can reach it.
+_CLIENT_ACTIONS = [f"elasticfilesystem:Client{kind}" for kind in ("Mount", "Write", "RootAccess")]
+_DEFAULT = {"Version": "2012-10-17", "Statement": {"Effect": "Allow", "Principal": "*", "Action": _CLIENT_ACTIONS}}
+
+
+class FileSystemPolicyResource(PolicyHolder):
+    service, kind, id_option, id_parameter, largest = "EFS", "file system", "file_system_id", "FileSystemId", 20000
+    upkeep = (("FileSystemId", [_READ, _PUT, _DELETE]),)
+
+    def __init__(self, options: Options) -> None:
+        pattern = rf"fs-[0-9a-f]{{8,40}}|{UNKNOWN}"
+        require_format("file_system_id", options["file_system_id"], pattern, "give an id such as fs-0123abcd")
+        super().__init__(options)
+
+    def read(self, aws: Aws) -> Held:
+        client = aws.connection.client("elasticfilesystem").meta
+        arn = f"arn:{client.partition}:elasticfilesystem:{client.region_name}:{aws.identity.account}:file-system/{self.id}"
+        try:
+            reply = aws.find(_READ, Match("FileSystemNotFound"), FileSystemId=self.id)
+        except AwsError as error:
+            if error.code == "PolicyNotFound":
+                return Held(arn, True, {})
+            raise
+        return Held(arn, bool(reply), stored_policy(reply["Policy"]) if reply else {})
+
+    def comparable(self, held: Held) -> Document:
+        return without_efs_additions(held.document, self.document, held.holder)
+
+    def in_force(self, held: Held) -> Document:
+        return self.comparable(held._replace(document=held.document or _DEFAULT))
+
+    def write(self, held: Held) -> Call:
+        if not self.document:
+            gone = (Done("PolicyNotFound"), _NOT_AVAILABLE_YET)
+            return Call(_DELETE, self.id, "the policy is to be absent", self.named_by, gone)
+        errors = (
+            Lagging("InvalidPolicyException", "invalid Principal", self.suspects()),
+            # The lockout refusal has this code too. AWS does not document its text, so the advice is conditional.
+            Explained("InvalidPolicyException", advice=f"If EFS refused it as a lockout: {LOCKOUT_ADVICE}"),
+            _NOT_AVAILABLE_YET,
+        )
+        return Call(_PUT, self.id, "the policy differs", self.named_by, errors)

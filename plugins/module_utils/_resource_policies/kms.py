@@ -1,0 +1,44 @@
+"""The policy of a KMS key."""
+
+from __future__ import annotations
+
+from .._aws.api import Aws
+from .._aws.shapes import stored_policy
+from .._converge.plan import Call, Explained, Lagging
+from .._errors import Match
+from .._inputs import Options, require_format
+from .resource import LOCKOUT_ADVICE, Held, PolicyHolder
+
+_NOT_FOUND = Match("NotFoundException")
+_MALFORMED = "MalformedPolicyDocumentException"
+
+
+class KeyPolicyResource(PolicyHolder):
+    service, kind, id_option, id_parameter, largest = "KMS", "key", "key_id", "KeyId", 32768
+    upkeep = (("KeyId", ["kms:GetKeyPolicy", "kms:PutKeyPolicy", "kms:DescribeKey"]),)
+
+    def __init__(self, options: Options) -> None:
+        require_format(
+            "key_id", options["key_id"], r"(alias/|arn:)[\w:/-]+|[\w-]+", "give a key's id, ARN or alias/NAME"
+        )
+        super().__init__(options)
+
+    def read(self, aws: Aws) -> Held:
+        key = self.id
+        # The policy calls take no alias.
+        if "alias/" in key:
+            described = aws.find("kms:DescribeKey", _NOT_FOUND, KeyId=key)
+            if described is None:
+                return Held(key, False, {})
+            key = described["KeyMetadata"]["Arn"]
+        reply = aws.find("kms:GetKeyPolicy", _NOT_FOUND, KeyId=key, PolicyName="default")
+        return Held(key, bool(reply), stored_policy(reply["Policy"]) if reply else {})
+
+    def write(self, held: Held) -> Call:
+        errors = (
+            Explained(_MALFORMED, "will not allow you to update the key policy", LOCKOUT_ADVICE),
+            Lagging(_MALFORMED, "invalid principals", self.suspects()),
+            Lagging(_NOT_FOUND.code),
+        )
+        params = {"KeyId": held.holder, "PolicyName": "default"}
+        return Call("kms:PutKeyPolicy", self.id, "the policy differs", params, errors)

@@ -1,0 +1,118 @@
+"""A module's options and logic, in the form that both the module and the action plugin run."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from .._aws import sdk
+from .._aws.api import Aws
+from .._aws.settings import parse_accounts, parse_settings
+from .._clock import SYSTEM_CLOCK, Clock
+from .._converge.freshness import by_resource
+from .._converge.resource import Mode, Resource, Result
+from .._converge.results import converge
+from .._errors import TaskError
+from .._inputs import Options, parse_policy, require_format, require_usable_text
+from .._masking import mask, withhold
+from .options import ASSUME_ROLE, CONNECTION, RULES, Spec
+
+if TYPE_CHECKING:
+    from .._policy.guard import Guard
+
+Logic = Callable[[Options, Aws, Mode], Result]
+
+# The argument with which the action plugin briefs a task, and the key under which the task's notes come back.
+BRIEFING = "_steady_aws"
+
+
+def converging(resource: Callable[[Options], Resource[Any]]) -> Logic:
+    return lambda options, aws, mode: converge(resource(options), aws, mode)
+
+
+class Entry:
+    """`rules` are Ansible's checks between options, such as mutually_exclusive."""
+
+    def __init__(self, logic: Logic, options: Spec, rules: dict[str, Any] | None = None) -> None:
+        self.logic, self.options, self.rules = logic, options, rules or {}
+        self.argument_spec = {**CONNECTION, **RULES, **options}
+
+    def run(
+        self,
+        options: Options,
+        briefing: Mapping[str, Any],
+        say: Callable[[str], None] = lambda line: None,
+        clock: Clock = SYSTEM_CLOCK,
+    ) -> tuple[Result, dict[str, list[Any]]]:
+        """Run on validated options, and return the result and the notes for the rest of the playbook run.
+
+        Whatever a user can cause comes back as a failed result. `briefing` is plain data, and all of it is optional:
+        check, diff, reported, approved, writes, foreseen and files.
+        """
+        secrets = tuple(filter(None, (options["secret_key"], options["session_token"])))
+        notes: dict[str, list[Any]] = {}
+        try:
+            sdk.require(sys.executable)
+            for name in self.argument_spec:
+                require_usable_text(name, options[name])
+            flags = {name: briefing[name] for name in ("check", "diff", "reported", "approved") if name in briefing}
+            mode = Mode(**flags, guard=_guard(options["guard"]), secrets=secrets, notes=notes)
+            aws = _aws(options, briefing, lambda line: say(mask(line, secrets)), clock)
+            result = self.logic({**options, "files": briefing.get("files", {})}, aws, mode)
+            if mode.reported:
+                from .._converge.record import note_permissions
+
+                note_permissions(aws, mode)
+        except TaskError as error:
+            result = mask(error.result(), secrets)
+        # Another host's clock may differ, so times travel as ages.
+        for write in notes.get("writes", ()):
+            write["time"] -= clock.now()
+        return {"changed": False, "warnings": [], **withhold(result, secrets)}, notes
+
+
+def _aws(options: Options, briefing: Mapping[str, Any], say: Callable[[str], None], clock: Clock) -> Aws:
+    if options["propagation_timeout"] < 0:
+        raise TaskError("propagation_timeout cannot be negative.")
+    settings = parse_settings({**options, "assume_role": _role_chain(options["assume_role"])})
+    aws = Aws(settings, clock, say, options["propagation_timeout"])
+    now = clock.now()
+    aws.earlier_writes = by_resource({**write, "time": now + write["time"]} for write in briefing.get("writes", ()))
+    aws.foreseen = {
+        (note["kind"], note["name"], note["account"]): note["view"] for note in briefing.get("foreseen", ())
+    }
+    return aws
+
+
+def _guard(rules: Options | None) -> Guard | None:
+    if not rules or not any(value not in (None, False) for value in rules.values()):
+        return None
+    from .._policy.guard import Guard
+
+    for action in rules["never"] or ():
+        require_format("guard.never", action or "", r"\*|[\w*?-]+:[\w*?-]+", "give an action such as iam:Pass*")
+    accounts = parse_accounts("guard.trusted_accounts", rules["trusted_accounts"])
+    return Guard(
+        no_new_access=rules["no_new_access"],
+        within=None if rules["within"] is None else parse_policy("guard.within", rules["within"], "identity"),
+        never=tuple(rules["never"] or ()),
+        trusted_accounts=None if accounts is None else tuple(accounts),
+    )
+
+
+def _role_chain(assume_role: object) -> list[Options]:
+    if assume_role is None:
+        return []
+    chain = []
+    for hop in assume_role if isinstance(assume_role, list) else [assume_role]:
+        if not isinstance(hop, dict):
+            raise TaskError("assume_role must be a mapping with a role_arn, or a list of such mappings.")
+        checked = ArgumentSpecValidator(ASSUME_ROLE).validate(hop)
+        if checked.error_messages:
+            unknown = "unsupported key " if checked.unsupported_parameters else ""
+            raise TaskError(f"assume_role: {unknown}{checked.error_messages[-1]}")
+        chain.append(checked.validated_parameters)
+    return chain

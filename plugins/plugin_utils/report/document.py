@@ -1,0 +1,101 @@
+"""The report as data. docs/review.md describes the format, which later releases must go on reading."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from ...module_utils._converge.view import label
+from ...module_utils._masking import WITHHELD
+from ...module_utils._policy.statements import UNKNOWN
+from .least_privilege import policies_by_account
+
+FORMAT = 1
+CHANGES = ("create", "update", "replace", "delete")
+
+Record = dict[str, Any]
+
+
+def build(tasks: Sequence[Mapping[str, Any]], check_mode: bool, failures: Sequence[Record]) -> Record:
+    """`failures` are those of the run that no task of this collection has recorded."""
+    resources = [record for task in tasks for record in _records(task)] + list(failures)
+    counts = Counter(record["change"] if record["status"] != "failed" else "failed" for record in resources)
+    grants = [note for task in tasks for note in task.get("permissions", ())]
+    report = {
+        "format": FORMAT,
+        "check_mode": check_mode,
+        "failed": bool(counts["failed"]),
+        "changed": any(task["changed"] for task in tasks),
+        "summary": {name: counts[name] for name in (*CHANGES, "unknown", "none", "failed")},
+        "resources": resources,
+        "unmanaged": _unmanaged(tasks, resources),
+        **policies_by_account(grants, resources),
+    }
+    return {**report, "checksum": checksum(report)}
+
+
+def checksum(report: Mapping[str, Any]) -> str:
+    """Shows damage and careless edits. It is no signature."""
+    content = {key: value for key, value in report.items() if key != "checksum"}
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def failure(task: str, host: str, message: str) -> Record:
+    return {"task": task, "host": host, "title": f"task {task}", "change": "none", "status": "failed", "msg": message}
+
+
+def _records(task: Mapping[str, Any]) -> Iterator[Record]:
+    origin = {"task": task["task"], "host": task["host"]}
+    for record in task.get("records", ()):
+        yield {**origin, **record, "free": list(_free_places(record))}
+    if task.get("records"):
+        return
+    if task["failed"]:
+        yield failure(task["task"], task["host"], task["msg"] or "It has no_log.")
+    elif task["changed"] or task["job"]:
+        why = "it runs in the background, and its result was not collected" if task["job"] else "it has no_log"
+        yield {
+            **origin,
+            "title": f"task {task['task']}",
+            "change": "unknown",
+            "status": "undetermined",
+            "doubts": [why],
+        }
+
+
+def _free_places(record: Mapping[str, Any]) -> Iterator[str]:
+    if record.get("before") == UNKNOWN:
+        yield "its state, since it does not exist yet"
+    for call in record.get("calls", ()):
+        for place in _places({"target": call["target"], **call["content"]}, ""):
+            yield f"{call['action']} {place}"
+    for section, values in (record.get("after") or {}).items():
+        unread = section.startswith("_") and values == {"": UNKNOWN}
+        yield from [f"the {label((section.removeprefix('_'), ''))}, which could not be read"] if unread else ()
+
+
+def _places(node: Any, place: str) -> Iterator[str]:
+    if isinstance(node, dict):
+        for key, item in node.items():
+            inner = f"{place}.{key}" if place else key
+            yield from [inner] if UNKNOWN in key else _places(item, inner)
+    elif isinstance(node, list):
+        for index, item in enumerate(node):
+            yield from _places(item, f"{place}[{index}]")
+    elif isinstance(node, str) and (UNKNOWN in node or node == WITHHELD):
+        yield f"{place}: {node[:200]}"
+
+
+def _unmanaged(tasks: Iterable[Mapping[str, Any]], resources: Iterable[Record]) -> dict[str, Any]:
+    """What one task does not list, another may."""
+    managed = {(record.get("account"), record.get("kind"), record.get("name")) for record in resources}
+    kinds = {"roles": "role", "policies": "policy", "oidc_providers": "provider"}
+    found: dict[str, dict[str, dict[str, Any]]] = {}
+    for note in (note for task in tasks for note in task.get("unmanaged", ())):
+        for key, kind in kinds.items():
+            items = {i["arn"]: i for i in note[key] if (note["account"], kind, i["name"].lower()) not in managed}
+            found.setdefault(note["account"], {}).setdefault(key, {}).update(items)
+    return {account: {key: list(items.values()) for key, items in lists.items()} for account, lists in found.items()}

@@ -1,0 +1,58 @@
+"""From the grants that tasks noted to IAM policies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from ...module_utils._aws.arns import Grant
+
+
+def policies_by_account(notes: Iterable[Mapping[str, Any]], resources: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    needed: dict[str, set[Grant]] = {}
+    upkeep: dict[str, set[Grant]] = {}
+    for note in notes:
+        for grants, key in ((needed, "policies"), (upkeep, "maintenance_policies")):
+            grants.setdefault(note["account"], set()).update(Grant(*grant) for grant in note[key])
+    return {
+        "policies": {account: _policy(grants, resources) for account, grants in needed.items() if grants},
+        "maintenance_policies": {
+            account: _policy(grants | needed[account], resources)
+            for account, grants in upkeep.items()
+            if needed[account]
+        },
+    }
+
+
+def _policy(grants: set[Grant], resources: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Resources that need the same actions share a statement."""
+    anywhere = {grant.action for grant in grants if grant.arn == "*"}
+    actions: dict[tuple[str, str, str], set[str]] = {}
+    for grant in grants:
+        for arn in _roles_in(grant.arn, resources) if grant.action == "iam:PassRole" else [grant.arn]:
+            if arn == "*" or grant.action not in anywhere:
+                actions.setdefault((arn, grant.condition_key, grant.condition_value), set()).add(grant.action)
+    arns: dict[tuple[tuple[str, ...], str, str], list[str]] = {}
+    for (arn, key, value), allowed in sorted(actions.items()):
+        arns.setdefault((tuple(sorted(allowed)), key, value), []).append(arn)
+    statements = [
+        {"Effect": "Allow", "Action": list(allowed), "Resource": listed, **_condition(key, value)}
+        for (allowed, key, value), listed in sorted(arns.items())
+    ]
+    return {"Version": "2012-10-17", "Statement": statements}
+
+
+def _condition(key: str, value: str) -> dict[str, Any]:
+    operator = "ForAnyValue:StringEquals" if key == "kms:ResourceAliases" else "StringEquals"
+    return {"Condition": {operator: {key: value}}} if key else {}
+
+
+def _roles_in(arn: str, resources: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+    """An instance profile that did not exist stands for the role that the run is to put in it."""
+    prefix, is_profile, name = arn.partition(":instance-profile/")
+    if not is_profile:
+        yield arn
+    for record in resources if is_profile else ():
+        after = record.get("after") or {}
+        if record.get("account") == prefix.split(":")[4] and after.get(f"instance profile {name.lower()}"):
+            yield f"{prefix}:role{after['settings']['path']}{record['title'].partition(' ')[2]}"
