@@ -20,9 +20,10 @@ _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 def equivalent(a: object, b: object) -> bool:
     """Tell whether two documents are spellings of one policy. In doubt, they are not."""
     first, second = parse(a), parse(b)
-    # A bare account id stands for that account's root in whichever partition the policy lives.
-    partitions = _partitions(first) | _partitions(second) or {"aws"}
-    return any(content_key(_canonical(first, name)) == content_key(_canonical(second, name)) for name in partitions)
+    return any(
+        content_key(_canonical(first, name)) == content_key(_canonical(second, name))
+        for name in partitions(first, second)
+    )
 
 
 def normalize(document: object, partition: str = "aws") -> Document:
@@ -30,9 +31,10 @@ def normalize(document: object, partition: str = "aws") -> Document:
     return _canonical(parse(document), partition)
 
 
-def _partitions(document: Document) -> set[str]:
-    names = principals(document) + principals(document, field="NotPrincipal")
-    return {found[1] for found in map(_ROOT_ARN.fullmatch, names) if found}
+def partitions(*documents: Document) -> set[str]:
+    """A bare account id stands for that account's root in whichever partition the policy lives."""
+    names = (name for one in documents for no in ("", "Not") for name in principals(one, field=f"{no}Principal"))
+    return {found[1] for found in map(_ROOT_ARN.fullmatch, names) if found} or {"aws"}
 
 
 def _canonical(document: Document, partition: str) -> Document:

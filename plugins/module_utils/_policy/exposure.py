@@ -60,6 +60,8 @@ def acquaintances(access: Access) -> Iterator[Rule]:
     """Yield rules for the callers that the policies single out in some way. All others are the public."""
     named = [glob for glob in _globs(access, PRINCIPAL) if glob.text != "*" and not shared_provider(glob.text)]
     yield _rule(Clause(PRINCIPAL, tuple(named)))
+    # Only a client in the file system's own network reaches a mount target.
+    yield _rule(Clause("elasticfilesystem:accessedviamounttarget", (text_pattern("true", "any case"),)))
     for glob in _federated(access):
         yield from _customers(access, glob)
     for rule in (*access.allows, *access.denies):

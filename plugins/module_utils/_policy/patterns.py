@@ -13,7 +13,7 @@ from .statements import UNKNOWN
 
 LONGEST = 10_240
 
-UNKNOWN_TEXT = re.compile(rf"{UNKNOWN}(<[\w.%;-]*>)?")
+UNKNOWN_TEXT = re.compile(rf"{UNKNOWN}(<[\w.%;@-]*>)?")
 _UNKNOWN_OR_VARIABLE = re.compile(rf"{UNKNOWN_TEXT.pattern}|\$\{{(?P<variable>[*?$]|[^${{}}]*)\}}")
 _ROOT = re.compile(r"arn:[^:]+:iam::([^:]+):root")
 _ROLE = re.compile(r"arn:([^:]+):iam::([^:]+):role/(?:.*/)?([^/]+)")

@@ -15,6 +15,7 @@ _MOST_NAMES = 6
 _ROOT = re.compile(r"arn:[^:]+:iam::([^:]+):root")
 _ASSUMING = ("sts:assumerole", "sts:assumerolewithwebidentity", "sts:assumerolewithsaml")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_NAMED_UNKNOWN = re.compile(rf"{UNKNOWN}<([\w.%;-]+)(?:@\w+)?>")
 _RELATIONS = {
     "StringLike": "like ",
     "ArnLike": "like ",
@@ -63,7 +64,7 @@ def condition_phrase(condition: Document) -> str:
 
 def printable(text: str) -> str:
     """Show unknown text by its name, and keep a policy's control characters from the terminal."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found.group())[1:-1], text.replace(f"{UNKNOWN}<", "<"))
+    return _UNPRINTABLE.sub(lambda found: ascii(found.group())[1:-1], _NAMED_UNKNOWN.sub(r"<\1>", text))
 
 
 def _permission(entry: Mapping[str, Any]) -> str:

@@ -15,8 +15,9 @@ class Provider(NamedTuple):
 
 
 _GITHUB_CLAIMS = ("sub", "job_workflow_ref", "repository", "repository_id", "repository_owner", "repository_owner_id")
+GITHUB = Provider("GitHub", "token.actions.githubusercontent.com", _GITHUB_CLAIMS)
 _SHARED = (
-    Provider("GitHub", "token.actions.githubusercontent.com", _GITHUB_CLAIMS),
+    GITHUB,
     Provider("GitLab", "gitlab.com", ("sub", "namespace_id", "project_id")),
     Provider("HCP Terraform", "app.terraform.io"),
     Provider("Buildkite", "agent.buildkite.com"),

@@ -16,6 +16,7 @@ from .patterns import action_pattern, principal_patterns, serial, text_pattern
 from .statements import UNKNOWN, statements, unknown_text
 
 FIELDS = ("Sid", "Effect", "Principal", "NotPrincipal", "Action", "NotAction", "Resource", "NotResource", "Condition")
+VERSIONS = ("2008-10-17", "2012-10-17")
 EVERY_SERVICE = ""
 
 
@@ -114,7 +115,7 @@ def _read(text: str, source: str) -> tuple[Rule, ...]:
         if strange := document.keys() - {"Version", "Id", "Statement"}:
             raise UndecidedError(f"{min(strange)} is not a field of a policy")
         version = document.get("Version", "2008-10-17")
-        if version not in ("2008-10-17", "2012-10-17"):
+        if version not in VERSIONS:
             raise UndecidedError(f"{version} is not a version of the policy language")
         return tuple(_rule(statement, source, version == "2012-10-17") for statement in statements(document))
     except UndecidedError as error:

@@ -1,0 +1,73 @@
+"""Warnings about a document that AWS would accept."""
+
+from __future__ import annotations
+
+import difflib
+import functools
+from collections.abc import Iterator
+from dataclasses import replace
+
+from . import catalogue
+from .budget import UndecidedError
+from .change import Policies
+from .document import Document, listed
+from .entries import entries
+from .exposure import acquaintances
+from .gains import Access, Scope, read_access
+from .globs import Glob
+from .judgement import collect
+from .patterns import action_pattern
+from .phrases import printable, request_phrase
+from .providers import shared_provider
+from .rules import service_of
+from .statements import Kind, statements
+
+_MOST_UNKNOWN_ACTIONS = 10
+
+
+def hints(document: Document, kind: Kind) -> list[str]:
+    try:
+        access = read_access(Policies({"the policy": document}))
+    except UndecidedError:
+        return []
+    found = [*_unknown_actions(document), *(_strangers(access, kind) if kind != "identity" else ())]
+    return list(map(printable, dict.fromkeys(found)))
+
+
+def _unknown_actions(document: Document) -> Iterator[str]:
+    written = (name for one in statements(document) for name in listed(one.get("Action", one.get("NotAction"))))
+    unknown = [name for name in dict.fromkeys(written) if catalogue.services() and _is_unknown(name)]
+    for name in unknown[:_MOST_UNKNOWN_ACTIONS]:
+        nearest = _nearest(action_pattern(name))
+        yield f"{name} matches no known action." + (f" The nearest is {nearest}." if nearest else "")
+    if len(unknown) > _MOST_UNKNOWN_ACTIONS:
+        yield f"{len(unknown) - _MOST_UNKNOWN_ACTIONS} more actions are not known."
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_unknown(name: str) -> bool:
+    pattern = action_pattern(name)
+    service = service_of(pattern)
+    return bool(service) and not pattern.holes and not any(map(pattern.matches, catalogue.actions_of(service)))
+
+
+def _nearest(pattern: Glob) -> str | None:
+    written = service_of(pattern)
+    service = next(iter(difflib.get_close_matches(written, sorted(catalogue.services()), n=1)), written)
+    actions = {name.partition(":")[2]: spelt for name, spelt in catalogue.actions_of(service).items()}
+    nearest = difflib.get_close_matches(pattern.prefix.partition(":")[2][:80], actions, n=1)
+    return actions[nearest[0]] if nearest else None
+
+
+def _strangers(access: Access, kind: Kind) -> Iterator[str]:
+    # A warning about text that is not known yet would be a guess.
+    allows = [rule for rule in access.allows if not any(not h.is_variable for c in rule.clauses for h in c.holes)]
+    scope = Scope(outside=tuple(acquaintances(access)))
+    for entry in entries(collect(Access(), replace(access, allows=tuple(allows)), False, scope)[0], kind)[:1]:
+        example = request_phrase(entry["example"], with_resource=False)
+        if provider := next(filter(None, map(shared_provider, entry["principals"])), None):
+            whose = "repository" if provider.name == "GitHub" else "customer"
+            yield f"any {provider.name} {whose} can assume this role, not only yours. For example: {example}."
+        else:
+            what = "assume this role" if kind == "trust" else "use this resource"
+            yield f"anyone can {what}, from any AWS account. For example: {example}."
