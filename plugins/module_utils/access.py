@@ -8,7 +8,7 @@ from typing import Any
 from ._policy.change import Policies, PolicyChange
 from ._policy.clauses import texts
 from ._policy.document import Document, PolicyError, listed, lower, parse, quoted
-from ._policy.judgement import judge
+from ._policy.judgement import judge_afresh
 from ._policy.rules import read_rules, request_of
 from ._policy.statements import UNKNOWN, Kind, statements
 
@@ -20,7 +20,7 @@ _LABEL = "the policy"
 def compare(before: object, after: object) -> dict[str, Any]:
     """Return `verdict`, `gained` and `lost` for two identity, trust or resource policies. None is no policy."""
     old, new = (parse({} if document is None else document) for document in (before, after))
-    return judge(PolicyChange(_LABEL, _kind(old, new), Policies({_LABEL: old}), Policies({_LABEL: new})))
+    return judge_afresh(PolicyChange(_LABEL, _kind(old, new), Policies({_LABEL: old}), Policies({_LABEL: new})))
 
 
 def allows(

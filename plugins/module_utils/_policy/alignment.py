@@ -10,6 +10,7 @@ from .document import Document, content_key, listed, lower
 
 _Path = tuple[str, ...]
 _ABSENT = object()
+_BLANKS: tuple[object, ...] = (("Sid", ""), ("Condition", {}))
 
 
 def aligned(before: Document, after: Document) -> Document:
@@ -55,13 +56,12 @@ class _Aligner:
             return new
         if not isinstance(old, dict) or not isinstance(new, dict):
             return old
-        blanks = (("Sid", ""), ("Condition", {}))
-        statement = {field: value for field, value in new.items() if (field, value) in blanks}
+        statement = {field: value for field, value in new.items() if (field, value) in _BLANKS}
         # How a principal may be spelt depends on whether the statement is about assuming a role.
         actions = listed(old.get("Action", []))
         frame = {"Action": [action for action in actions if lower(str(action)).startswith("sts:")][:1]}
         for field, value in old.items():
-            if (field, value) not in blanks:
+            if (field, value) not in _BLANKS:
                 statement[field] = self._value(value, new.get(field, _ABSENT), (field,), frame)
         return statement
 
@@ -77,8 +77,8 @@ class _Aligner:
             return new
         if isinstance(old, dict) and isinstance(new, dict):
             is_condition_key = len(path) == 2 and path[0] == "Condition" and len(set(map(lower, old))) == len(old)
-            spellings = {lower(key): key for key in new} if is_condition_key else {}
-            names = {key: spellings.get(lower(key), key) for key in old}
+            spellings: dict[str, str] = {lower(key): key for key in new} if is_condition_key else {}
+            names: dict[str, str] = {key: spellings.get(lower(key), key) for key in old}
             return {
                 name: self._value(old[key], new.get(name, _ABSENT), (*path, name), frame) for key, name in names.items()
             }

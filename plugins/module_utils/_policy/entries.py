@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import functools
+import itertools
 import math
+import operator
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -35,10 +38,15 @@ class _Group:
     gains: list[Gain] = field(default_factory=list)
 
     @functools.cached_property
-    def actions(self) -> list[str]:
-        return sorted(
-            dict.fromkeys(glob.text for gain in self.gains for glob in gain.actions), key=_weight, reverse=True
-        )
+    def entry(self) -> Entry:
+        globs = itertools.chain.from_iterable(gain.actions for gain in self.gains)
+        actions = sorted(dict.fromkeys(map(operator.attrgetter("text"), globs)), key=_weight, reverse=True)
+        entry = {"actions": actions, **self.outline}
+        for key in ("actions", "resources", "principals"):
+            if len(names := entry[key]) > MOST_NAMES:
+                entry[f"more_{key}"] = len(names) - MOST_NAMES
+                entry[key] = (["*", *(name for name in names if name != "*")] if "*" in names else names)[:MOST_NAMES]
+        return entry
 
 
 def entries(found: Iterable[Gain], kind: Kind, lost: bool = False) -> list[Entry]:
@@ -55,7 +63,7 @@ def entries(found: Iterable[Gain], kind: Kind, lost: bool = False) -> list[Entry
         if gain.actions:
             outline = _outline(gain, kind, lost)
             groups.setdefault(content_key(outline), _Group(outline)).gains.append(gain)
-    ranked = sorted(groups.values(), key=lambda group: -breadth({**group.outline, "actions": group.actions}))
+    ranked = sorted(groups.values(), key=lambda group: -breadth(group.entry))
     if len(ranked) > MOST_ENTRIES:
         ranked[MOST_ENTRIES - 1 :] = [_remainder(ranked[MOST_ENTRIES - 1 :])]
     return [_entry(group, kind, lost) for group in ranked]
@@ -68,7 +76,7 @@ def breadth(entry: Entry) -> float:
     return actions + resources + 6 * ("*" in entry["principals"]) + (not entry["condition"])
 
 
-@functools.lru_cache(maxsize=65536)
+@functools.cache
 def _weight(action: str) -> int:
     action = lower(action)
     if action.startswith("*"):
@@ -81,8 +89,8 @@ def _outline(gain: Gain, kind: Kind, lost: bool) -> Entry:
     question, grant = gain.question, gain.question.grant
     condition: Document = {}
     for rule in filter(None, (question.lifted_deny, grant)):
-        for operator, keys in rule.condition.items():
-            condition[operator] = {**condition.get(operator, {}), **keys}
+        for name, keys in rule.condition.items():
+            condition[name] = {**condition.get(name, {}), **copy.deepcopy(keys)}
     for clause, values in gain.names.items():
         if isinstance(clause, Clause):
             condition[clause.operator][clause.key] = list(values)
@@ -114,13 +122,10 @@ def _remainder(groups: list[_Group]) -> _Group:
 
 
 def _entry(group: _Group, kind: Kind, lost: bool) -> Entry:
-    gain, actions = next((gain, glob) for gain in group.gains for glob in gain.actions if glob.text == group.actions[0])
+    entry = dict(group.entry)
+    widest = entry["actions"][0]
+    gain, actions = next((gain, glob) for gain in group.gains for glob in gain.actions if glob.text == widest)
     request = polished(gain, actions)
-    entry = {"actions": group.actions, **group.outline}
-    for key in ("actions", "resources", "principals"):
-        if len(entry[key]) > MOST_NAMES:
-            entry[f"more_{key}"] = len(entry[key]) - MOST_NAMES
-            entry[key] = sorted(entry[key], key=lambda name: name != "*")[:MOST_NAMES]
     if not gain.question.admits(request):
         entry["because"] = "depending on text that is not known yet"
     elif len(group.gains) == 1 and (unmet := _unmet_condition(gain.question.outside.rules, request)):

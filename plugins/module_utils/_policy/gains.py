@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from .budget import UndecidedError
 from .change import Policies
 from .clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Request
 from .globs import ANYTHING, Glob
-from .rules import ALLOW_ALL, Index, Rule, read_rules, service_of
+from .rules import ALLOW_ALL, EVERY_SERVICE, Index, Rule, read_rules, service_of
 from .search import Clauses, Search
 
 BOUNDARY = "the boundary"
@@ -113,21 +114,26 @@ class _Inquiry:
         self._question = question
         self._search = search
         self._gains: dict[object, Gain | None] = {}
+        self._followed: set[object] = set()
 
     def gains(self) -> list[Gain]:
         question, actions = self._question, self._question.grant.actions
-        for service, patterns in ({"": [ANYTHING]} if actions.negated else actions.by_service).items():
-            self._search.budget.spend(1)
-            if question.boundary is not None and not question.boundary.near(service):
-                continue
-            if service and not all(
-                r.actions.spans_services or service in r.actions.by_service for r in question.inside
-            ):
-                continue
-            if service and not (question.inside or question.boundary or question.outside.near(service)):
+        by_service = {EVERY_SERVICE: [ANYTHING]} if actions.negated else actions.by_service
+        self._search.budget.spend(1 + len(by_service) // 8)
+        services = list(by_service)
+        for rule in question.inside:
+            if not rule.actions.spans_services:
+                services = [service for service in services if not service or service in rule.actions.by_service]
+        if question.boundary is not None:
+            services = question.boundary.concerned(services)
+        elif not question.inside:
+            concerned = question.outside.concerned(services)
+            if untouched := sorted(set(services).difference(concerned)):
+                patterns = list(itertools.chain.from_iterable(map(by_service.__getitem__, untouched)))
                 self._record(patterns, ((question.grant, True),), (), None, ())
-                continue
-            for pattern in patterns:
+            services = concerned
+        for service in services:
+            for pattern in by_service[service]:
                 self._follow(pattern)
         return list(filter(None, self._gains.values()))
 
@@ -143,6 +149,8 @@ class _Inquiry:
         if len(inside) <= len(question.inside) or options == ():
             return
         outside = cut(question.outside.near(service))
+        if any(rest is True and not rule.clauses for rule, rest in outside):
+            return
         open_ends = [rest for rule, rest in (*inside, *(options or ()), *outside) if isinstance(rest, Clause)]
         if not open_ends:
             self._record([actions], inside, outside, options, ())
@@ -156,8 +164,10 @@ class _Inquiry:
         if any(_only(rest, smaller) for rule, rest in inside) or not self._record(
             [actions], inside, outside, options, beyond
         ):
-            for pattern in {glob.tokens: glob for glob in smaller}.values():
-                self._follow(pattern)
+            for pattern in smaller:
+                if pattern.tokens not in self._followed:
+                    self._followed.add(pattern.tokens)
+                    self._follow(pattern)
 
     def _record(self, actions: list[Glob], inside: _Cut, outside: _Cut, options: _Cut | None, more: Clauses) -> bool:
         key = inside, outside, options, more
@@ -205,7 +215,8 @@ class _Inquiry:
                 smaller = [] if clause.key else list(_smaller(clause.part, globs[0], wanted, unwanted))
                 is_plain = not smaller and (len(groups) == 1 or not (wanted or unwanted))
                 beyond = [Clause(clause.part, tuple(smaller), negated=True)] if smaller else []
-                if is_plain or shares(replace(clause, patterns=globs), *beyond):
+                is_shown = not smaller and replace(clause, patterns=globs).holds(request.get(clause.part, ()))
+                if is_plain or is_shown or shares(replace(clause, patterns=globs), *beyond):
                     found.append(text)
                 else:
                     found += (name for name, some in _by_text(smaller).items() if shares(Clause(clause.part, some)))

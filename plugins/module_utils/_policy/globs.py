@@ -6,7 +6,7 @@ import itertools
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeGuard
+from typing import Any, Literal, NamedTuple
 
 from .budget import Budget
 
@@ -56,15 +56,30 @@ class Glob:
         self._form = form
         self._is_arn = form == "arn" or (form == "resource" and ":" in self._source)
         self.tokens = _in_fields(self._source) if self._is_arn else self._source
-        plain: list[Any] = list(itertools.takewhile(_is_character, self.tokens))
-        self.prefix = "".join(plain)
-        self._rest = self.tokens[len(plain) :]
+        self.prefix = tokens if isinstance(tokens, str) and not self._is_arn else _leading_text(self.tokens)
+        self._rest = self.tokens[len(self.prefix) :]
         self.is_literal = not self._rest
-        self.holes = tuple(token for token in self._rest if isinstance(token, Hole))
+        self.holes = tuple(token for token in self._rest if isinstance(token, Hole)) if self._rest else ()
 
     def may_meet(self, other: Glob) -> bool:
         """A quick test. When it fails, no text matches both."""
-        return self.prefix.startswith(other.prefix) or other.prefix.startswith(self.prefix)
+        if not (self.prefix.startswith(other.prefix) or other.prefix.startswith(self.prefix)):
+            return False
+        if not (self._is_arn and other._is_arn):
+            return True
+        for ours, theirs in zip(self._field_prefixes, other._field_prefixes, strict=False):
+            if ours != theirs and not (ours.startswith(theirs) or theirs.startswith(ours)):
+                return False
+        return True
+
+    @cached_property
+    def _field_prefixes(self) -> list[str]:
+        """What each field of an ARN starts with. The last comes first, since it differs most."""
+        colons = [index for index, token in enumerate(self.tokens) if token == ":"][:_ARN_COLONS]
+        if len(colons) < _ARN_COLONS:
+            return []
+        *firsts, last = (_leading_text(self.tokens[index + 1 :]) for index in colons)
+        return [last, *("".join(prefix.partition(":")[:2]) for prefix in firsts)]
 
     def matches(self, text: str) -> bool:
         """A hole matches nothing."""
@@ -72,7 +87,13 @@ class Glob:
 
     def covers(self, other: Glob) -> bool:
         """When this holds, it matches all that the other does, whatever is in the holes."""
-        return other.prefix.startswith(self.prefix) and self._accepts(other.tokens[len(self.prefix) :])
+        if self is other:
+            return True
+        return (
+            other.prefix.startswith(self.prefix)
+            and self.may_meet(other)
+            and self._accepts(other.tokens[len(self.prefix) :])
+        )
 
     def filled(self, variables: Mapping[str, str | None]) -> Glob | None:
         """Give the variables their values, and take unknown text as it is written. None matches nothing."""
@@ -86,6 +107,16 @@ class Glob:
                 return None
             tokens += spelt(value, token.style)
         return Glob(self.text, tokens, self._form)
+
+    def fillings(self, text: str) -> Iterator[tuple[Hole, str]]:
+        """Yield what the text has in the place of each hole, if it fits at all."""
+        tokens = self.widest.tokens
+        for index, hole in enumerate(self.tokens if self.widest.matches(text) else ()):
+            if isinstance(hole, Hole):
+                head, rest, tail = (Glob("", part) for part in (tokens[:index], tokens[index:], tokens[index + 1 :]))
+                places = range(len(text) + 1)
+                start = next(at for at in places if head.matches(text[:at]) and rest.matches(text[at:]))
+                yield hole, text[start : next(at for at in (*places[start + 1 :], start) if tail.matches(text[at:]))]
 
     @cached_property
     def widest(self) -> Glob:
@@ -103,18 +134,14 @@ class Glob:
     def _accepts(self, rest: Sequence[Token]) -> bool:
         if self.is_literal:
             return not rest
-        if self._rest == (RUN,):
-            return True
-        automaton = self.automaton
-        state = automaton.at(len(self.prefix))
-        for letter in rest:
-            if not (state := automaton.step(state, letter)):
-                break
-        return automaton.accepts(state)
+        return self._rest == (RUN,) or self.automaton.accepts(self.automaton.run(len(self.prefix), rest))
 
 
-def _is_character(token: Token) -> TypeGuard[str]:
-    return len(token) == 1
+def _leading_text(tokens: Sequence[Any]) -> str:
+    """Every token but a character is longer than one."""
+    if tokens and max(map(len, tokens)) > 1:
+        tokens = list(itertools.takewhile(lambda token: len(token) == 1, tokens))
+    return "".join(tokens)
 
 
 ANYTHING = Glob("*", [RUN])
@@ -145,9 +172,14 @@ class Automaton:
                 self._places[letter] = self._places.get(letter, 0) | 1 << index
         self._runs = self._of(*RUNS)
         self._moves: dict[Token, tuple[int, int]] = {}
+        self._expected: dict[int, list[str]] = {}
 
-    def at(self, index: int) -> int:
-        return self._past_runs(1 << index)
+    def run(self, start: int, letters: Iterable[Token]) -> int:
+        state = self._past_runs(1 << start)
+        for letter in letters:
+            if not (state := self.step(state, letter)):
+                break
+        return state
 
     def accepts(self, state: int) -> bool:
         return state >= self._end
@@ -160,7 +192,11 @@ class Automaton:
 
     def expected(self, state: int) -> list[str]:
         """Return the characters that the pattern names at these places."""
-        return [letter for letter, places in self._places.items() if places & state and _is_character(letter)]
+        if state not in self._expected:
+            self._expected[state] = [
+                str(one) for one, places in self._places.items() if places & state and len(one) == 1
+            ]
+        return self._expected[state]
 
     def _move(self, letter: Token) -> tuple[int, int]:
         in_field = letter.in_field if isinstance(letter, Hole) else letter not in (":", RUN, ONE)
@@ -184,8 +220,10 @@ def shortest_text(wanted: Sequence[Glob], unwanted: Sequence[Glob], budget: Budg
     # Where any character will do, one that no unwanted pattern names is the best choice.
     named = {letter for glob in unwanted for token in glob.tokens if len(token) <= 2 for letter in token}
     spare = next(letter for letter in _characters() if letter not in named)
-    start = tuple(one.at(0) for one in needed), tuple((one, one.at(0)) for one in avoided)
-    queue, seen = deque([("", start)]), {start}
+    prefix = max((glob.prefix for glob in wanted), key=len)
+    start = tuple(one.run(0, prefix) for one in needed), tuple((one, one.run(0, prefix)) for one in avoided)
+    budget.spend(len(prefix) * (len(needed) + len(avoided)))
+    queue, seen = deque([(prefix, start)]), {start}
     while queue:
         text, (states, dangers) = queue.popleft()
         if all(map(Automaton.accepts, needed, states)) and not any(one.accepts(state) for one, state in dangers):

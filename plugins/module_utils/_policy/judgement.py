@@ -13,14 +13,14 @@ from .memo import remembered
 from .phrases import printable, sentence
 from .search import Search
 
-__all__ = ["breadth", "collect", "combine", "judge", "read_sides", "sentences"]
+__all__ = ["breadth", "collect", "combine", "judge", "judge_afresh", "read_sides", "sentences"]
 
 Judgement = dict[str, Any]
 
 
 def judge(change: PolicyChange) -> Judgement:
     """Return `verdict`, `gained` and `lost`, and a `reason` if something could not be decided."""
-    return remembered(change, "judge", lambda: _judge(change))
+    return remembered(change, "judge", lambda: judge_afresh(change))
 
 
 def combine(results: Iterable[Mapping[str, Any]]) -> Judgement:
@@ -56,7 +56,7 @@ def collect(before: Access, after: Access, partial: bool, scope: Scope | None = 
     return found, search.doubts[:1]
 
 
-def _judge(change: PolicyChange) -> Judgement:
+def judge_afresh(change: PolicyChange) -> Judgement:
     try:
         before, after = read_sides(change)
     except UndecidedError as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import re
 from collections.abc import Iterator
@@ -22,10 +23,17 @@ _serials = itertools.count(1)
 
 def serial(text: str) -> int:
     """Return a new number if the text has an unknown part without a name, which nothing else is sure to equal."""
-    return next(_serials) if any(not found[1] for found in UNKNOWN_TEXT.finditer(text)) else 0
+    return next(_serials) if UNKNOWN in text and any(not found[1] for found in UNKNOWN_TEXT.finditer(text)) else 0
 
 
 def text_pattern(text: str, style: Style, has_variables: bool = False, form: Form = "text") -> Glob:
+    return (_pattern.__wrapped__ if UNKNOWN in text else _pattern)(text, style, has_variables, form)
+
+
+@functools.lru_cache(maxsize=8192)
+def _pattern(text: str, style: Style, has_variables: bool, form: Form) -> Glob:
+    if (text, style) == ("*", "wildcards") and form != "arn":
+        return ANYTHING
     return Glob(text, _tokens(text, style, has_variables), form)
 
 
@@ -33,7 +41,13 @@ def action_pattern(text: str) -> Glob:
     if UNKNOWN in text:
         tokens = _tokens(text.strip(), "wildcards")
         return Glob(text, [token if isinstance(token, Hole) else lower(token) for token in tokens])
-    return Glob(text, _tokens(lower(text.strip()), "wildcards"))
+    return _known_action(text)
+
+
+@functools.lru_cache(maxsize=32768)
+def _known_action(text: str) -> Glob:
+    name = lower(text.strip())
+    return Glob(text, _tokens(name, "wildcards") if "*" in name or "?" in name else name)
 
 
 def principal_patterns(kind: str, name: str) -> list[Glob]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import copy
 import functools
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -98,19 +98,36 @@ class Index:
             for service in () if rule.actions.spans_services else rule.actions.by_service:
                 self._by_service.setdefault(service, []).append(rule)
 
+    def concerned(self, services: list[str]) -> list[str]:
+        return services if self._everywhere else [one for one in services if not one or one in self._by_service]
+
     def near(self, service: str) -> list[Rule]:
         return self._everywhere + self._by_service.get(service, []) if service else self.rules
 
 
-def read_rules(document: Document, source: str) -> tuple[Rule, ...]:
-    text = json.dumps(document)
+class _Source:
+    """A document that can be the key of a cache."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.text = repr(document)
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Source) and self.text == other.text
+
+
+def read_rules(document: Document, label: str) -> tuple[Rule, ...]:
+    source = _Source(document)
     # Unknown text that has no name is new each time that it is read.
-    return (_read.__wrapped__ if UNKNOWN in text else _read)(text, source)
+    return (_read.__wrapped__ if UNKNOWN in source.text else _read)(source, label)
 
 
 @functools.lru_cache(maxsize=128)
-def _read(text: str, source: str) -> tuple[Rule, ...]:
-    document = json.loads(text)
+def _read(given: _Source, source: str) -> tuple[Rule, ...]:
+    document = given.document
     try:
         if strange := document.keys() - {"Version", "Id", "Statement"}:
             raise UndecidedError(f"{min(strange)} is not a field of a policy")
@@ -131,11 +148,11 @@ def _rule(statement: Any, source: str, has_variables: bool) -> Rule:
         raise UndecidedError("a statement needs either Action or NotAction")
     written = texts(statement.get(ACTION, statement.get("NotAction")), ACTION)
     actions = Actions(map(action_pattern, written), "NotAction" in statement)
-    condition = statement.get("Condition", {})
+    condition = copy.deepcopy(statement.get("Condition", {}))
     if not isinstance(condition, dict) or not all(isinstance(keys, dict) for keys in condition.values()):
         raise UndecidedError("a Condition is not a mapping of operators to keys")
     clauses = list(_elements(statement, has_variables))
-    if "kms" in actions.by_service and [clause.part for clause in clauses] == [PRINCIPAL]:
+    if "kms" in actions.by_service and PRINCIPAL in statement and not {RESOURCE, "NotResource"} & statement.keys():
         # KMS stores a statement without a Resource, but it may have no effect.
         clauses.append(Clause(RESOURCE, (Glob("*", text_pattern(unknown_text("key"), "exact").tokens),)))
     for name, keys in condition.items():
@@ -151,7 +168,8 @@ def _elements(statement: Document, has_variables: bool) -> Iterator[Clause]:
         if field in statement:
             names = texts(statement[field], field)
             globs = (text_pattern(name, "wildcards", has_variables, "resource") for name in names)
-            yield Clause(RESOURCE, tuple(globs), field != RESOURCE)
+            if field != RESOURCE or "*" not in names:
+                yield Clause(RESOURCE, tuple(globs), field != RESOURCE)
     for field in (PRINCIPAL, "NotPrincipal"):
         if field in statement:
             kinds = statement[field] if isinstance(statement[field], dict) else {"AWS": statement[field]}

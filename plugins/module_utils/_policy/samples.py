@@ -9,19 +9,23 @@ from .clauses import ACTION, PRINCIPAL, RESOURCE
 from .globs import FIELD_RUN, RUNS, WILDCARDS, Glob
 
 ACCOUNT, OTHER_ACCOUNT = "111122223333", "999988887777"
+STRANGER = f"arn:aws:iam::{OTHER_ACCOUNT}:role/anyone"
 _GITHUB_SUBJECT = re.compile(r"repo:[^/:]+/[^/:]+:(pull_request|(ref|environment):[^:]+)")
 _GITHUB_ENDINGS = ("pull_request", ":pull_request", "other:pull_request", "other/other:pull_request")
 
 
 def samples(part: str, glob: Glob) -> Iterator[str]:
     """Yield texts that the pattern is likely to match."""
+    if glob.is_literal:
+        yield glob.prefix
+        return
     if part == PRINCIPAL:
-        yield f"arn:aws:iam::{OTHER_ACCOUNT}:role/anyone"
+        yield STRANGER
         if glob.tokens[-2:-1] == (":",):
             yield _instance(glob, "example", "role/example", service="iam")
-    elif part == ACTION:
+    elif part == ACTION and not glob.prefix:
         yield "example:example"
-    elif part == RESOURCE:
+    elif part == RESOURCE and not glob.prefix:
         yield "*"
     elif part.endswith("githubusercontent.com:sub"):
         endings = (*_GITHUB_ENDINGS, "repo:other/other:pull_request")

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .budget import Budget, UndecidedError
 from .clauses import PRINCIPAL, RESOURCE, Clause, Request, Values
-from .globs import ANYTHING, Glob, Hole
-from .samples import variable_sample
+from .globs import ANYTHING, Glob
+from .samples import STRANGER, variable_sample
 from .values import Demand, may_have_several, values_for
 
 Clauses = Sequence[Clause]
 _Variables = dict[str, str | None]
 
-_ALWAYS_THERE = (Clause(RESOURCE, (ANYTHING,)), Clause(PRINCIPAL, (ANYTHING,)))
+_ANY_REQUEST: Request = {RESOURCE: ("*",), PRINCIPAL: (STRANGER,)}
 
 
 class _Draft(NamedTuple):
@@ -53,9 +53,12 @@ class Search:
         outline = self._backtrack([*required, *_implied(required)], excluded, _Reading(several, loose=True))
         if outline is None:
             return None
+        tried = [usual]
         for variables in _guesses(usual, outline, clauses):
-            if found := self._with(variables, required, excluded, several):
+            self.budget.spend(50)
+            if variables not in tried and (found := self._with(variables, required, excluded, several)):
                 return found
+            tried.append(variables)
         if not all(hole.is_variable for hole in holes):
             return outline
         if holes:
@@ -86,9 +89,9 @@ class Search:
     def _backtrack(self, required: Clauses, excluded: Sequence[Clauses], reading: _Reading) -> Request | None:
         """Draft a request. While an excluded statement matches it, try each way to escape that statement."""
         demands: dict[str, tuple[Demand, ...]] = {}
-        for clause in (*_ALWAYS_THERE, *required):
+        for clause in required:
             demands[clause.part] = (*demands.get(clause.part, ()), Demand(clause, holds=True))
-        first = self._amended(_Draft({}, {}), demands, reading)
+        first = self._amended(_Draft({}, _ANY_REQUEST), demands, reading)
         drafts = [first] if first else []
         while drafts:
             draft = drafts.pop()
@@ -146,21 +149,16 @@ def _implied(required: Clauses) -> Iterator[Clause]:
                     yield Clause(hole.name, (ANYTHING,))
 
 
-def _guesses(usual: _Variables, outline: Request, clauses: Clauses) -> Iterable[_Variables]:
-    """Return values for the variables that may turn the outline into a real request."""
+def _guesses(usual: _Variables, outline: Request, clauses: Clauses) -> Iterator[_Variables]:
+    """Yield values for the variables that may turn the outline into a real request."""
     outlined = {name: next(iter(outline[name]), None) if name in outline else usual[name] for name in usual}
-    guesses: list[_Variables] = [outlined, dict.fromkeys(usual), dict.fromkeys(usual, "example")]
-    guesses += ({**outlined, name: None} for name in usual)
-    guesses += ({**outlined, hole.name: value} for hole, value in _fillings(outline, clauses))
-    distinct = {tuple(guess.values()): guess for guess in guesses}
-    return [guess for guess in distinct.values() if guess != usual]
-
-
-def _fillings(outline: Request, clauses: Clauses) -> Iterator[tuple[Hole, str]]:
-    """Yield what the outline has in the place of a variable."""
+    yield outlined
+    fitted = dict(outlined)
     for clause in clauses:
         for glob in clause.globs if clause.holes else ():
             for text in outline.get(clause.part, ()):
-                if glob.holes and glob.holes[0].is_variable and glob.widest.matches(text):
-                    rest = text[len(glob.prefix) :]
-                    yield from ((glob.holes[0], value) for value in (rest, rest.partition("/")[0]))
+                filling = {hole.name: value for hole, value in glob.fillings(text) if hole.is_variable}
+                fitted = {**fitted, **filling}
+                yield from ({**outlined, **filling}, {**usual, **filling}, fitted)
+    yield from ({**outlined, name: None} for name in usual)
+    yield from (dict.fromkeys(usual), dict.fromkeys(usual, "example"))

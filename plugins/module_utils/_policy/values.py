@@ -29,7 +29,7 @@ class Demand(NamedTuple):
 class _Membership(NamedTuple):
     """One value is to match one of the patterns, or none of them."""
 
-    patterns: tuple[Pattern, ...]
+    patterns: Sequence[Pattern]
     inside: bool
 
 
@@ -116,27 +116,30 @@ def _text(part: str, memberships: list[_Membership], budget: Budget) -> str | No
     unwanted: list[Glob] = []
     for patterns, inside in memberships:
         globs = [pattern for pattern in patterns if isinstance(pattern, Glob)]
-        if inside:
-            wanted.append(globs)
-        else:
+        if not inside:
             unwanted += globs
-    budget.spend(10 + sum(map(len, wanted)) * (4 + len(unwanted)) // 4)
-    choices = [[glob for glob in globs if not any(other.covers(glob) for other in unwanted)] for globs in wanted]
+        elif ANYTHING not in globs:
+            wanted.append(globs)
+    choices: list[list[Glob]] = []
+    for group in sorted(wanted, key=len) or [[ANYTHING]]:
+        budget.spend(5 + len(group) * (2 + len(unwanted) + sum(map(len, choices[:1]))) // 2)
+        near = [glob for glob in group if not choices or any(map(glob.may_meet, choices[0]))]
+        choices.append([glob.widest for glob in near if not any(other.covers(glob) for other in unwanted)])
+        if not choices[-1]:
+            return None
     # What a hole keeps out is not known, so here it keeps out nothing.
     unwanted = [glob for glob in unwanted if not glob.holes]
-    for choice in itertools.product(*choices or [[ANYTHING]]):
-        budget.spend(len(choice))
-        if all(one.may_meet(other) for one, other in itertools.combinations(choice, 2)):
-            near = [glob for glob in unwanted if all(map(glob.may_meet, choice))]
-            if (text := _common_text(part, [glob.widest for glob in choice], near, budget)) is not None:
-                return text
-    return None
-
-
-def _common_text(part: str, wanted: list[Glob], unwanted: list[Glob], budget: Budget) -> str | None:
-    literals = [glob.prefix for glob in wanted if glob.is_literal]
-    for text in literals[:1] or (sample for glob in reversed(wanted) for sample in samples(part, glob)):
-        budget.spend(10 + 2 * len(unwanted))
-        if all(glob.matches(text) for glob in wanted) and not any(glob.matches(text) for glob in unwanted):
+    for text in (sample for group in choices for glob in group for sample in samples(part, glob)):
+        budget.spend(10 + len(unwanted) + sum(map(len, choices)))
+        if _fits(text, [*(_Membership(group, True) for group in choices), _Membership(unwanted, False)]):
             return text
-    return None if literals else shortest_text(wanted, unwanted, budget)
+    for choice in itertools.product(*choices):
+        budget.spend(len(choice) ** 2)
+        # A literal was among the samples.
+        if not any(glob.is_literal for glob in choice) and all(
+            a.may_meet(b) for a, b in itertools.combinations(choice, 2)
+        ):
+            found = shortest_text(choice, [glob for glob in unwanted if all(map(glob.may_meet, choice))], budget)
+            if found is not None:
+                return found
+    return None
