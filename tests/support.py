@@ -13,6 +13,7 @@ S3_READ = "arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess"
 SQS_READ = "arn:aws:iam::aws:policy/AmazonSQSReadOnlyAccess"
 SNS_ROLE = "arn:aws:iam::aws:policy/service-role/AmazonSNSRole"
 POWER_USER = "arn:aws:iam::aws:policy/PowerUserAccess"
+GITHUB = "token.actions.githubusercontent.com"
 READS = ["*:Get*", "*:List*", "*:Describe*"]
 
 
@@ -97,3 +98,14 @@ def create_instance(aws):
     groups = [ec2.create_security_group(GroupName=n, Description=n, VpcId=vpc)["GroupId"] for n in ("first", "second")]
     launched = ec2.run_instances(ImageId="ami-1", MinCount=1, MaxCount=1, SubnetId=subnet, SecurityGroupIds=groups[:1])
     return launched["Instances"][0], groups
+
+
+def deny(action, resource="*"):
+    return policy({"Effect": "Deny", "Action": action, "Resource": resource})
+
+
+def github_trust(subject, operator="StringEquals"):
+    condition = {operator: {f"{GITHUB}:sub": subject}}
+    principal = {"Federated": f"{IAM}oidc-provider/{GITHUB}"}
+    action = "sts:AssumeRoleWithWebIdentity"
+    return policy({"Effect": "Allow", "Principal": principal, "Action": action, "Condition": condition})

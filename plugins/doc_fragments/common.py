@@ -57,6 +57,33 @@ options:
     description: How many seconds to retry a call that AWS refuses because something new has not propagated yet.
     type: int
     default: 120
+  guard:
+    description:
+      - Limits on the access that a change may grant. They are checked before any write, in check mode too.
+      - A change that cannot be judged is refused. A converged task passes, and so does a change that only narrows.
+    type: dict
+    suboptions:
+      no_new_access:
+        description: Whether to refuse a change that gains anything.
+        type: bool
+        default: false
+      within:
+        description: A policy, as a mapping or as JSON text. A change that gains anything outside it is refused.
+        type: raw
+      never:
+        description: Actions that no change may gain. Wildcards work.
+        type: list
+        elements: str
+      trusted_accounts:
+        description:
+          - Account ids. A change is refused that lets in the public, an account other than these and the caller's own,
+            or any subject of a shared OpenID Connect provider.
+        type: list
+        elements: str
+  ignore_tags:
+    description: Patterns of tag keys, such as V(cost:*), that belong to other tools and are never set or removed.
+    type: list
+    elements: str
 attributes:
   check_mode:
     description: Can run in check mode, and then changes nothing.

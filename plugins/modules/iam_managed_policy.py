@@ -117,6 +117,11 @@ required_permissions:
   returned: unless the options are refused
   type: list
   elements: str
+access:
+  description: The C(verdict) on the change, and what is C(gained) and C(lost), each with an C(example) request.
+  returned: with C(--diff), a guard, the report or an approved plan
+  type: dict
+  version_added: 2.0.0
 error:
   description: AWS's error, with its C(code).
   returned: when AWS caused a failure

@@ -23,7 +23,7 @@ options:
     choices: [present, absent]
     default: present
   path:
-    description: The path, V(/) for a new role. IAM cannot change it, so a different one fails the task.
+    description: The path, V(/) for a new role. A different one fails the task, with O(state=absent) too.
     type: str
     aliases: [prefix, path_prefix]
   description:
@@ -45,7 +45,9 @@ options:
     default: true
     aliases: [purge_policy, purge_managed_policies]
   inline_policies:
-    description: Inline policies by name, each a mapping or JSON text.
+    description:
+      - Inline policies by name, each a mapping, JSON text, or V(absent) to remove that one.
+      - Where all are V(absent), the role's other inline policies are left alone.
     type: dict
   purge_inline_policies:
     description: Whether to delete the inline policies that are not in O(inline_policies), when that is given.
@@ -58,12 +60,21 @@ options:
   max_session_duration:
     description: The longest session in seconds, from 3600 to 43200.
     type: int
+  instance_profiles:
+    description:
+      - Instance profiles with other names that are to hold the role. They are created if need be.
+      - The role leaves those that are not listed, apart from the one with its own name. They are not deleted.
+    type: list
+    elements: str
+    version_added: 2.0.0
   create_instance_profile:
     description: Whether an instance profile with the role's name is to hold the role. Another role's is never taken.
     type: bool
     default: false
   delete_instance_profile:
-    description: With O(state=absent), whether to delete the profile with the role's name, unless another role is in it.
+    description:
+      - With O(state=absent), whether to delete the profile with the role's name, and those in O(instance_profiles).
+      - One that holds another role is kept.
     type: bool
     default: false
 extends_documentation_fragment:
@@ -124,7 +135,7 @@ iam_role:
       description: When it was created, in ISO 8601.
       type: str
     description:
-      description: The description, or an empty string.
+      description: The description. Left out where there is none.
       type: str
     max_session_duration:
       description: The longest session, in seconds.
@@ -136,7 +147,7 @@ iam_role:
       description: The same document, under the second name that amazon.aws has for it.
       type: dict
     permissions_boundary:
-      description: C(permissions_boundary_arn) and C(permissions_boundary_type), or empty.
+      description: C(permissions_boundary_arn) and C(permissions_boundary_type). Left out where there is none.
       type: dict
     role_last_used:
       description: C(last_used_date) and C(region), or empty.
@@ -151,6 +162,11 @@ iam_role:
     inline_policies:
       description: The inline documents by name, when O(inline_policies) is given.
       type: dict
+    instance_profiles:
+      description: C(instance_profile_name) and C(arn) of each that the task asks for, with O(instance_profiles).
+      type: list
+      elements: dict
+      version_added: 2.0.0
     instance_profile:
       description: C(instance_profile_name) and C(arn), with O(create_instance_profile).
       type: dict
@@ -164,6 +180,11 @@ required_permissions:
   returned: unless the options are refused
   type: list
   elements: str
+access:
+  description: The C(verdict) on the change, and what is C(gained) and C(lost), each with an C(example) request.
+  returned: with C(--diff), a guard, the report or an approved plan
+  type: dict
+  version_added: 2.0.0
 error:
   description: AWS's error, with its C(code).
   returned: when AWS caused a failure

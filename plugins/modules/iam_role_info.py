@@ -52,7 +52,7 @@ iam_roles:
       description: When it was created, in ISO 8601.
       type: str
     description:
-      description: The description, or an empty string.
+      description: The description. Left out where there is none.
       type: str
     max_session_duration:
       description: The longest session, in seconds.
@@ -64,7 +64,7 @@ iam_roles:
       description: The same document, under the second name that amazon.aws has for it.
       type: dict
     permissions_boundary:
-      description: C(permissions_boundary_arn) and C(permissions_boundary_type), or empty.
+      description: C(permissions_boundary_arn) and C(permissions_boundary_type). Left out where there is none.
       type: dict
     role_last_used:
       description: C(last_used_date) and C(region), or empty.

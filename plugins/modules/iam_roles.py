@@ -4,21 +4,22 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: iam_roles
-short_description: Manage many AWS IAM roles in one task
+short_description: Manage many AWS IAM roles, with their policies and providers, in one task
 version_added: 1.0.0
 author: steady.aws maintainers (!UNKNOWN)
 description:
-  - Each entry is planned as M(steady.aws.iam_role) plans it. A role that is not listed is never touched.
-  - The roles are read in bulk where that takes fewer calls. That uses C(iam:ListRoles) and
-    C(iam:GetAccountAuthorizationDetails). Without them, the roles are read one by one.
-  - All entries are validated before any write. After that, one role's failure does not stop the others.
-  - The roles may trust each other, in a circle too.
+  - Each entry is planned as its own module plans it. What is not listed is never touched.
+  - Roles and policies are read in bulk where that takes fewer calls. That uses C(iam:ListRoles) and
+    C(iam:GetAccountAuthorizationDetails). Without them, they are read one by one.
+  - All entries are validated, and all plans pass O(guard), before any write. After that, a failure stops only what
+    depends on it.
+  - Policies and providers are made before the roles that use them, and deleted after them. The roles may trust each
+    other, in a circle too.
 options:
   roles:
     description: The roles.
     type: list
     elements: dict
-    required: true
     suboptions:
       name:
         description: See O(steady.aws.iam_role#module:name).
@@ -64,6 +65,11 @@ options:
       max_session_duration:
         description: See O(steady.aws.iam_role#module:max_session_duration).
         type: int
+      instance_profiles:
+        description: See O(steady.aws.iam_role#module:instance_profiles).
+        type: list
+        elements: str
+        version_added: 2.0.0
       create_instance_profile:
         description: See O(steady.aws.iam_role#module:create_instance_profile).
         type: bool
@@ -92,8 +98,122 @@ options:
         description: See O(steady.aws.iam_role#module:settle_time).
         type: int
         default: 0
+  policies:
+    description:
+      - Customer managed policies. O(roles) may refer to them by name.
+      - One with a description or tags costs a call of its own, because IAM's listing lacks those.
+    type: list
+    elements: dict
+    version_added: 2.0.0
+    suboptions:
+      name:
+        description: See O(steady.aws.iam_managed_policy#module:name).
+        type: str
+        required: true
+        aliases: [policy_name]
+      state:
+        description: See O(steady.aws.iam_managed_policy#module:state).
+        type: str
+        choices: [present, absent]
+        default: present
+      path:
+        description: See O(steady.aws.iam_managed_policy#module:path).
+        type: str
+        aliases: [prefix, path_prefix]
+      description:
+        description: See O(steady.aws.iam_managed_policy#module:description).
+        type: str
+        aliases: [policy_description]
+      policy:
+        description: See O(steady.aws.iam_managed_policy#module:policy).
+        type: raw
+      make_default:
+        description: See O(steady.aws.iam_managed_policy#module:make_default).
+        type: bool
+        default: true
+      only_version:
+        description: See O(steady.aws.iam_managed_policy#module:only_version).
+        type: bool
+        default: false
+      tags:
+        description: See O(steady.aws.iam_managed_policy#module:tags).
+        type: dict
+        aliases: [resource_tags]
+      purge_tags:
+        description: See O(steady.aws.iam_managed_policy#module:purge_tags).
+        type: bool
+        default: true
+      wait:
+        description: See O(steady.aws.iam_managed_policy#module:wait).
+        type: bool
+        default: true
+      wait_timeout:
+        description: See O(steady.aws.iam_managed_policy#module:wait_timeout).
+        type: int
+        default: 120
+      settle_time:
+        description: See O(steady.aws.iam_managed_policy#module:settle_time).
+        type: int
+        default: 0
+  oidc_providers:
+    description: OpenID Connect providers.
+    type: list
+    elements: dict
+    version_added: 2.0.0
+    suboptions:
+      url:
+        description: See O(steady.aws.iam_openid_connect_provider#module:url).
+        type: str
+        required: true
+      state:
+        description: See O(steady.aws.iam_openid_connect_provider#module:state).
+        type: str
+        choices: [present, absent]
+        default: present
+      client_ids:
+        description: See O(steady.aws.iam_openid_connect_provider#module:client_ids).
+        type: list
+        elements: str
+      purge_client_ids:
+        description: See O(steady.aws.iam_openid_connect_provider#module:purge_client_ids).
+        type: bool
+        default: true
+      thumbprints:
+        description: See O(steady.aws.iam_openid_connect_provider#module:thumbprints).
+        type: list
+        elements: str
+      tags:
+        description: See O(steady.aws.iam_openid_connect_provider#module:tags).
+        type: dict
+        aliases: [resource_tags]
+      purge_tags:
+        description: See O(steady.aws.iam_openid_connect_provider#module:purge_tags).
+        type: bool
+        default: true
+      wait:
+        description: See O(steady.aws.iam_openid_connect_provider#module:wait).
+        type: bool
+        default: true
+      wait_timeout:
+        description: See O(steady.aws.iam_openid_connect_provider#module:wait_timeout).
+        type: int
+        default: 120
+      settle_time:
+        description: See O(steady.aws.iam_openid_connect_provider#module:settle_time).
+        type: int
+        default: 0
+  report_unmanaged:
+    description: Whether to return RV(unmanaged). It needs the two bulk reads and C(iam:ListOpenIDConnectProviders).
+    type: bool
+    default: false
+    version_added: 2.0.0
+  ignore_unmanaged:
+    description: Patterns of what RV(unmanaged) leaves out. They match the name, V(cdk-*), or path and name, V(/ops/*).
+    type: list
+    elements: str
+    version_added: 2.0.0
   concurrency:
-    description: How many roles to work on at once, from 1 to 10. All of them pause when one is throttled.
+    description: How many entries to work on at once, from 1 to 10. All of them pause when one is throttled.
     type: int
     default: 8
 extends_documentation_fragment:
@@ -113,6 +233,21 @@ EXAMPLES = r"""
         tags: {team: data}
       - name: legacy
         state: absent
+
+- name: Converge all that roles need, and name what else the account holds
+  steady.aws.iam_roles:
+    roles:
+      - name: orders
+        assume_role_policy_document: "{{ ecs_trust }}"
+        managed_policies: [read-orders]
+    policies:
+      - name: read-orders
+        policy: "{{ lookup('ansible.builtin.file', 'read-orders.json') }}"
+    oidc_providers:
+      - url: token.actions.githubusercontent.com
+        client_ids: [sts.amazonaws.com]
+    report_unmanaged: true
+    ignore_unmanaged: [cdk-*]
 """
 
 RETURN = r"""
@@ -141,6 +276,38 @@ roles:
     iam_role:
       description: The role, as RV(steady.aws.iam_role#module:iam_role), unless it failed.
       type: dict
+policies:
+  description:
+    - The same for each entry of O(policies), with C(policy) in place of C(iam_role).
+    - Its C(description) and C(tags) may be left out, unless the entry gives one of them.
+  returned: unless the task fails as a whole
+  type: list
+  elements: dict
+  version_added: 2.0.0
+oidc_providers:
+  description: The same for each entry of O(oidc_providers), with C(provider) in place of C(iam_role).
+  returned: unless the task fails as a whole
+  type: list
+  elements: dict
+  version_added: 2.0.0
+unmanaged:
+  description: What the account holds and the task does not list, without service-linked and AWS-reserved roles.
+  returned: with O(report_unmanaged)
+  type: dict
+  version_added: 2.0.0
+  contains:
+    roles:
+      description: Each with C(name), C(arn) and C(last_used), which is null where IAM has no use on record.
+      type: list
+      elements: dict
+    policies:
+      description: Each with C(name), C(arn) and C(attachment_count).
+      type: list
+      elements: dict
+    oidc_providers:
+      description: Each with C(name) and C(arn).
+      type: list
+      elements: dict
 plan:
   description: The writes in order, each with C(action), C(target), C(reason) and C(applied). Empty when converged.
   returned: unless the options are refused
@@ -151,6 +318,11 @@ required_permissions:
   returned: unless the options are refused
   type: list
   elements: str
+access:
+  description: The C(verdict) on the change, and what is C(gained) and C(lost), each with an C(example) request.
+  returned: with C(--diff), a guard, the report or an approved plan
+  type: dict
+  version_added: 2.0.0
 error:
   description: AWS's error, with its C(code).
   returned: when AWS caused a failure

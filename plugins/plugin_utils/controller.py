@@ -34,6 +34,7 @@ SWITCH = "steady_aws_run_on_controller"
 
 # These take effect only when a process starts.
 _STARTUP_VARIABLES = ("PYTHON", "LD_", "DYLD_")
+_REPORT_VARIABLES = ("STEADY_AWS_REPORT", "STEADY_AWS_REPORT_MARKDOWN", "STEADY_AWS_FAIL_ON_CHANGE")
 
 Notes = Mapping[str, Any]
 
@@ -55,8 +56,16 @@ class ControllerAction(ActionBase):
         """A directory that goes when the task ends."""
         return Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(dir=run_memory.DIRECTORY.parent)))
 
+    @functools.cached_property
+    def _invocation(self) -> str:
+        """The same for all of `until`'s attempts, and another for each loop item."""
+        return os.urandom(16).hex()
+
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> Result:
         self._cleanup = contextlib.ExitStack()
+        vars(self).pop("scratch", None)
+        if (asked := next(filter(os.environ.get, _REPORT_VARIABLES), None)) and not run_memory.is_reported():
+            display.warning(f"{asked} has no effect, because steady.aws.report is not in callbacks_enabled.")
         with self._cleanup:
             try:
                 result, notes = self.attempt(task_vars or {})
@@ -108,16 +117,14 @@ class ControllerAction(ActionBase):
         return briefing
 
     def _for_the_report(self, result: Result, task_vars: dict[str, Any]) -> dict[str, Any]:
-        hidden = bool(self._task.no_log)
         return {
             "task": self._task.get_name(),
+            "uuid": self._task._uuid,
             "host": task_vars.get("inventory_hostname"),
-            "hidden": hidden,
-            "check_mode": bool(self._task.check_mode),
-            "changed": bool(result.get("changed")),
-            "failed": bool(result.get("failed")),
-            "msg": "" if hidden else str(result.get("msg", "")),
+            "invocation": self._invocation,
+            "hidden": bool(self._task.no_log),
             "job": result.get("ansible_job_id"),
+            **run_memory.outcome(result, bool(self._task.no_log)),
         }
 
     def _obstacle(self, task_vars: dict[str, Any], environment: Mapping[str, Any]) -> str | None:
@@ -162,10 +169,10 @@ class ControllerAction(ActionBase):
         if not files:
             return {}
         shell = self._connection._shell
-        directory = shell.tmpdir or self._make_tmp_path()  # type: ignore[no-untyped-call]
+        directory = shell.tmpdir or self._make_tmp_path()
         copies = {name: shell.join_path(directory, f"file-{index}") for index, name in enumerate(files)}
         for name, path in files.items():
-            self._transfer_file(path, copies[name])
+            self._transfer_file(path, copies[name])  # type: ignore[no-untyped-call]
         self._fixup_perms2((directory, *copies.values()))  # type: ignore[no-untyped-call]
         return copies
 

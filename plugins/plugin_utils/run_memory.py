@@ -5,7 +5,7 @@ from __future__ import annotations
 import fcntl
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +32,19 @@ def keep(notes: Mapping[str, Sequence[Any]], task: Mapping[str, Any] | None) -> 
     if foreseen := notes.get("foreseen"):
         _append("foreseen", foreseen)
     if task is not None:
-        shared = () if task["hidden"] else ("records", "permissions", "unmanaged")
-        _append(_REPORT, [{**task, **{topic: notes[topic] for topic in shared if topic in notes}}])
+        _append(_REPORT, [{**task, **({} if task["hidden"] else _for_the_report(notes))}])
+
+
+def keep_result_of_job(result: Mapping[str, Any], notes: Mapping[str, Sequence[Any]]) -> None:
+    """Complete the entry of a task that ran in the background."""
+    for task in reported_tasks():
+        if task["job"] == result["ansible_job_id"]:
+            keep(notes, {**task, **outcome(result, task["hidden"]), "job": None})
+
+
+def outcome(result: Mapping[str, Any], hidden: bool) -> dict[str, Any]:
+    message = "" if hidden else str(result.get("msg", ""))
+    return {"changed": bool(result.get("changed")), "failed": bool(result.get("failed")), "msg": message}
 
 
 def recent_writes(seconds: float) -> list[Any]:
@@ -51,8 +62,15 @@ def foreseen() -> list[Any]:
     return list(map(json.loads, _lines("foreseen")))
 
 
-def reported_tasks() -> Iterator[Any]:
-    return map(json.loads, _lines(_REPORT))
+def reported_tasks() -> list[Any]:
+    """A later attempt of a task, or the result of its job, stands for what came before, unless that wrote."""
+    tasks = list(map(json.loads, _lines(_REPORT)))
+    last = {task["invocation"]: task for task in tasks}
+    return [task for task in tasks if last[task["invocation"]] is task or (task["changed"] and not task["job"])]
+
+
+def _for_the_report(notes: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
+    return {topic: notes[topic] for topic in ("records", "permissions", "unmanaged") if topic in notes}
 
 
 def _append(name: str, entries: Sequence[Any]) -> None:

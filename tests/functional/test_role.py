@@ -68,7 +68,7 @@ def test_a_converged_role_needs_only_reads(sandbox, role, existing):
     result = role(**WHOLE, diff=True)
     assert (result["changed"], result["plan"], sandbox.writes) == (False, [], [])
     assert result["iam_role"] == existing["iam_role"]
-    assert result["diff"]["before"] == result["diff"]["after"]
+    assert result["diff"] == []
 
 
 def test_omitted_options_leave_the_role_alone(sandbox, role, existing):
@@ -102,7 +102,7 @@ CHANGES = [
 def test_only_what_differs_is_written_and_check_mode_says_so(sandbox, role, existing, change, writes):
     preview = role(**change, check=True, diff=True)
     assert (sandbox.writes, operations(planned(preview))) == ([], writes)
-    assert preview["diff"]["before"] != preview["diff"]["after"]
+    assert preview["diff"]
 
     sandbox.allowed = preview["required_permissions"]
     result = role(**change, diff=True)
@@ -326,3 +326,15 @@ def test_info_reads_every_page(sandbox, aws, run, existing):
     sandbox.on("iam:ListRoles", lambda request, proceed: (request.set("MaxItems", "1"), proceed())[1])
     assert len(run("iam_role_info", path_prefix="many")["iam_roles"]) == 3
     assert sandbox.calls.count("iam:ListRoles") == 3
+
+
+def test_what_is_unset_is_left_out_of_the_result(run, role):
+    created = role(assume_role_policy_document=TRUST)["iam_role"]
+    [described] = run("iam_role_info")["iam_roles"]
+    assert not {"description", "permissions_boundary"} & {*created, *described}
+
+
+def test_one_inline_policy_can_be_absent(role):
+    role(assume_role_policy_document=TRUST, inline_policies={"old": allow("s3:*"), "other": allow("sqs:*")})
+    assert list(role(inline_policies={"old": "absent"})["iam_role"]["inline_policies"]) == ["other"]
+    assert not role(inline_policies={"old": "absent"})["changed"]

@@ -9,16 +9,15 @@ from typing import Any
 from .._masking import mask, printable
 from .._naming import named
 from ..policy import normalize
-from .plan import Planned
 from .view import View, differences, is_policy, label, shown, value_of
 
 
-def hunks(plans: Iterable[tuple[Planned[Any], Sequence[str]]]) -> list[dict[str, Any]]:
-    """Return the entries of Ansible's diff, from plans and their secrets. One edit to many resources is one entry."""
+def hunks(changes: Iterable[tuple[str, View, View, Sequence[str]]]) -> list[dict[str, Any]]:
+    """From titles, views and secrets, make the entries of Ansible's diff. One edit to many resources is one entry."""
     titles: dict[str, dict[str, None]] = {}
-    for planned, secrets in plans:
-        for edit in edits(planned.before, planned.after):
-            titles.setdefault(json.dumps(mask(list(edit), secrets), sort_keys=True), {})[planned.title] = None
+    for title, old, new, secrets in changes:
+        for edit in _edits(old, new):
+            titles.setdefault(json.dumps(mask(list(edit), secrets), sort_keys=True), {})[title] = None
     entries = []
     for text, subjects in titles.items():
         part, before, after = json.loads(text)
@@ -27,7 +26,7 @@ def hunks(plans: Iterable[tuple[Planned[Any], Sequence[str]]]) -> list[dict[str,
     return entries
 
 
-def edits(before: View, after: View) -> Iterator[tuple[str, Any, Any]]:
+def _edits(before: View, after: View) -> Iterator[tuple[str, Any, Any]]:
     """Yield the plain values together, and then each document by itself."""
     changed = [(label(f), value_of(before, f), value_of(after, f)) for f in differences(shown(before), shown(after))]
     documents = [edit for edit in changed if isinstance(edit[1], dict) or isinstance(edit[2], dict)]

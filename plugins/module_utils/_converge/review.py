@@ -20,7 +20,8 @@ def review(runs: Sequence[Run[Any]], results: Sequence[Result], mode: Mode) -> R
     if mode.diff:
         lines = [*_access_lines(everything), *_remarks(runs)]
         prepared = [{"prepared": "".join(f"{printable(line)}\n" for line in lines) + "\n"}] if lines else []
-        shared["diff"] = prepared + hunks((planned, run.secrets()) for run in runs for planned in _shown(run))
+        changes = ((p.title, p.before, p.after, run.secrets()) for run in runs for p in _shown(run))
+        shared["diff"] = prepared + hunks(changes)
     if mode.reported:
         from .record import note_records
 

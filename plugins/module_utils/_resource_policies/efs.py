@@ -7,15 +7,12 @@ from .._aws.shapes import stored_policy
 from .._converge.plan import Call, Done, Explained, Lagging
 from .._errors import AwsError, Match
 from .._inputs import Options, require_format
-from .._policy.statements import UNKNOWN, without_efs_additions
+from .._policy.statements import EFS_DEFAULT, UNKNOWN, without_efs_additions
 from ..policy import Document
 from .resource import LOCKOUT_ADVICE, Held, PolicyHolder
 
 _READ, _PUT, _DELETE = (f"elasticfilesystem:{verb}FileSystemPolicy" for verb in ("Describe", "Put", "Delete"))
 _NOT_AVAILABLE_YET = Lagging("IncorrectFileSystemLifeCycleState")
-# Without a policy, EFS admits any client that can reach it.
-_CLIENT_ACTIONS = [f"elasticfilesystem:Client{kind}" for kind in ("Mount", "Write", "RootAccess")]
-_DEFAULT = {"Version": "2012-10-17", "Statement": {"Effect": "Allow", "Principal": "*", "Action": _CLIENT_ACTIONS}}
 
 
 class FileSystemPolicyResource(PolicyHolder):
@@ -28,8 +25,9 @@ class FileSystemPolicyResource(PolicyHolder):
         super().__init__(options)
 
     def read(self, aws: Aws) -> Held:
-        client = aws.connection.client("elasticfilesystem").meta
-        arn = f"arn:{client.partition}:elasticfilesystem:{client.region_name}:{aws.identity.account}:file-system/{self.id}"
+        identity = aws.identity
+        place = f"{aws.connection.region}:{identity.account}"
+        arn = f"arn:{identity.partition}:elasticfilesystem:{place}:file-system/{self.id}"
         try:
             reply = aws.find(_READ, Match("FileSystemNotFound"), FileSystemId=self.id)
         except AwsError as error:
@@ -42,7 +40,7 @@ class FileSystemPolicyResource(PolicyHolder):
         return without_efs_additions(held.document, self.document, held.holder)
 
     def in_force(self, held: Held) -> Document:
-        return self.comparable(held._replace(document=held.document or _DEFAULT))
+        return self.comparable(held._replace(document=held.document or EFS_DEFAULT))
 
     def write(self, held: Held) -> Call:
         if not self.document:

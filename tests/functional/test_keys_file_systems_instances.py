@@ -60,7 +60,8 @@ def test_a_policy_is_written_once_whatever_the_bypass_flag(sandbox, aws, holder)
     sandbox.allowed = READS
     for flag in ({}, {"bypass_policy_lockout_safety_check": False}, {"bypass_policy_lockout_safety_check": True}):
         again = holder(policy=document, diff=True, **flag)
-        assert (again["changed"], again["diff"]["before"]) == (False, again["diff"]["after"])
+        assert not again["changed"]
+        assert again["diff"] == []
 
 
 def test_a_new_principal_is_retried_and_a_wrong_one_is_named(sandbox, aws, clock, holder):

@@ -1,0 +1,159 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: report
+type: aggregate
+short_description: Report what a run changes in AWS, and what access it grants
+version_added: 2.0.0
+author: steady.aws maintainers (!UNKNOWN)
+description:
+  - Gathers every task of this collection, and prints a summary at the end of the run.
+  - The JSON of a C(--check) run is a plan. Name it in the variable C(steady_aws_approved_plan) to apply exactly that.
+requirements:
+  - List it in C(callbacks_enabled).
+options:
+  json_file:
+    description: Where to write the report as JSON, with least-privilege policies for each account.
+    type: path
+    env:
+      - name: STEADY_AWS_REPORT
+    ini:
+      - {section: steady_aws, key: report}
+  markdown_file:
+    description: Where to write the report as a page for a pull request.
+    type: path
+    env:
+      - name: STEADY_AWS_REPORT_MARKDOWN
+    ini:
+      - {section: steady_aws, key: report_markdown}
+  fail_on_change:
+    description: Whether a run in which this collection changes anything, or would, ends with exit status 10.
+    type: bool
+    default: false
+    env:
+      - name: STEADY_AWS_FAIL_ON_CHANGE
+    ini:
+      - {section: steady_aws, key: fail_on_change}
+"""
+
+EXAMPLES = r"""
+# In ansible.cfg:
+#
+#   [defaults]
+#   callbacks_enabled = steady.aws.report
+#
+#   [steady_aws]
+#   report = plan.json
+#   report_markdown = plan.md
+"""
+
+import atexit
+import json
+import os
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ansible import context
+from ansible.plugins.callback import CallbackBase
+
+from ..module_utils._task.entry import BRIEFING
+from ..plugin_utils import approved_plan, run_memory
+from ..plugin_utils.report import document, markdown, summary
+
+_CHANGED, _FAILED = 10, 1
+
+
+class CallbackModule(CallbackBase):
+    CALLBACK_VERSION = 2.0
+    CALLBACK_TYPE = "aggregate"
+    CALLBACK_NAME = "steady.aws.report"
+    CALLBACK_NEEDS_ENABLED = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._failures: dict[tuple[str, str], document.Record] = {}
+        self._status = 0
+        run_memory.start_report()
+        atexit.register(self._exit)
+
+    def v2_runner_on_ok(self, result: Any) -> None:
+        for outcome in (result.result, *result.result.get("results", ())) if _is_of_interest(result.task) else ():
+            if isinstance(outcome, Mapping) and outcome.get("finished") and "ansible_job_id" in outcome:
+                run_memory.keep_result_of_job(outcome, outcome.get(BRIEFING, {}))
+
+    def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
+        self.v2_runner_on_ok(result)
+        if _is_ours(result.task):
+            # Ansible's own message can quote the task's arguments.
+            message = "It failed outside the module, such as at a variable or a timeout. See Ansible's output."
+            failure = document.failure(result.task.get_name(), result.host.get_name(), message)
+            self._failures[result.task._uuid, result.host.get_name()] = failure
+
+    def v2_playbook_on_stats(self, stats: Any) -> None:
+        # Ansible turns an exception here into a warning, and a run without its report must not pass.
+        self._status = _FAILED
+        tasks = run_memory.reported_tasks()
+        recorded = {(task["uuid"], task["host"]) for task in tasks if task["failed"]}
+        failures = [failure for place, failure in self._failures.items() if place not in recorded]
+        stopped = sorted({*stats.failures, *stats.dark})
+        explained = {host for _task, host in (*recorded, *self._failures)}
+        message = "A task of another collection failed, so later ones may not have run."
+        failures += [
+            {**document.failure("", host, message), "title": f"host {host}"}
+            for host in stopped
+            if host not in explained
+        ]
+        report = document.build(tasks, bool(context.CLIARGS.get("check")), failures)
+
+        self._display.banner("AWS REPORT")
+        self._display.display("\n".join(summary.for_the_terminal(report)) + "\n\n")
+        try:
+            self._write_files(report)
+        except OSError as error:
+            self._display.error(f"steady.aws.report could not write its file: {error}", wrap_text=False)
+            return
+        # Where a host has failed, Ansible's own status stands.
+        strict = self._option("fail_on_change") and not stopped
+        self._status = _FAILED if strict and report["failed"] else _CHANGED if strict and report["changed"] else 0
+
+    def _option(self, name: str) -> Any:
+        return self.get_option(name)  # type: ignore[no-untyped-call]
+
+    def _write_files(self, report: document.Record) -> None:
+        if path := self._option("json_file"):
+            if approved_plan.index_of(path).exists():
+                self._display.warning(f"{path} is the approved plan, so this run's report does not replace it.")
+            else:
+                _write_whole(Path(path), json.dumps(report, indent=1) + "\n")
+        if path := self._option("markdown_file"):
+            _write_whole(Path(path), markdown.page(report))
+
+    def _exit(self) -> None:
+        """A callback has no say in the exit status. So this waits until all else is done, Ansible's clean-up too."""
+        if self._status:
+            atexit.unregister(self._exit)
+            atexit._run_exitfuncs()
+            sys.stdout.flush()
+            os._exit(self._status)
+
+
+def _is_ours(task: Any) -> bool:
+    return str(task.resolved_action).startswith("steady.aws.")
+
+
+def _is_of_interest(task: Any) -> bool:
+    return (_is_ours(task) and task.async_val) or str(task.resolved_action).endswith(".async_status")
+
+
+def _write_whole(path: Path, text: str) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+        draft.replace(path)
+    finally:
+        with suppress(FileNotFoundError):
+            draft.unlink()

@@ -1,0 +1,125 @@
+"""The report in sentences, for the terminal and the page alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ...module_utils._masking import printable
+from ...module_utils._naming import named
+from ...module_utils._policy.judgement import breadth, sentences
+from .document import CHANGES, Record
+
+_VERBS = {
+    True: ("to create", "to change", "to replace", "to delete"),
+    False: ("created", "changed", "replaced", "deleted"),
+}
+_MOST_IN_TERMINAL = 15
+_MOST_REASONS = 4
+
+
+class Section(NamedTuple):
+    heading: str
+    lines: list[str]
+
+
+def headline(report: Mapping[str, Any]) -> str:
+    counts = report["summary"]
+    undetermined = sum(record["status"] == "undetermined" for record in report["resources"])
+    parts = [
+        *((counts[change], verb) for change, verb in zip(CHANGES, _VERBS[report["check_mode"]], strict=True)),
+        (undetermined, "undetermined"),
+        (counts["failed"], "failed"),
+        (counts["none"], "unchanged"),
+    ]
+    said = ", ".join(f"{count:,} {verb}" for count, verb in parts if count) or "No task managed a resource"
+    return f"{said}." if report["changed"] or report["failed"] else f"No changes. {said}."
+
+
+def sections(report: Mapping[str, Any]) -> list[Section]:
+    """Return them most urgent first, without the empty ones."""
+    records = with_places(report["resources"])
+    found = [
+        Section("Failed", _said_once((r["title"], r["msg"]) for r in records if r["status"] == "failed")),
+        Section("Undetermined", _said_once(_doubts(records))),
+        Section("Access gained, widest first", _access(records, "gained")),
+        Section("Access lost", _access(records, "lost")),
+        Section("Changes", list(_changes(records))),
+        Section("Known only after apply, and so left free", _said_once(_free_places(records))),
+        Section("Not managed", list(_unmanaged(report["unmanaged"]))),
+    ]
+    return [Section(heading, list(map(printable, lines))) for heading, lines in found if lines]
+
+
+def for_the_terminal(report: Mapping[str, Any]) -> Iterator[str]:
+    yield headline(report)
+    for heading, lines in sections(report):
+        yield f"\n{heading}"
+        yield from (f"  {line}" for line in lines[:_MOST_IN_TERMINAL])
+        if len(lines) > _MOST_IN_TERMINAL:
+            yield f"  and {len(lines) - _MOST_IN_TERMINAL:,} more"
+
+
+def with_places(records: Sequence[Record]) -> list[Record]:
+    """Add the account and the region to titles, where the run has more than one."""
+    several = [key for key in ("account", "region") if len({record.get(key) for record in records} - {"", None}) > 1]
+    places = ("/".join(filter(None, map(record.get, several))) for record in records)
+    suffixes = (f" in {place}" if place else "" for place in places)
+    return [{**r, "title": r["title"] + suffix, "place": suffix} for r, suffix in zip(records, suffixes, strict=True)]
+
+
+def _said_once(statements: Iterable[tuple[str, str]]) -> list[str]:
+    titles: dict[str, dict[str, None]] = {}
+    for title, statement in statements:
+        titles.setdefault(statement, {})[title] = None
+    return [f"{named(list(subjects))}: {statement}" for statement, subjects in titles.items()]
+
+
+def _doubts(records: Iterable[Record]) -> Iterator[tuple[str, str]]:
+    return ((r["title"], "; ".join(r["doubts"])) for r in records if r["status"] == "undetermined")
+
+
+def _free_places(records: Iterable[Record]) -> Iterator[tuple[str, str]]:
+    return ((record["title"], place) for record in records for place in record.get("free", ()))
+
+
+def _access(records: Iterable[Record], side: str) -> list[str]:
+    subjects: dict[tuple[str, str], dict[str, None]] = {}
+    widths: dict[tuple[str, str], float] = {}
+    for record in records:
+        for judgement in record.get("access", ()):
+            nothing: Record = {"gained": [], "lost": []}
+            parts = [({**nothing, side: [entry]}, breadth(entry)) for entry in judgement[side]]
+            if side == "gained" and "reason" in judgement:
+                parts.append(({**nothing, "reason": judgement["reason"]}, float("inf")))
+            for part, width in parts:
+                for sentence in sentences(part):
+                    subjects.setdefault(sentence, {})[judgement["subject"] + record["place"]] = None
+                    widths[sentence] = width
+    widest_first = sorted(subjects, key=lambda sentence: -widths[sentence])
+    return [f"{'each of ' * (len(subjects[s]) > 1)}{named(list(subjects[s]))} {s[0]} {s[1]}" for s in widest_first]
+
+
+def _changes(records: Sequence[Record]) -> Iterator[str]:
+    for change in reversed(CHANGES):
+        concerned = (record for record in records if record["change"] == change and record["status"] != "failed")
+        for line in _said_once((record["title"], _reasons(record)) for record in concerned):
+            yield f"{change.replace('update', 'change'):<8}{line.removesuffix(': ')}"
+
+
+def _reasons(record: Record) -> str:
+    if record["change"] in ("create", "delete"):
+        return ""
+    reasons = [*record["losses"], *(call["reason"] for call in record["calls"])]
+    more = len(reasons) - _MOST_REASONS
+    return "; ".join(reasons[:_MOST_REASONS]) + (f"; and {more} more" if more > 0 else "")
+
+
+def _unmanaged(accounts: Mapping[str, Any]) -> Iterator[str]:
+    for account, found in accounts.items():
+        place = f" in {account}" if len(accounts) > 1 else ""
+        for role in found["roles"]:
+            use = f"last used {role['last_used'][:10]}" if role["last_used"] else "no use on record"
+            yield f"role {role['name']}{place}, {use}"
+        yield from (f"policy {policy['name']}{place}" for policy in found["policies"])
+        yield from (f"provider {provider['name']}{place}" for provider in found["oidc_providers"])

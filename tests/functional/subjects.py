@@ -1,0 +1,175 @@
+"""One of every kind of resource, with the stages of its life, for the tests that all kinds must pass."""
+
+import json
+from dataclasses import dataclass
+
+from tests.support import (
+    ACCOUNT,
+    POWER_USER,
+    S3_READ,
+    SNS_ROLE,
+    SQS_READ,
+    TRUST,
+    allow,
+    create_file_system,
+    create_instance,
+    create_key,
+    granting,
+    queue,
+    template,
+    trusting,
+)
+
+
+@dataclass
+class Subject:
+    """`arrange` makes a fresh one and returns the options that name it. `observe` says all that AWS holds of it."""
+
+    module: str
+    arrange: object
+    observe: object
+    stages: dict
+
+
+def attempt(call, **params):
+    try:
+        return call(**params)
+    except call.__self__.exceptions.ClientError:
+        return {}
+
+
+def observe_role(aws, run, name):
+    kept = ("description", "assume_role_policy_document", "permissions_boundary", "managed_policies", "tags")
+    roles = [
+        ({key: role.get(key) for key in kept}, role["inline_policy_documents"], len(role["instance_profiles"]))
+        for role in run("iam_role_info", name=name)["iam_roles"]
+    ]
+    return roles, bool(attempt(aws("iam").get_instance_profile, InstanceProfileName=name))
+
+
+def observe_policy(aws, run, name):
+    arn = f"arn:aws:iam::{ACCOUNT}:policy/{name}"
+    versions = attempt(aws("iam").list_policy_versions, PolicyArn=arn).get("Versions", ())
+    return [(v["VersionId"], v["IsDefaultVersion"]) for v in versions], attempt(
+        aws("iam").list_policy_tags, PolicyArn=arn
+    ).get("Tags")
+
+
+def observe_provider(aws, run, url):
+    arn = f"arn:aws:iam::{ACCOUNT}:oidc-provider/{url}"
+    found = attempt(aws("iam").get_open_id_connect_provider, OpenIDConnectProviderArn=arn)
+    return found.get("ClientIDList"), found.get("Tags"), found.get("ThumbprintList") == ["1" * 40]
+
+
+def observe_stack(aws, run, stack_name):
+    stacks = run("cloudformation_stack_info", stack_name=stack_name, all_facts=True)["cloudformation"].values()
+    return [(s["stack_template"], s["stack_tags"], s["stack_change_sets"], len(s["stack_events"])) for s in stacks]
+
+
+def observe_key(aws, run, key_id):
+    return aws("kms").get_key_policy(
+        KeyId=aws("kms").describe_key(KeyId=key_id)["KeyMetadata"]["KeyId"], PolicyName="default"
+    )["Policy"]
+
+
+def observe_file_system(aws, run, file_system_id):
+    stored = attempt(aws("efs").describe_file_system_policy, FileSystemId=file_system_id).get("Policy", "{}")
+    return [statement["Action"] for statement in json.loads(stored).get("Statement", ())]
+
+
+def observe_instance(aws, run, instance_id):
+    [instance] = aws("ec2").describe_instances(InstanceIds=[instance_id])["Reservations"][0]["Instances"]
+    groups = sorted(group["GroupName"] for group in instance["NetworkInterfaces"][0]["Groups"])
+    return groups, instance.get("IamInstanceProfile", {}).get("Arn")
+
+
+def secret_stack(timeout):
+    body = template({"P": {"Type": "Number", "NoEcho": True}}, Queue=queue(VisibilityTimeout={"Ref": "P"}))
+    return {"template_body": body, "template_parameters": {"P": timeout}}
+
+
+SUBJECTS = {
+    "role": Subject(
+        "iam_role",
+        lambda aws, name: {"name": name},
+        observe_role,
+        {
+            "create": {
+                "assume_role_policy_document": TRUST,
+                "managed_policies": [S3_READ],
+                "boundary": POWER_USER,
+                "inline_policies": {"a": allow("s3:A")},
+                "tags": {"a": "b"},
+                "create_instance_profile": True,
+            },
+            "update": {
+                "assume_role_policy_document": trusting(ACCOUNT),
+                "managed_policies": [SQS_READ],
+                "boundary": SNS_ROLE,
+                "inline_policies": {"b": allow("s3:B")},
+                "tags": {"c": "d"},
+                "description": "new",
+            },
+            "retag": {"tags": {"e": "f"}, "purge_tags": False},
+            "delete": {"state": "absent", "delete_instance_profile": True},
+        },
+    ),
+    "policy": Subject(
+        "iam_managed_policy",
+        lambda aws, name: {"name": name},
+        observe_policy,
+        {
+            "create": {"policy": allow("s3:A"), "tags": {"a": "b"}},
+            "update": {"policy": allow("s3:B"), "tags": {"c": "d"}},
+            "retag": {"tags": {"e": "f"}, "purge_tags": False},
+            "delete": {"state": "absent"},
+        },
+    ),
+    "provider": Subject(
+        "iam_openid_connect_provider",
+        lambda aws, name: {"url": f"{name}.example.com"},
+        observe_provider,
+        {
+            "create": {"client_ids": ["a"], "tags": {"a": "b"}},
+            "update": {"client_ids": ["b"], "thumbprints": ["1" * 40], "tags": {"c": "d"}},
+            "delete": {"state": "absent"},
+        },
+    ),
+    "stack": Subject(
+        "cloudformation_stack",
+        lambda aws, name: {"stack_name": name},
+        observe_stack,
+        {
+            "create": secret_stack(1111),
+            "update": {"tags": {"a": "b"}, "termination_protection": True},
+            "update after asking": secret_stack(2222),
+            "delete": {"state": "absent", "termination_protection": False},
+        },
+    ),
+    "key": Subject(
+        "kms_key_policy",
+        lambda aws, name: create_key(aws, f"alias/{name}") and {"key_id": f"alias/{name}"},
+        observe_key,
+        {"update": {"policy": granting("kms:*", ACCOUNT, Resource="*", Sid="Ours")}},
+    ),
+    "file system": Subject(
+        "efs_file_system_policy",
+        lambda aws, name: {"file_system_id": create_file_system(aws)},
+        observe_file_system,
+        {
+            "create": {"policy": granting("e:A", ACCOUNT)},
+            "update": {"policy": granting("e:B", ACCOUNT)},
+            "delete": {"state": "absent"},
+        },
+    ),
+    "instance": Subject(
+        "ec2_instance_access",
+        lambda aws, name: {"instance_id": create_instance(aws)[0]["InstanceId"]},
+        observe_instance,
+        {
+            "create": {"instance_profile": "a"},
+            "update": {"instance_profile": "b", "security_groups": ["second"]},
+            "delete": {"instance_profile": ""},
+        },
+    ),
+}
