@@ -11,7 +11,7 @@ description:
   - Decides by reading whether the stack differs, so a converged task needs only read access.
   - Where reading cannot tell, it asks through a change set that it deletes again, and says why in RV(undetermined).
   - A failed first create is deleted and made again. A stack that has been live is never deleted to escape a failure.
-  - The values of NoEcho parameters are kept out of all output.
+  - The values of NoEcho parameters are masked in messages, and outputs that are built from them are withheld.
 options:
   stack_name:
     description: The stack's name.
@@ -25,6 +25,7 @@ options:
   template:
     description:
       - A JSON or YAML file on the controller, found as M(ansible.builtin.copy) finds one. Jinja2 is not applied.
+      - With O(template_bucket), the local child templates, code and definitions that it names are packaged too.
       - Without this, O(template_body) and O(template_url), the stack keeps its template.
     type: path
   template_body:
@@ -35,8 +36,8 @@ options:
     type: str
   template_bucket:
     description:
-      - The bucket for a template over 51,200 bytes. It is stored under C(steady-aws/), by its content hash.
-      - Check mode uploads it only when it has to ask CloudFormation about it.
+      - The bucket, in any region, for a template over 51,200 bytes and for the local files that O(template) names.
+      - Objects are stored under C(steady-aws/), by the hash of their content.
     type: str
   template_parameters:
     description:
@@ -47,6 +48,53 @@ options:
         A float is accepted only for a number, because YAML turns 1.30 into 1.3.
     type: dict
     default: {}
+  update_no_echo:
+    description:
+      - When to send the values of NoEcho parameters, which cannot be read back.
+      - V(always) asks CloudFormation on every run whether they differ, which takes a change set.
+      - V(on_create) sends only those that the stack lacks, so reading can decide. A new value is then not deployed.
+    type: str
+    choices: [always, on_create]
+    default: always
+    version_added: 2.0.0
+  reveal_outputs:
+    description:
+      - Whether to return the true value of an output that is built from a NoEcho parameter, to pass it on.
+      - Set the task keyword C(no_log) with this.
+    type: bool
+    default: false
+    version_added: 2.0.0
+  force_update:
+    description: Whether to send the update even if nothing is seen to differ. CloudFormation may still find none.
+    type: bool
+    default: false
+    version_added: 2.0.0
+  import_existing_resources:
+    description:
+      - Whether to adopt a resource that exists already under the name that the template gives it.
+      - It needs C(DeletionPolicy) C(Retain) or C(RetainExceptOnCreate). New resources then come through a change set.
+    type: bool
+    default: false
+    version_added: 2.0.0
+  rollback_triggers:
+    description: Up to five CloudWatch alarms, any of which rolls an operation back. An empty list removes them.
+    type: list
+    elements: dict
+    version_added: 2.0.0
+    suboptions:
+      arn:
+        description: The alarm's ARN.
+        type: str
+        required: true
+      type:
+        description: The kind of alarm.
+        type: str
+        choices: ["AWS::CloudWatch::Alarm", "AWS::CloudWatch::CompositeAlarm"]
+        default: "AWS::CloudWatch::Alarm"
+  rollback_monitoring_time:
+    description: Minutes, up to 180, for which the alarms are watched after a deployment. O(wait_timeout) includes them.
+    type: int
+    version_added: 2.0.0
   role_arn:
     description:
       - The service role, which CloudFormation uses to change the stack's resources. It cannot be removed once set.
@@ -115,7 +163,9 @@ options:
     type: bool
     default: false
   changeset_name:
-    description: The change set's name. O(create_changeset) derives one from the content if there is none.
+    description:
+      - The change set's name. O(create_changeset) derives one from the content if there is none.
+      - To O(execute_changeset), give RV(change_set_id), because another job can put other content under a name.
     type: str
   wait:
     description: Whether to wait for this task's operation to end. An earlier operation is always waited for.
@@ -125,6 +175,11 @@ options:
     description: How many seconds to wait for each operation. After that the task fails, and the operation goes on.
     type: int
     default: 3600
+  cancel_on_timeout:
+    description: Whether to cancel an update that outlasts O(wait_timeout), so that it rolls back. A create goes on.
+    type: bool
+    default: false
+    version_added: 2.0.0
   events_limit:
     description: The most entries in RV(events) and in RV(log).
     type: int
@@ -161,7 +216,7 @@ EXAMPLES = r"""
   steady.aws.cloudformation_stack:
     stack_name: orders
     execute_changeset: true
-    changeset_name: release-42
+    changeset_name: "{{ review.change_set_id }}"
   when: review.change_set_id is not none
 
 - name: Delete a protected stack
@@ -182,8 +237,8 @@ stack_status:
   type: str
 stack_outputs:
   description:
-    - The outputs by name. One that is built from a NoEcho parameter is masked.
-    - Check mode gives the current values, and V(known-after-apply) for new outputs.
+    - The outputs by name. One that is built from a NoEcho parameter is V(withheld-no-echo), unless O(reveal_outputs).
+    - In check mode, one that the deployment may change is V(known-after-apply), unless the template tells its value.
   returned: success
   type: dict
 stack_resources:
@@ -266,6 +321,10 @@ plan:
   returned: unless the options are refused
   type: list
   elements: dict
+access:
+  description: What the change grants and takes away, with C(verdict), C(gained) and C(lost).
+  returned: with --diff, a guard or the report
+  type: dict
 required_permissions:
   description: The IAM actions that this run needs, sorted.
   returned: unless the options are refused
@@ -277,10 +336,12 @@ error:
   type: dict
 """
 
-from ..module_utils._cloudformation.stack import StackResource
-from ..module_utils._entry import Entry, converging
-from ..module_utils._module import run_module
-from ..module_utils._options import STATE, TAGS
+from ..module_utils._cloudformation.resource import StackResource
+from ..module_utils._task.entry import Entry, converging
+from ..module_utils._task.module import run_module
+from ..module_utils._task.options import STATE, TAGS
+
+ALARM_TYPES = ["AWS::CloudWatch::Alarm", "AWS::CloudWatch::CompositeAlarm"]
 
 ENTRY = Entry(
     converging(StackResource),
@@ -292,6 +353,19 @@ ENTRY = Entry(
         "template_url": {"type": "str"},
         "template_bucket": {"type": "str"},
         "template_parameters": {"type": "dict", "default": {}},
+        "update_no_echo": {"type": "str", "choices": ["always", "on_create"], "default": "always"},
+        "reveal_outputs": {"type": "bool", "default": False},
+        "force_update": {"type": "bool", "default": False},
+        "import_existing_resources": {"type": "bool", "default": False},
+        "rollback_triggers": {
+            "type": "list",
+            "elements": "dict",
+            "options": {
+                "arn": {"type": "str", "required": True},
+                "type": {"type": "str", "choices": ALARM_TYPES, "default": ALARM_TYPES[0]},
+            },
+        },
+        "rollback_monitoring_time": {"type": "int"},
         "role_arn": {"type": "str"},
         "capabilities": {"type": "list", "elements": "str", "default": ["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM"]},
         "notification_arns": {"type": "list", "elements": "str"},
@@ -312,6 +386,7 @@ ENTRY = Entry(
         "changeset_name": {"type": "str"},
         "wait": {"type": "bool", "default": True},
         "wait_timeout": {"type": "int", "default": 3600},
+        "cancel_on_timeout": {"type": "bool", "default": False},
         "events_limit": {"type": "int", "default": 200},
         **TAGS,
     },

@@ -41,6 +41,13 @@ options:
     description: Whether to run a drift detection, in check mode too, and return its findings. It can take minutes.
     type: bool
     default: false
+  reveal_outputs:
+    description:
+      - Whether to return the true value of an output that is built from a NoEcho parameter, to pass it on.
+      - Set the task keyword C(no_log) with this.
+    type: bool
+    default: false
+    version_added: 2.0.0
   wait_timeout:
     description: How many seconds to wait for each drift detection.
     type: int
@@ -68,7 +75,7 @@ cloudformation:
       description: What C(DescribeStacks) says, with keys in snake case.
       type: dict
     stack_outputs:
-      description: The outputs by name. One that is built from a NoEcho parameter is masked.
+      description: The outputs by name. One that is built from a NoEcho parameter is V(withheld-no-echo).
       type: dict
     stack_parameters:
       description: The parameters by name.
@@ -88,7 +95,7 @@ cloudformation:
       type: list
       elements: dict
     stack_template:
-      description: The template, on request. JSON comes as a mapping and YAML as text.
+      description: The template, on request. JSON comes as a mapping and YAML as text. NoEcho defaults are withheld.
       type: raw
     stack_policy:
       description: The stack policy, on request.
@@ -107,8 +114,8 @@ error:
 """
 
 from ..module_utils._cloudformation.info import describe_stacks
-from ..module_utils._entry import Entry
-from ..module_utils._module import run_module
+from ..module_utils._task.entry import Entry
+from ..module_utils._task.module import run_module
 
 ENTRY = Entry(
     describe_stacks,
@@ -121,6 +128,7 @@ ENTRY = Entry(
         "stack_policy": {"type": "bool", "default": False},
         "stack_change_sets": {"type": "bool", "default": False},
         "stack_drift": {"type": "bool", "default": False},
+        "reveal_outputs": {"type": "bool", "default": False},
         "wait_timeout": {"type": "int", "default": 600},
     },
 )

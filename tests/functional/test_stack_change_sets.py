@@ -3,9 +3,8 @@
 import pytest
 
 from tests.sandbox import faults
-from tests.support import READS, operations, planned, queue, template
+from tests.support import READS, allow, operations, planned, queue, template
 
-NESTED = "AWS::CloudFormation::Stack"
 BEFORE = template(Queue=queue(QueueName="a"), Spare=queue())
 MODIFIED = template(Queue=queue(QueueName="a", VisibilityTimeout=60), Spare=queue(), New=queue())
 REPLACED = template(Queue=queue(QueueName="b"))
@@ -22,9 +21,11 @@ def changes(result):
 
 def test_a_preview_lists_the_changes_and_leaves_nothing_behind(sandbox, stack, change_sets):
     new = stack(template_body=BEFORE, preview=True, check=True)
-    assert (changes(new), sandbox.writes) == ({"Queue": ("add", False, []), "Spare": ("add", False, [])}, [])
+    assert changes(new) == {"Queue": ("add", False, []), "Spare": ("add", False, [])}
+    assert sandbox.writes == []
     stack(template_body=BEFORE)
-    assert (stack(template_body=BEFORE, preview=True)["resource_changes"], sandbox.writes) == ([], [])
+    assert stack(template_body=BEFORE, preview=True)["resource_changes"] == []
+    assert sandbox.writes == []
     for check in (True, False):
         result = stack(template_body=MODIFIED, preview=True, check=check)
         assert changes(result) == {"Queue": ("modify", False, ["VisibilityTimeout"]), "New": ("add", False, [])}
@@ -35,8 +36,10 @@ def test_a_replacement_or_removal_stops_the_update_and_is_named(sandbox, stack):
     stack(template_body=BEFORE)
     for check in (True, False):
         result = stack(template_body=REPLACED, fail_on_replacement=True, tags={"a": "b"}, check=check, fails=True)
-        assert ("replace Queue" in result["msg"], "remove Spare" in result["msg"]) == (True, True)
-        assert (result["changed"], operations(sandbox.writes)) == (False, ["CreateChangeSet", "DeleteChangeSet"])
+        assert "replace Queue" in result["msg"]
+        assert "remove Spare" in result["msg"]
+        assert not result["changed"]
+        assert operations(sandbox.writes) == ["CreateChangeSet", "DeleteChangeSet"]
     assert stack(template_body=MODIFIED, fail_on_replacement=True)["changed"]
 
 
@@ -54,7 +57,8 @@ def test_a_change_set_is_left_for_review_and_executed_by_name(sandbox, stack, ch
     for body in (BEFORE, MODIFIED):
         review = stack(template_body=body, **REVIEW, termination_protection=True)
         again = stack(template_body=body, **REVIEW, termination_protection=True)
-        assert (again["changed"], again["change_set_id"]) == (False, review["change_set_id"])
+        assert not again["changed"]
+        assert again["change_set_id"] == review["change_set_id"]
         assert change_sets() == ["release"]
         assert stack(**EXECUTE, stack_policy_body=STACK_POLICY)["stack_status"].endswith("_COMPLETE")
         assert sandbox.sent("cloudformation:ExecuteChangeSet")[0]["DisableRollback"] == "false"
@@ -69,10 +73,9 @@ def test_executing_shows_its_diff_and_predicts_its_outputs(stack):
     stack(template_body={**MODIFIED, "Outputs": {"Url": {"Value": {"Ref": "New"}}}}, tags={"a": "b"}, **REVIEW)
     preview = stack(**EXECUTE, check=True, diff=True)
     assert preview["stack_outputs"] == {"Url": "known-after-apply"}
-    assert (preview["diff"]["after"]["tags"], "New" in preview["diff"]["after"]["template"]["Resources"]) == (
-        {"a": "b"},
-        True,
-    )
+    hunks = {hunk["after_header"]: hunk["after"] for hunk in preview["diff"]}
+    assert hunks["stack app"] == {"tag a": "b"}
+    assert hunks["stack app, resource New"] == queue()
     assert "together" in stack(**EXECUTE, tags={"a": "c"}, fails=True)["msg"]
 
 
@@ -108,64 +111,88 @@ def test_a_stack_awaiting_review_can_be_deployed_directly(sandbox, clock, stack)
     assert sandbox.sent("cloudformation:CreateChangeSet")[0]["ChangeSetType"] == "CREATE"
 
 
-def change_set(status, *entries, reason="The submitted information didn't contain changes."):
-    reason = f"<StatusReason>{reason}</StatusReason>" * (status == "FAILED")
-    listed = "".join(
-        f"<member><ResourceChange><Action>Modify</Action>{entry}</ResourceChange></member>" for entry in entries
-    )
-    return f"<ChangeSetId>x</ChangeSetId><Status>{status}</Status><ExecutionStatus/>{reason}<Changes>{listed}</Changes>"
+def test_creating_one_warns_that_nothing_was_deployed(stack):
+    stack(template_body={**BEFORE, "Outputs": {"Url": {"Value": {"Ref": "Queue"}}}})
+    results = [stack(template_body=REPLACED, **REVIEW, check=check) for check in (True, False, False)]
+    for result in results:
+        assert "Nothing was deployed" in result["warnings"][0]
+        assert result["stack_outputs"]["Url"].endswith("/a")
 
 
-def entry(name, kind, evaluation, source, extra=""):
-    detail = f"<Evaluation>{evaluation}</Evaluation><ChangeSource>{source}</ChangeSource>"
-    detail = f"<Details><member>{detail}</member></Details>"
-    return f"<LogicalResourceId>{name}</LogicalResourceId><ResourceType>{kind}</ResourceType>{detail}{extra}"
+def test_a_later_job_cannot_swap_what_is_executed_by_arn(sandbox, stack):
+    stack(template_body=BEFORE)
+    approved = stack(template_body=MODIFIED, **REVIEW)["change_set_id"]
+    later = stack(template_body=REPLACED, **REVIEW)["change_set_id"]
+    assert "has been replaced" in stack(execute_changeset=True, changeset_name=approved, fails=True)["msg"]
+    assert sandbox.writes == []
+    assert stack(execute_changeset=True, changeset_name=later)["changed"]
+    assert not stack(execute_changeset=True, changeset_name=later)["changed"]
 
 
-def nested_entry(name):
-    return entry(name, NESTED, "Dynamic", "Automatic", f"<ChangeSetId>{name}</ChangeSetId>")
+@pytest.mark.parametrize("exists", [True, False])
+def test_a_refused_change_set_has_its_cause_and_a_true_result(sandbox, stack, change_sets, exists):
+    if exists:
+        stack(template_body=BEFORE)
+    result = stack(template_body=template(Queue=queue(VisiblityTimeout=1)), **REVIEW, fails=True)
+    assert "Queue (AWS::SQS::Queue) is not valid" in result["msg"]
+    assert "VisiblityTimeout" in result["msg"]
+    assert planned(result) == sandbox.writes
+    assert change_sets() == []
+    # A new stack's shell stays.
+    assert result["changed"] == (not exists)
 
 
-@pytest.fixture
-def parent(sandbox, upload, stack):
-    """ministack makes no change sets for nested stacks, so the replies follow the API reference."""
-    upload("b.json", template())
-    body = template(B={"Type": NESTED, "Properties": {"TemplateURL": "https://s3.amazonaws.com/templates/b.json"}})
-    stack(template_body=body)
-
-    def preview(child, status="CREATE_COMPLETE", **changed):
-        replies = {"B": child, "C": change_set("FAILED")}
-        root = change_set(status, nested_entry("B"), reason="Nested change set B was not successfully created")
-        sandbox.on(
-            "cloudformation:DescribeChangeSet",
-            lambda request, proceed: request.result(replies.get(request.params["ChangeSetName"], root)),
-        )
-        return stack(template_body={**body, **changed}, preview=True, check=True)
-
-    return preview
+def test_the_diff_of_a_preview_says_what_happens_to_each_resource(stack):
+    stack(template_body=template(Queue=queue(QueueName="a"), Spare=queue(), Kept=queue()))
+    body = template(Queue=queue(QueueName="b"), Kept=queue(DelaySeconds=1), New=queue())
+    said, *hunks = stack(template_body=body, preview=True, check=True, diff=True)["diff"]
+    assert sorted(said["prepared"].strip().splitlines()) == [
+        "stack app: Kept (AWS::SQS::Queue) is changed: DelaySeconds",
+        "stack app: New (AWS::SQS::Queue) is added",
+        "stack app: Queue (AWS::SQS::Queue) is replaced: QueueName",
+        "stack app: Spare (AWS::SQS::Queue) is removed",
+    ]
+    assert {hunk["after_header"] for hunk in hunks} == {
+        f"stack app, resource {n}" for n in ("Queue", "Spare", "Kept", "New")
+    }
 
 
-@pytest.mark.parametrize(
-    ("child", "expected"),
-    [
-        (change_set("FAILED"), {}),
-        (change_set("CREATE_COMPLETE", entry("Q", "T", "Dynamic", "ParameterReference")), {"B": False, "B/Q": False}),
-        (change_set("CREATE_COMPLETE", entry("Q", "T", "Static", "DirectModification")), {"B": True, "B/Q": True}),
-        (change_set("CREATE_COMPLETE", nested_entry("C")), {"B": False}),
-    ],
-    ids=["idle", "deferred", "changed", "its outputs may have changed"],
-)
-def test_nested_stacks_are_looked_into(parent, child, expected):
-    result = parent(child)
-    assert {change["logical_resource_id"]: change["certain"] for change in result["resource_changes"]} == expected
-    assert (result["changed"], result["undetermined"]) == (bool(expected), ["the template has nested stacks"])
+def test_a_renamed_queue_makes_a_later_task_changed_in_check_mode(run, stack):
+    outputs = {"Arn": {"Value": {"Fn::GetAtt": "Queue.Arn"}}, "Other": {"Value": {"Ref": "Other"}}}
+    body = template({"Name": {"Type": "String"}}, outputs, Queue=queue(QueueName={"Ref": "Name"}), Other=queue())
+    before = stack(template_body=body, template_parameters={"Name": "a"})["stack_outputs"]
+    run("iam_managed_policy", name="send", policy=allow("sqs:SendMessage", before["Arn"]))
+    after = stack(template_body=body, template_parameters={"Name": "b"}, check=True)["stack_outputs"]
+    assert after == {"Arn": "known-after-apply", "Other": before["Other"]}
+    assert run("iam_managed_policy", name="send", policy=allow("sqs:SendMessage", after["Arn"]), check=True)["changed"]
 
 
-def test_idle_children_do_not_hide_a_change_of_outputs(sandbox, parent):
-    sandbox.on("cloudformation:GetTemplate", faults.deny)
-    assert parent(change_set("FAILED"), Outputs={"A": {"Value": "new"}})["changed"]
+def test_what_a_loop_makes_is_in_the_prediction(stack):
+    def loop(name, body):
+        return {f"Fn::ForEach::{name}": ["N", ["A", "B"], body]}
+
+    outputs = loop("Urls", {"Url${N}": {"Value": {"Ref": {"Fn::Sub": "Queue${N}"}}}})
+    body = {
+        "Transform": "AWS::LanguageExtensions",
+        "Resources": loop("Queues", {"Queue${N}": queue()}),
+        "Outputs": outputs,
+    }
+    new = stack(template_body=body, preview=True, check=True)
+    assert list(changes(new)) == ["QueueA", "QueueB"]
+    deployed = stack(template_body=body)["stack_outputs"]
+    assert new["stack_outputs"].keys() == deployed.keys()
+    assert stack(template_body=body, tags={"a": "b"}, check=True)["stack_outputs"] == deployed
 
 
-def test_a_child_that_no_change_set_can_describe_is_left_to_the_update(parent):
-    result = parent(change_set("FAILED", reason="Fn::Select cannot select"), status="FAILED")
-    assert (result["changed"], "B: Fn::Select" in result["undetermined"][1]) == (True, True)
+@pytest.mark.parametrize("exists", [True, False])
+def test_a_resource_that_exists_is_imported_on_request(sandbox, aws, stack, exists):
+    if exists:
+        stack(template_body=template())
+    aws("s3").create_bucket(Bucket="old")
+    bucket = {"Type": "AWS::S3::Bucket", "DeletionPolicy": "Retain", "Properties": {"BucketName": "old"}}
+    options = {"template_body": template(Queue=queue(), Bucket=bucket), "import_existing_resources": True}
+    preview = stack(**options, check=True)
+    sandbox.allowed = preview["required_permissions"]
+    assert "old" in [item["physical_resource_id"] for item in stack(**options)["stack_resources"]]
+    assert sandbox.writes == planned(preview)
+    assert not stack(**options)["changed"]

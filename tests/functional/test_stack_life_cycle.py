@@ -80,7 +80,8 @@ def test_a_rollback_is_a_failure_with_its_own_cause_and_the_stack_lives_on(sandb
     stack(template_body=GOOD)
     assert "UPDATE_ROLLBACK_COMPLETE: Child" in stack(template_body=BROKEN, fails=True)["msg"]
     second = stack(template_body=template(Queue=queue(), Other=BROKEN_RESOURCE), fails=True)
-    assert ("Other" in second["msg"], "Child" in str(second)) == (True, False)
+    assert "Other" in second["msg"]
+    assert "Child" not in str(second)
     assert not stack(template_body=GOOD)["changed"]
     assert operations(planned(stack(template_body=NEXT))) == UPDATE
 
@@ -117,7 +118,8 @@ def test_a_failed_delete_can_retain_resources(sandbox, aws, stack):
 
 def test_protection_is_lifted_for_a_delete_only_when_the_task_says_so(sandbox, stack):
     stack(template_body=GOOD, termination_protection=True)
-    assert (stack(state="absent", fails=True)["changed"], sandbox.writes) == (False, [])
+    assert not stack(state="absent", fails=True)["changed"]
+    assert sandbox.writes == []
     stack(state="absent", termination_protection=False)
     assert operations(sandbox.writes) == ["UpdateTerminationProtection", "DeleteStack"]
 
@@ -125,13 +127,17 @@ def test_protection_is_lifted_for_a_delete_only_when_the_task_says_so(sandbox, s
 def test_polls_start_fast_then_slow_down_and_time_out(sandbox, clock, stack):
     show_status(sandbox, "CREATE_IN_PROGRESS")
     result = stack(template_body=GOOD, wait_timeout=120, fails=True)
-    assert (result["changed"], "goes on" in result["msg"]) == (True, True)
-    assert (clock.sleeps[0] <= 0.5, 5 <= max(clock.sleeps) <= 10, clock.elapsed) == (True, True, pytest.approx(120))
+    assert result["changed"]
+    assert "goes on" in result["msg"]
+    assert clock.sleeps[0] <= 0.5
+    assert 5 <= max(clock.sleeps) <= 10
+    assert clock.elapsed == pytest.approx(120)
 
 
 def test_without_wait_the_task_returns_at_once_and_claims_no_success(sandbox, clock, stack):
     show_status(sandbox, "CREATE_IN_PROGRESS")
-    assert (stack(template_body=GOOD, wait=False)["stack_status"], clock.sleeps) == ("CREATE_IN_PROGRESS", [])
+    assert stack(template_body=GOOD, wait=False)["stack_status"] == "CREATE_IN_PROGRESS"
+    assert clock.sleeps == []
 
 
 @pytest.mark.parametrize("events_allowed", [True, False])
@@ -190,15 +196,90 @@ def test_info_describes_a_stack_and_more_on_request(run, stack):
     assert plain.pop("stack_description")["stack_status"] == "CREATE_COMPLETE"
     assert plain == {"stack_parameters": {"MyName": "x"}, "stack_outputs": {"MyUrl": "y"}, "stack_tags": {"MyTag": "z"}}
     full = run("cloudformation_stack_info", all_facts=True, stack_drift=True)["cloudformation"]["app"]
-    assert (full["stack_template"], list(full["stack_resources"]), full["stack_policy"]) == (body, ["Queue"], {})
-    assert (full["stack_events"][0]["resource_status"], full["stack_drift"]["status"]) == ("CREATE_COMPLETE", "IN_SYNC")
+    assert full["stack_template"] == body
+    assert list(full["stack_resources"]) == ["Queue"]
+    assert full["stack_policy"] == {}
+    assert full["stack_events"][0]["resource_status"] == "CREATE_COMPLETE"
+    assert full["stack_drift"]["status"] == "IN_SYNC"
     assert run("cloudformation_stack_info", stack_name="nothing")["cloudformation"] == {}
 
 
 def test_long_lists_are_read_to_their_end(sandbox, run, stack):
     handles = {f"H{number}": {"Type": "AWS::CloudFormation::WaitConditionHandle"} for number in range(120)}
     result = stack(template_body=template(**handles), events_limit=1000)
-    assert (len(result["stack_resources"]), len(result["events"]) > 240) == (120, True)
+    assert len(result["stack_resources"]) == 120
+    assert len(result["events"]) > 240
     info = run("cloudformation_stack_info", stack_events=True)["cloudformation"]["app"]
     assert len(info["stack_events"]) == len(result["events"])
     assert sandbox.calls.count("cloudformation:DescribeStackEvents") > 1
+
+
+EXPORT = {"Id": {"Value": "one", "Export": {"Name": "net-id"}}}
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"template_body": template(outputs={"Id": {**EXPORT["Id"], "Value": "two"}})}, "updated"),
+        ({"state": "absent"}, "deleted"),
+    ],
+)
+def test_an_export_in_use_is_named(stack, options, cause):
+    stack(stack_name="net", template_body=template(outputs=EXPORT))
+    stack(template_body=template(outputs={"Net": {"Value": {"Fn::ImportValue": "net-id"}}}))
+    message = stack(stack_name="net", **options, fails=True)["msg"]
+    assert message.endswith(f": Export net-id cannot be {cause} as it is in use by app.")
+
+
+CAUSES = {
+    "Bucket (AWS::S3::Bucket) is not valid": template(
+        Bucket={"Type": "AWS::S3::Bucket", "Properties": {"BucketName": "taken"}}
+    ),
+    "Unsupported property [Dealy]": template(Queue=queue(Dealy=1)),
+    "No transform named": {**NEXT, "Transform": "Missing"},
+}
+
+
+@pytest.mark.parametrize("cause", CAUSES)
+def test_a_failure_of_no_one_resource_has_its_cause(aws, stack, cause):
+    aws("s3").create_bucket(Bucket="taken")
+    assert cause in stack(template_body=CAUSES[cause], fails=True)["msg"]
+    stack(template_body=GOOD)
+    assert cause in stack(template_body=CAUSES[cause], preview=True, check=True, fails=True)["msg"]
+    assert cause in stack(template_body=CAUSES[cause], fails=True)["msg"]
+
+
+def test_without_the_details_the_stacks_own_event_is_the_cause(sandbox, stack):
+    sandbox.on("cloudformation:DescribeEvents", faults.deny)
+    assert "Validation failed" in stack(template_body=template(Queue=queue(Dealy=1)), fails=True)["msg"]
+
+
+def test_the_doubt_of_a_lost_reply_outlasts_other_errors(sandbox, stack):
+    sandbox.on("cloudformation:CreateStack", faults.lose_reply, times=1)
+    sandbox.on(
+        "cloudformation:CreateStack",
+        faults.error("ValidationError", "Role is invalid or cannot be assumed"),
+        skip=1,
+        times=1,
+    )
+    result = stack(template_body=BROKEN, fails=True)
+    assert result["changed"]
+    assert "ROLLBACK_COMPLETE: Child" in result["msg"]
+
+
+def test_control_characters_in_an_event_are_escaped(sandbox, progress, stack):
+    sandbox.on("cloudformation:DescribeStackEvents", faults.edit("Failed to fetch", "a&#13;b&#155;c"))
+    result = stack(template_body=BROKEN, fails=True)
+    for text in (result["msg"], result["log"][0], "".join(progress)):
+        assert "a\\rb\\x9bc" in text
+
+
+@pytest.mark.parametrize(("cancel", "writes"), [(True, ["UpdateStack", "CancelUpdateStack"]), (False, UPDATE)])
+def test_an_update_that_takes_too_long_is_cancelled_on_request(sandbox, stack, cancel, writes):
+    stack(template_body=GOOD)
+    show_status(sandbox, "UPDATE_IN_PROGRESS", skip=1)
+    sandbox.on("cloudformation:CancelUpdateStack", lambda request, proceed: request.result(""))
+    result = stack(template_body=NEXT, wait_timeout=5, cancel_on_timeout=cancel, fails=True)
+    assert result["changed"]
+    assert operations(sandbox.writes) == writes
+    assert planned(result) == sandbox.writes

@@ -3,7 +3,7 @@ from ansible_collections.steady.aws.plugins.module_utils._cloudformation.paramet
     resolve_parameters,
     to_request,
 )
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.state import Stack
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.stack import Stack
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.model import Declaration
 from ansible_collections.steady.aws.plugins.module_utils._errors import TaskError
 

@@ -1,99 +1,143 @@
-"""Reading a change set, and asking CloudFormation what would change through one that is removed again."""
+"""Reading a change set, and telling its real entries from those that CloudFormation always lists."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from .._aws.api import Aws
 from .._aws.connection import Reply
-from .._aws.tags import Tags, from_aws
 from .._clock import Backoff
+from .._converge.patience import while_lagging
 from .._converge.plan import Call, Done, Lagging
-from .._converge.retry import send, while_lagging
 from .._errors import AwsError, Match, TaskError
-from .state import LONGEST_POLL, parameter_values
-from .template.model import NESTED_STACK, Template
+from .causes import validation_failures
+from .compare import Comparison, Seen
+from .stack import LONGEST_POLL
+from .template.model import NESTED_STACK
 
 Change = dict[str, Any]
 
 NO_SUCH_CHANGE_SET = Match("ChangeSetNotFound")
-ROLE_NOT_READY = Lagging("ValidationError", "is invalid or cannot be assumed")
 
-# One fixed name lets a run remove what a killed run left behind.
-_QUESTION = "steady-aws-question"
-_TURN_PATIENCE = 60
 _NO_CHANGES = ("didn't contain changes", "No updates are to be performed")
+_FROM_ANOTHER_RESOURCE = ("ResourceAttribute", "ResourceReference")
 
 
 @dataclass(frozen=True)
 class ChangeSet:
     arn: str
     status: str
-    status_reason: str
-    execution_status: str
-    description: str
-    has_failure_mode: bool
-    changes: tuple[Change, ...]
-    # CloudFormation lists every nested stack, changed or not. This is set when it listed nothing else.
-    only_idle_children: bool
-    child_failure: str
-    parameters: Mapping[str, str]
-    tags: Tags
+    execution_status: str = "AVAILABLE"
+    status_reason: str = ""
+    entries: tuple[Reply, ...] = ()
+    children: Mapping[str, ChangeSet] = field(default_factory=dict)
+    # All that DescribeChangeSet says, but for the entries.
+    head: Reply = field(default_factory=dict, repr=False)
 
     @property
     def empty(self) -> bool:
         """Judged by status: a change to the outputs alone lists no resources."""
         return self.status == "FAILED" and any(text in self.status_reason for text in _NO_CHANGES)
 
-    def require_success(self, subject: str) -> None:
-        if self.status == "FAILED" and not self.empty:
-            reason = self.child_failure or self.status_reason
-            raise TaskError(f"CloudFormation refused the change set for {subject}: {reason.rstrip('.')}.")
+    @property
+    def refused(self) -> bool:
+        return self.status == "FAILED" and not self.empty
+
+    def flattened(self, prefix: str = "") -> Iterator[tuple[str, ChangeSet]]:
+        for name, child in self.children.items():
+            yield from child.flattened(f"{prefix}{name}/")
+            yield prefix + name, child
 
 
-def ask(aws: Aws, request: Mapping[str, Any], timeout: int) -> ChangeSet | None:
-    """Return what an update with `request` would do, or None if this caller may not create change sets."""
-    stack = request["StackName"]
-    params = {**request, "ChangeSetName": _QUESTION, "IncludeNestedStacks": True}
-    created = None
-    with aws.unless_denied():
-        created = _create_in_turn(aws, Call("cloudformation:CreateChangeSet", stack, "ask", params, (ROLE_NOT_READY,)))
-    if created is None:
-        return None
-    try:
-        return await_change_set(aws, stack, created["Id"], timeout)
-    finally:
-        discard(aws, stack, created["Id"])
+def changes_something(change_set: ChangeSet, reading: Comparison) -> bool:
+    """Nested stacks keep a change set from ever being empty, and then its status says nothing."""
+    if change_set.empty:
+        return False
+    unlisted = reading.own_differences or any(doubt.seen is not Seen.AS_ENTRY for doubt in reading.own_doubts)
+    return bool(not change_set.entries or unlisted or _real_entries(change_set, reading))
 
 
-def _create_in_turn(aws: Aws, create: Call) -> Reply:
-    """If the name is taken, give another run time to finish with it before taking it for abandoned."""
-    backoff = Backoff(aws.clock, _TURN_PATIENCE)
-    while True:
-        try:
-            return send(aws, create)
-        except AwsError as error:
-            if error.code != "AlreadyExistsException":
-                raise
-            if error.may_have_applied or not backoff.pause():
-                break
-    discard(aws, create.target, _QUESTION)
-    return send(aws, create)
+def changes_of(change_set: ChangeSet, reading: Comparison, prefix: str = "") -> list[Change]:
+    changes = []
+    for entry in _real_entries(change_set, reading):
+        name, own = entry["LogicalResourceId"], _describe(prefix, entry)
+        child = change_set.children.get(name)
+        inner = changes_of(child, _reading_of(name, reading), f"{prefix}{name}/") if child else []
+        changes += [{**own, "certain": own["certain"] or any(item["certain"] for item in inner)}, *inner]
+    return changes
 
 
-def deletion(stack: str, name: str, reason: str) -> Call:
+def _reading_of(name: str, reading: Comparison) -> Comparison:
+    return reading.children.get(name, Comparison(own_differences=("the template",)))
+
+
+def _real_entries(change_set: ChangeSet, reading: Comparison) -> list[Reply]:
+    """Leave out the nested stacks in which nothing changes, and what is listed only because it refers to those."""
+    idle = {entry["LogicalResourceId"] for entry in change_set.entries if entry["Action"] == "Modify"}
+    for entry in change_set.entries:
+        name = entry["LogicalResourceId"]
+        if entry["ResourceType"] == NESTED_STACK:
+            child, inner = change_set.children.get(name), _reading_of(name, reading)
+            if not (inner.same or (child and not changes_something(child, inner))):
+                idle.discard(name)
+        elif not entry.get("Details"):
+            idle.discard(name)
+    while stirred := {
+        entry["LogicalResourceId"]
+        for entry in change_set.entries
+        if entry["LogicalResourceId"] in idle and not all(_is_echo(detail, idle) for detail in entry.get("Details", ()))
+    }:
+        idle -= stirred
+    return [entry for entry in change_set.entries if entry["LogicalResourceId"] not in idle]
+
+
+def _is_echo(detail: Reply, idle: set[str]) -> bool:
+    source, cause = detail.get("ChangeSource"), detail.get("CausingEntity", "").partition(".")[0]
+    return source == "Automatic" or (source in _FROM_ANOTHER_RESOURCE and cause in idle)
+
+
+def _describe(prefix: str, entry: Reply) -> Change:
+    details = entry.get("Details", ())
+    # A Dynamic detail depends on a value that is known only while the update runs.
+    deferred = bool(details) and all(detail.get("Evaluation") == "Dynamic" for detail in details)
+    targets = [detail.get("Target", {}) for detail in details]
+    return change(
+        prefix + entry["LogicalResourceId"],
+        entry["ResourceType"],
+        action=entry["Action"].lower(),
+        physical_resource_id=entry.get("PhysicalResourceId", ""),
+        replacement=entry.get("Replacement") in ("True", "Conditional"),
+        properties=sorted({target.get("Name") or target.get("Attribute", "") for target in targets} - {""}),
+        certain=not deferred and entry["Action"] != "Dynamic" and entry.get("Replacement") != "Conditional",
+    )
+
+
+def change(logical_id: str, resource_type: str, **known: Any) -> Change:
+    return {
+        "action": "add",
+        "logical_resource_id": logical_id,
+        "physical_resource_id": "",
+        "resource_type": resource_type,
+        "replacement": False,
+        "properties": [],
+        **known,
+    }
+
+
+def refusal_cause(aws: Aws, change_set: ChangeSet) -> str:
+    """The details go when the change set is deleted."""
+    path, failed = next((item for item in change_set.flattened() if item[1].refused), ("", change_set))
+    prefix = path and f"{path}/"
+    cause = validation_failures(aws, prefix, ChangeSetName=failed.arn)
+    return cause or ": ".join(filter(None, [path, failed.status_reason.rstrip(". ") or "it gave no reason"]))
+
+
+def deletion(stack: str, name: str, reason: str, target: str = "") -> Call:
     errors = (Done(NO_SUCH_CHANGE_SET.code), Lagging("InvalidChangeSetStatus"))
-    return Call("cloudformation:DeleteChangeSet", name, reason, {"StackName": stack, "ChangeSetName": name}, errors)
-
-
-def discard(aws: Aws, stack: str, name: str) -> None:
-    try:
-        send(aws, deletion(stack, name, "clean up"))
-    except AwsError as error:
-        if not NO_SUCH_CHANGE_SET.matches(error):
-            raise
+    params = {"StackName": stack, "ChangeSetName": name}
+    return Call("cloudformation:DeleteChangeSet", target or name, reason, params, errors, content={"StackName": stack})
 
 
 def await_change_set(aws: Aws, stack: str, name: str, timeout: int) -> ChangeSet:
@@ -112,85 +156,21 @@ def find_change_set(aws: Aws, stack: str, name: str, timeout: int) -> ChangeSet 
 def _read_finished(aws: Aws, stack: str, name: str, timeout: int) -> ChangeSet:
     backoff = Backoff(aws.clock, timeout, LONGEST_POLL)
     while True:
-        change_set = _read(aws, "", StackName=stack, ChangeSetName=name)
+        change_set = _read(aws, StackName=stack, ChangeSetName=name)
         if change_set.status not in ("CREATE_PENDING", "CREATE_IN_PROGRESS"):
             return change_set
         if not backoff.pause():
             raise TaskError(f"The change set for {aws.subject} is not ready after {timeout} s. Raise wait_timeout.")
 
 
-def _read(aws: Aws, prefix: str, **params: str) -> ChangeSet:
+def _read(aws: Aws, **params: str) -> ChangeSet:
     pages = list(aws.pages("cloudformation:DescribeChangeSet", **params))
-    listed = [entry["ResourceChange"] for page in pages for entry in page.get("Changes", ())]
+    entries = tuple(entry["ResourceChange"] for page in pages for entry in page.get("Changes", ()))
     children = {
-        entry["LogicalResourceId"]: _read(
-            aws, f"{prefix}{entry['LogicalResourceId']}/", ChangeSetName=entry["ChangeSetId"]
-        )
-        for entry in listed
+        entry["LogicalResourceId"]: _read(aws, ChangeSetName=entry["ChangeSetId"])
+        for entry in entries
         if entry["ResourceType"] == NESTED_STACK and entry.get("ChangeSetId")
     }
-    changes = [
-        change for entry in listed for change in _expand(prefix, entry, children.get(entry["LogicalResourceId"]))
-    ]
-    failures = [
-        child.child_failure or f"{prefix}{name}: {child.status_reason}"
-        for name, child in children.items()
-        if child.status == "FAILED" and not child.empty
-    ]
-    reason = pages[0].get("StatusReason", "")
-    return ChangeSet(
-        arn=pages[0]["ChangeSetId"],
-        status=pages[0]["Status"],
-        status_reason=reason,
-        execution_status=pages[0]["ExecutionStatus"],
-        description=pages[0].get("Description", ""),
-        has_failure_mode=bool(pages[0].get("OnStackFailure")),
-        changes=tuple(changes),
-        only_idle_children=bool(listed) and not changes,
-        child_failure=next(iter(failures), reason if reason.startswith("Nested change set") else ""),
-        parameters=parameter_values(pages[0]),
-        tags=from_aws(pages[0].get("Tags")),
-    )
-
-
-def _expand(prefix: str, entry: Reply, child: ChangeSet | None) -> list[Change]:
-    """Return the entry and those of its nested stack, or nothing for a nested stack in which nothing changes."""
-    details = entry.get("Details", ())
-    # A Dynamic detail depends on a value that is known only while the update runs.
-    deferred = bool(details) and all(detail.get("Evaluation") == "Dynamic" for detail in details)
-    targets = [detail.get("Target", {}) for detail in details]
-    change = _change(
-        prefix + entry["LogicalResourceId"],
-        entry["ResourceType"],
-        action=entry["Action"].lower(),
-        physical_resource_id=entry.get("PhysicalResourceId", ""),
-        replacement=entry.get("Replacement") in ("True", "Conditional"),
-        properties=sorted({target.get("Name") or target.get("Attribute", "") for target in targets} - {""}),
-        certain=not deferred and entry["Action"] != "Dynamic" and entry.get("Replacement") != "Conditional",
-    )
-    if child is None:
-        return [change]
-    automatic = entry["Action"] == "Modify" and all(detail.get("ChangeSource") == "Automatic" for detail in details)
-    if automatic and child.empty:
-        return []
-    return [{**change, "certain": change["certain"] or any(item["certain"] for item in child.changes)}, *child.changes]
-
-
-def additions(template: Template) -> tuple[Change, ...]:
-    """Preview a new stack from its template, because a change set would create the stack's shell."""
-    return tuple(
-        _change(name, str(body.get("Type")), certain="Condition" not in body and "Transform" not in template.tree)
-        for name, body in template.entries("Resources").items()
-    )
-
-
-def _change(logical_id: str, resource_type: str, **known: Any) -> Change:
-    return {
-        "action": "add",
-        "logical_resource_id": logical_id,
-        "physical_resource_id": "",
-        "resource_type": resource_type,
-        "replacement": False,
-        "properties": [],
-        **known,
-    }
+    head = pages[0]
+    reason = head.get("StatusReason", "")
+    return ChangeSet(head["ChangeSetId"], head["Status"], head["ExecutionStatus"], reason, entries, children, head)

@@ -8,10 +8,9 @@ from typing import Any
 
 from .._errors import TaskError
 from .._masking import MASK
-from .state import Stack
+from .stack import Stack
 from .template.model import Declaration
 
-_SSM_TYPE = "AWS::SSM::Parameter::Value<"
 _BOOLEAN_WORDS = {True: ("true", "yes", "on"), False: ("false", "no", "off")}
 
 
@@ -33,17 +32,23 @@ class Parameter:
         return self.declared.no_echo or self.deployed == MASK
 
     @property
-    def names_ssm_parameter(self) -> bool:
-        return self.declared.kind.startswith(_SSM_TYPE)
+    def as_deployed(self) -> bool:
+        """CloudFormation drops a value's last line break, and the spaces around the items of a list."""
+        forms = [self.declared.value_of(text) for text in (self.value, self.value.removesuffix("\n"))]
+        return self.deployed is not None and self.declared.value_of(self.deployed) in forms
 
-    def comparable(self, text: str) -> list[str]:
-        """CloudFormation trims the items of a list, and nothing else."""
-        is_list = self.declared.kind == "CommaDelimitedList" or self.declared.kind.startswith("List<")
-        return [item.strip() for item in text.split(",")] if is_list else [text]
+    @property
+    def stored(self) -> str:
+        """Return what CloudFormation will hold."""
+        return MASK if self.secret else str(self.deployed) if self.as_deployed else self.value
 
 
 def resolve_parameters(
-    supplied: Mapping[str, Any], declarations: Mapping[str, Declaration], stack: Stack | None, template_given: bool
+    supplied: Mapping[str, Any],
+    declarations: Mapping[str, Declaration],
+    stack: Stack | None,
+    template_given: bool,
+    keep_secrets: bool = False,
 ) -> tuple[Parameter, ...]:
     if undeclared := [name for name in supplied if name not in declarations]:
         raise TaskError(
@@ -51,6 +56,8 @@ def resolve_parameters(
             f"It declares: {', '.join(declarations) or 'no parameters'}."
         )
     deployed = stack.parameters if stack else {}
+    if keep_secrets:
+        supplied = {name: supplied[name] for name in supplied if not (declarations[name].no_echo and name in deployed)}
     parameters = tuple(
         _resolve(name, declared, deployed.get(name), supplied, template_given)
         for name, declared in declarations.items()
@@ -68,7 +75,8 @@ def guess_declarations(
     kept = [name for name, value in deployed.items() if value == MASK or not template_given]
     return {
         name: Declaration(
-            f"{_SSM_TYPE}String>" if name in resolved else "String", no_echo=deployed.get(name, MASK) == MASK
+            "AWS::SSM::Parameter::Value<String>" if name in resolved else "String",
+            no_echo=deployed.get(name, MASK) == MASK,
         )
         for name in (*supplied, *kept)
     }
@@ -82,12 +90,12 @@ def to_request(parameters: tuple[Parameter, ...]) -> list[dict[str, Any]]:
     ]
 
 
-def spellings(value: Any) -> list[str]:
-    """Return every text that a supplied value could show up as."""
+def supplied_texts(value: Any) -> list[str]:
     if isinstance(value, Mapping):
-        return spellings(value.get("value"))
+        return supplied_texts(value.get("value"))
     if isinstance(value, list):
-        return [text for item in value for text in spellings(item)]
+        items = [text for item in value for text in supplied_texts(item)]
+        return [*items, ",".join(items)]
     return [] if value is None else [str(value)]
 
 

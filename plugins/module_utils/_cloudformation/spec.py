@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import json
-import uuid
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from .._aws.tags import TagSpec, parse_tags
+from .._converge.resource import Wait, parse_wait
 from .._errors import TaskError
 from .._inputs import Options, parse_document, require_format, require_size
+from .._policy.statements import UNKNOWN
 from ..policy import Document
 from .template.model import Template
 
 _NAME = r"[a-zA-Z][-a-zA-Z0-9]{0,127}|arn:\S+"
 _NAME_RULE = "use up to 128 letters, digits and hyphens, starting with a letter"
+_IN_A_CHANGE_SET = (
+    *("template_body", "template_url", "template_parameters", "tags", "role_arn", "notification_arns"),
+    *("rollback_triggers", "rollback_monitoring_time", "force_update"),
+)
+_ALARM = rf"arn:[\w-]+:cloudwatch:[^:]*:[^:]*:alarm:.+|{UNKNOWN}"
 
 
 @dataclass(frozen=True)
@@ -28,11 +35,19 @@ class StackSpec:
     template: Template | None
     template_url: str | None
     template_bucket: str | None
+    # The project's local files, where the template names any.
+    files: Mapping[str, str]
     parameters: Mapping[str, Any] = field(repr=False)
+    keep_secrets: bool
+    reveal_outputs: bool
+    force: bool
     tags: TagSpec
     role_arn: str | None
     topics: tuple[str, ...] | None
+    rollback_triggers: Mapping[str, str] | None
+    monitoring_time: int | None
     capabilities: list[str]
+    import_existing: bool
     protected: bool | None
     policy: Document | None
     policy_during_update: Document | None
@@ -47,8 +62,19 @@ class StackSpec:
     create_change_set: bool
     execute_change_set: bool
     change_set_name: str | None
-    # Marks this run's operations, so that a resend is known as one and their events can be told from others.
-    token: str
+    wait: Wait
+    cancel_on_timeout: bool
+    events_limit: int
+    # Sets this run's question apart from those of others.
+    run_id: str
+
+    @property
+    def title(self) -> str:
+        return f"stack {self.name}"
+
+    @property
+    def wants_changes(self) -> bool:
+        return self.preview or self.fail_on_replacement
 
     @property
     def template_given(self) -> bool:
@@ -59,7 +85,12 @@ def parse_stack(options: Options) -> StackSpec:
     present = options["state"] == "present"
     require_format("stack_name", options["stack_name"], _NAME, _NAME_RULE)
     require_format("changeset_name", options["changeset_name"], _NAME, _NAME_RULE)
-    require_format("template_url", options["template_url"], r"[a-z-]+://[\w.:-]+(/.*)?", "give an object's https URL")
+    require_format(
+        "template_url", options["template_url"], rf"[a-z-]+://[\w.:-]+(/.*)?|{UNKNOWN}", "give an object's https URL"
+    )
+    require_format("template_bucket", options["template_bucket"], r"[\w.-]{3,255}", "give a bucket's name, not its URL")
+    if not 0 <= (options["rollback_monitoring_time"] or 0) <= 180:
+        raise TaskError("rollback_monitoring_time must be from 0 to 180 minutes.")
     _refuse_contradictions(options)
     tags = parse_tags(options)
     if empty := [key for key, value in (tags.wanted or {}).items() if not value]:
@@ -71,11 +102,18 @@ def parse_stack(options: Options) -> StackSpec:
         template=_template(options["template_body"]) if present else None,
         template_url=options["template_url"],
         template_bucket=options["template_bucket"],
+        files=options.get("files") or {},
         parameters=options["template_parameters"] or {},
+        keep_secrets=options["update_no_echo"] == "on_create",
+        reveal_outputs=options["reveal_outputs"],
+        force=options["force_update"],
         tags=tags,
         role_arn=options["role_arn"],
         topics=None if topics is None else tuple(sorted({topic.strip() for topic in topics if topic} - {""})),
+        rollback_triggers=_triggers(options["rollback_triggers"]),
+        monitoring_time=options["rollback_monitoring_time"],
         capabilities=options["capabilities"] or [],
+        import_existing=options["import_existing_resources"],
         protected=options["termination_protection"],
         policy=_policy_from_file(options["stack_policy"]) if options["stack_policy"] else _policy(options, "body"),
         policy_during_update=_policy(options, "on_update_body"),
@@ -90,24 +128,39 @@ def parse_stack(options: Options) -> StackSpec:
         create_change_set=options["create_changeset"],
         execute_change_set=options["execute_changeset"],
         change_set_name=options["changeset_name"],
-        token=f"steady-aws-{uuid.uuid4()}",
+        wait=parse_wait(options),
+        cancel_on_timeout=options["cancel_on_timeout"],
+        events_limit=options["events_limit"],
+        run_id=os.urandom(8).hex(),
     )
 
 
 def _refuse_contradictions(options: Options) -> None:
     """Ansible's mutually_exclusive would also refuse a flag that is spelt out as false."""
-    content = ("template_body", "template_url", "template_parameters", "tags", "role_arn", "notification_arns")
     for first, second in (
         ("disable_rollback", "on_create_failure"),
         ("create_changeset", "stack_policy_on_update_body"),
         ("execute_changeset", "stack_policy_on_update_body"),
         ("execute_changeset", "create_changeset"),
-        *(("execute_changeset", name) for name in content),
+        ("import_existing_resources", "stack_policy_on_update_body"),
+        *(("execute_changeset", name) for name in _IN_A_CHANGE_SET),
     ):
         if options[first] and options[second]:
             raise TaskError(f"{first} and {second.replace('template_body', 'a template')} cannot be used together.")
+    if options["cancel_on_timeout"] and not options["wait"]:
+        raise TaskError("cancel_on_timeout needs wait: true, since only a task that waits can time out.")
     if options["state"] == "absent" and (options["create_changeset"] or options["execute_changeset"]):
         raise TaskError("A change set cannot delete a stack. Use --check to review state: absent.")
+
+
+def _triggers(alarms: list[Mapping[str, Any]] | None) -> dict[str, str] | None:
+    if alarms is None:
+        return None
+    if len(alarms) > 5:
+        raise TaskError(f"rollback_triggers has {len(alarms)} alarms, and CloudFormation allows 5.")
+    for alarm in alarms:
+        require_format("rollback_triggers: arn", alarm["arn"], _ALARM, "give the ARN of a CloudWatch alarm")
+    return {alarm["arn"]: alarm["type"] for alarm in alarms}
 
 
 def _template(body: object) -> Template | None:

@@ -1,145 +1,140 @@
-"""A CloudFormation stack as a resource."""
+"""A stack as CloudFormation holds it, and the reads that fetch it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
 
-from .._aws.api import UNKNOWN, Aws
+from .._aws.api import Aws
 from .._aws.connection import Reply
-from .._converge.plan import Call, Lagging, Plan
-from .._converge.resource import Resource, Result, parse_wait
-from .._inputs import Options
-from . import outcome
-from .change_sets import ChangeSet, await_change_set, discard
-from .parameters import spellings
-from .planner import plan_stack, refuse_dead_end
-from .preparation import complete
-from .spec import parse_stack
-from .state import NOT_VISIBLE_YET, Stack, find_idle_stack, find_stack, read_resources, read_template
-from .survey import Survey, survey_content
-from .template.model import Declaration, Likeness
-from .watch import Watch
+from .._aws.shapes import stored_policy
+from .._aws.tags import Tags, from_aws
+from .._clock import Backoff
+from .._converge.plan import Lagging
+from .._errors import Match, TaskError
+from .._masking import MASK
+from ..policy import Document
+
+NO_SUCH_STACK = Match("ValidationError", r"^Stack\b.* does not exist")
+NOT_VISIBLE_YET = Lagging(NO_SUCH_STACK.code, NO_SUCH_STACK.pattern)
+LONGEST_POLL = 10
+SUCCEEDED = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")
 
 
-class StackResource(Resource[Survey]):
-    # The second is for an operation that starts between our read and our question.
-    lagging_reads = (NOT_VISIBLE_YET, Lagging("ValidationError", "_IN_PROGRESS"))
+@dataclass(frozen=True)
+class Stack:
+    stack_id: str
+    status: str
+    status_reason: str = ""
+    created: datetime | None = None
+    updated: datetime | None = None
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    # For parameters of an SSM type, the values that were last deployed.
+    resolved: Mapping[str, str] = field(default_factory=dict)
+    tags: Tags = field(default_factory=dict)
+    role_arn: str = ""
+    topics: tuple[str, ...] = ()
+    # The type of each alarm, by its ARN.
+    rollback_triggers: Mapping[str, str] = field(default_factory=dict)
+    monitoring_time: int = 0
+    protected: bool = False
+    outputs: Mapping[str, str] = field(default_factory=dict)
+    last_change_set: str = ""
 
-    def __init__(self, options: Options) -> None:
-        self._spec = parse_stack(options)
-        self._events_limit = options["events_limit"]
-        self.title = f"stack {self._spec.name}"
-        self.wait = parse_wait(options)
-        # What this run has learnt so far.
-        self._declarations: Mapping[str, Declaration] = self._spec.template.declarations if self._spec.template else {}
-        self._survey = Survey(None)
-        self._stack: Stack | None = None
-        self._watches: list[Watch] = []
-        self._operation_ended = False
-        self._created: ChangeSet | None = None
+    @property
+    def busy(self) -> bool:
+        return is_busy(self.status)
 
-    def read(self, aws: Aws) -> Survey:
-        self._stack = stack = find_idle_stack(aws, self._spec.name, self.wait.timeout)
-        if not self._spec.present:
-            return Survey(stack)
-        if stack:
-            refuse_dead_end(stack, self._spec)
-        self._survey = survey_content(aws, stack, self._spec)
-        if self._survey.content.template:
-            self._declarations = self._survey.content.template.declarations
-        self._survey = complete(aws, self._survey, self._spec, self.wait.timeout)
-        return _with_resources(aws, self._survey)
+    @property
+    def left_unfinished(self) -> bool:
+        """True after an operation failed with its rollback disabled."""
+        return self.status in ("CREATE_FAILED", "UPDATE_FAILED")
 
-    def plan(self, current: Survey) -> Plan:
-        return plan_stack(current, self._spec)
+    @property
+    def secret_names(self) -> set[str]:
+        return {name for name, value in self.parameters.items() if value == MASK}
 
-    def follow(self, aws: Aws, call: Call, reply: Reply, last: bool) -> bool:
-        if call.action == "cloudformation:CreateChangeSet":
-            return self._follow_change_set(aws, call.target)
-        # Even without wait, a call that another one depends on is seen to its end.
-        if "ClientRequestToken" in call.params and (self.wait.enabled or not last):
-            watch = Watch(aws, call, self._stack)
-            self._watches.append(watch)
-            known = self._stack.stack_id if self._stack and self._stack.status != "DELETE_COMPLETE" else self._spec.name
-            self._stack = watch.until_done(reply.get("StackId", known), self.wait.timeout)
-            self._operation_ended = True
-        elif "ClientRequestToken" in call.params:
-            self._operation_ended = False
-        return True
+    @property
+    def inputs_taken(self) -> datetime | None:
+        """No value from elsewhere that it holds is older than this. An update that rolled back took none."""
+        return self.updated or self.created if self.status in SUCCEEDED else self.created
 
-    def read_back(self, aws: Aws, before: Survey) -> Survey | None:
-        if not self._operation_ended or self._spec.create_change_set:
-            self._stack = find_stack(aws, self._spec.name)
-        stack = self._stack
-        if stack is None or stack.status == "DELETE_COMPLETE":
-            return None if self._spec.present else Survey(None)
-        after = replace(before, stack=stack, resources=None)
-        if self._created:
-            after = replace(after, change_set=self._created, outdated=not self._created.empty)
-        if self._operation_ended and self._spec.present and not self._spec.create_change_set:
-            template = before.content.template or read_template(aws, StackName=stack.stack_id)
-            after = replace(after, deployed_template=template)
-        return _with_resources(aws, after) if self._spec.present else after
+    @property
+    def live(self) -> bool:
+        """False for the shell that a change set makes, and for what a failed first create leaves."""
+        return self.status not in ("REVIEW_IN_PROGRESS", "ROLLBACK_COMPLETE")
 
-    def predict(self, aws: Aws, current: Survey) -> Survey:
-        return outcome.predict(current, self._spec)
 
-    def view(self, state: Survey) -> Result:
-        return outcome.view(state)
+def pseudo_parameters(stack_id: str) -> dict[str, str]:
+    _arn, partition, _service, region, account, resource = stack_id.split(":", 5)
+    named = {"Partition": partition, "Region": region, "AccountId": account, "StackName": resource.split("/")[1]}
+    return {f"AWS::{name}": value for name, value in named.items()}
 
-    def report(self, state: Survey) -> Result:
-        return {**outcome.report(state, self._spec), **self._events()}
 
-    def on_failure(self) -> Result:
-        changes = self._survey.changes
-        return {**self._events(), **({} if changes is None else {"resource_changes": list(changes)})}
+def is_busy(status: str) -> bool:
+    # REVIEW_IN_PROGRESS lasts until somebody executes a change set.
+    return status.endswith("_IN_PROGRESS") and status != "REVIEW_IN_PROGRESS"
 
-    def warnings(self, state: Survey, changed: bool) -> Iterator[str]:
-        differences = state.comparison.differences
-        if state.comparison.likeness is Likeness.PERHAPS_COSMETIC:
-            differences = (*differences, "the template's Description, Metadata or quoting")
-        if differences and not changed and not (state.change_set and state.outdated):
-            yield (
-                f"CloudFormation sees no update for {self.title}, although these differ: {', '.join(differences)}. "
-                "It stores them with the next change to a resource."
+
+def parameter_values(reply: Reply) -> dict[str, str]:
+    return {item["ParameterKey"]: item.get("ParameterValue", "") for item in reply.get("Parameters", ())}
+
+
+def stack_from(reply: Reply) -> Stack:
+    parameters, rollback = reply.get("Parameters", ()), reply.get("RollbackConfiguration", {})
+    return Stack(
+        stack_id=reply["StackId"],
+        status=reply["StackStatus"],
+        status_reason=reply.get("StackStatusReason", ""),
+        created=reply.get("CreationTime"),
+        updated=reply.get("LastUpdatedTime"),
+        parameters=parameter_values(reply),
+        resolved={item["ParameterKey"]: item["ResolvedValue"] for item in parameters if "ResolvedValue" in item},
+        tags=from_aws(reply.get("Tags")),
+        role_arn=reply.get("RoleARN", ""),
+        topics=tuple(sorted(reply.get("NotificationARNs", ()))),
+        rollback_triggers={trigger["Arn"]: trigger["Type"] for trigger in rollback.get("RollbackTriggers", ())},
+        monitoring_time=rollback.get("MonitoringTimeInMinutes", 0),
+        protected=reply.get("EnableTerminationProtection", False),
+        outputs={item["OutputKey"]: item.get("OutputValue", "") for item in reply.get("Outputs", ())},
+        last_change_set=reply.get("ChangeSetId", ""),
+    )
+
+
+def describe(aws: Aws, name: str) -> Stack:
+    return stack_from(aws.call("cloudformation:DescribeStacks", StackName=name)["Stacks"][0])
+
+
+def find_stack(aws: Aws, name: str) -> Stack | None:
+    reply = aws.find("cloudformation:DescribeStacks", NO_SUCH_STACK, StackName=name)
+    stack = stack_from(reply["Stacks"][0]) if reply else None
+    return stack if stack and stack.status != "DELETE_COMPLETE" else None
+
+
+def find_idle_stack(aws: Aws, name: str, timeout: int) -> Stack | None:
+    stack = find_stack(aws, name)
+    if stack and stack.busy:
+        aws.say(f"{aws.subject}: waiting for an earlier operation ({stack.status})")
+    backoff = Backoff(aws.clock, timeout, LONGEST_POLL)
+    while stack and stack.busy:
+        if not backoff.pause():
+            raise TaskError(
+                f"Stack {name} is still {stack.status} from an earlier operation after {timeout} s. "
+                "Run again when that has ended, or raise wait_timeout."
             )
-        yield from outcome.masking_warnings(self.title, state.stack, *outcome.templates_behind_outputs(state))
-        if self._spec.present and state.live and state.live.stack_id != UNKNOWN and state.resources is None:
-            yield "stack_resources is empty, because this caller may not call cloudformation:ListStackResources."
-        if self._spec.preview and self._spec.present and state.changes is None:
-            yield f"There is no preview of {self.title}, because {state.unanswered or 'its template cannot be read'}."
-        if self._spec.policy and self._spec.create_change_set and not self._survey.live:
-            yield f"The policy of {self.title} can be set only once it exists. Give it to the executing task."
-
-    def secrets(self) -> Iterator[str]:
-        """A supplied value is secret until its declaration, or CloudFormation's echo of it, shows otherwise."""
-        echoed = self._stack.parameters if self._stack else {}
-        parameters = {parameter.name: parameter for parameter in self._survey.content.parameters}
-        for name in {*self._spec.parameters, *parameters}:
-            texts = spellings(self._spec.parameters.get(name))
-            if name in parameters and not parameters[name].kept:
-                texts.append(parameters[name].value)
-            if name in self._declarations:
-                secret = self._declarations[name].no_echo
-            else:
-                secret = echoed.get(name) not in texts and (name not in parameters or parameters[name].secret)
-            if secret:
-                yield from texts
-
-    def _events(self) -> Result:
-        return outcome.report_events([event for watch in self._watches for event in watch.events], self._events_limit)
-
-    def _follow_change_set(self, aws: Aws, name: str) -> bool:
-        self._created = await_change_set(aws, self._spec.name, name, self.wait.timeout)
-        if self._created.status == "FAILED":
-            discard(aws, self._spec.name, name)
-        self._created.require_success(self.title)
-        return not self._created.empty
+        # By id, a deleted stack says so. By name it would look like one that a lagging read does not know.
+        stack = describe(aws, stack.stack_id)
+    return find_stack(aws, name) if stack and stack.status == "DELETE_COMPLETE" else stack
 
 
-def _with_resources(aws: Aws, survey: Survey) -> Survey:
-    if survey.live:
-        with aws.unless_denied():
-            return replace(survey, resources=read_resources(aws, survey.live.stack_id))
-    return survey
+def read_template_text(aws: Aws, **owner: str) -> str:
+    return str(aws.call("cloudformation:GetTemplate", **owner, TemplateStage="Original")["TemplateBody"])
+
+
+def read_policy(aws: Aws, stack_id: str) -> Document:
+    return stored_policy(aws.call("cloudformation:GetStackPolicy", StackName=stack_id).get("StackPolicyBody", ""))
+
+
+def read_resources(aws: Aws, stack_id: str) -> list[Reply]:
+    return aws.items("cloudformation:ListStackResources", "StackResourceSummaries", StackName=stack_id)

@@ -1,132 +1,77 @@
-"""A stack as CloudFormation holds it, and the reads that fetch it."""
+"""All that is known of a stack at one point of a task: what was read, and what CloudFormation has answered since."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._aws.api import Aws
 from .._aws.connection import Reply
-from .._aws.shapes import stored_policy
-from .._aws.tags import Tags, from_aws
-from .._clock import Backoff
-from .._converge.plan import Lagging
-from .._errors import Match, TaskError
-from .._masking import MASK
 from ..policy import Document
-from .template.model import Template
-from .template.syntax import TemplateError
-
-NO_SUCH_STACK = Match("ValidationError", r"^Stack\b.* does not exist")
-NOT_VISIBLE_YET = Lagging(NO_SUCH_STACK.code, NO_SUCH_STACK.pattern)
-LONGEST_POLL = 10
-SUCCEEDED = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")
+from .change_sets import ChangeSet, changes_something
+from .compare import Comparison, Seen
+from .deployed import Deployed
+from .stack import Stack
+from .storage import Upload
+from .template.resolve import flattened
+from .wanted import Wanted
 
 
 @dataclass(frozen=True)
-class Stack:
-    stack_id: str
-    status: str
-    status_reason: str = ""
-    updated: str = ""
-    parameters: Mapping[str, str] = field(default_factory=dict)
-    # For parameters of an SSM type, the values that were last deployed.
-    resolved: Mapping[str, str] = field(default_factory=dict)
-    tags: Tags = field(default_factory=dict)
-    role_arn: str = ""
-    topics: tuple[str, ...] = ()
-    protected: bool = False
-    outputs: Mapping[str, str] = field(default_factory=dict)
-    last_change_set: str = ""
+class Source:
+    """How the template reaches CloudFormation."""
+
+    params: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    # What template_bucket lacks. The last is the template itself where `params` has a URL of that bucket.
+    uploads: tuple[Upload, ...] = ()
+    missing: bool = False
+
+
+@dataclass(frozen=True)
+class StackState:
+    stack: Stack | None = None
+    # Whether the task found no live stack.
+    new: bool = False
+    # Empty unless the stack is live.
+    deployed: Deployed = field(default_factory=Deployed)
+    policy: Document = field(default_factory=dict)
+    wanted: Wanted = field(default_factory=Wanted)
+    comparison: Comparison = field(default_factory=Comparison)
+    source: Source = field(default_factory=Source)
+    # The one that the task names, or would make.
+    change_set: ChangeSet | None = None
+    # What that change set would deploy. A diff shows it, though the stack stays as it is.
+    proposed: Deployed | None = None
+    # Questions that killed runs have left.
+    abandoned: tuple[str, ...] = ()
+    # How often our question was refused for its service role, and then its answer or why there is none.
+    refusals: int = 0
+    answer: ChangeSet | None = None
+    unanswered: str = ""
+    # Those of this task's operations, oldest first.
+    events: tuple[Reply, ...] = ()
 
     @property
-    def busy(self) -> bool:
-        return is_busy(self.status)
+    def live(self) -> Stack | None:
+        return self.stack if self.stack and self.stack.live else None
 
     @property
-    def left_unfinished(self) -> bool:
-        """True after an operation failed with its rollback disabled."""
-        return self.status in ("CREATE_FAILED", "UPDATE_FAILED")
+    def outdated(self) -> bool:
+        """Whether the content is to be deployed. Where nothing can tell, UpdateStack decides."""
+        doubts = self.comparison.doubts
+        if self.new or self.comparison.differences or any(doubt.seen is Seen.NEVER for doubt in doubts):
+            return True
+        return bool(doubts and (self.unanswered or (self.answer and changes_something(self.answer, self.comparison))))
 
     @property
-    def may_expose_secret(self) -> bool:
-        return bool(self.outputs) and MASK in self.parameters.values()
+    def adds_resources(self) -> bool:
+        before, after = (
+            {prefix + name for prefix, resolved in flattened(side) if resolved for name in resolved.resources}
+            for side in (self.deployed, self.wanted)
+        )
+        return not after <= before
 
     @property
-    def deployed(self) -> bool:
-        """False for the shell that a change set makes, and for what a failed first create leaves."""
-        return self.status not in ("REVIEW_IN_PROGRESS", "ROLLBACK_COMPLETE")
-
-
-def is_busy(status: str) -> bool:
-    # REVIEW_IN_PROGRESS lasts until somebody executes a change set.
-    return status.endswith("_IN_PROGRESS") and status != "REVIEW_IN_PROGRESS"
-
-
-def parameter_values(reply: Reply) -> dict[str, str]:
-    return {item["ParameterKey"]: item.get("ParameterValue", "") for item in reply.get("Parameters", ())}
-
-
-def stack_from(reply: Reply) -> Stack:
-    parameters = reply.get("Parameters", ())
-    return Stack(
-        stack_id=reply["StackId"],
-        status=reply["StackStatus"],
-        status_reason=reply.get("StackStatusReason", ""),
-        updated=str(reply.get("LastUpdatedTime", "")),
-        parameters=parameter_values(reply),
-        resolved={item["ParameterKey"]: item["ResolvedValue"] for item in parameters if "ResolvedValue" in item},
-        tags=from_aws(reply.get("Tags")),
-        role_arn=reply.get("RoleARN", ""),
-        topics=tuple(sorted(reply.get("NotificationARNs", ()))),
-        protected=reply.get("EnableTerminationProtection", False),
-        outputs={item["OutputKey"]: item.get("OutputValue", "") for item in reply.get("Outputs", ())},
-        last_change_set=reply.get("ChangeSetId", ""),
-    )
-
-
-def describe(aws: Aws, name: str) -> Stack:
-    return stack_from(aws.call("cloudformation:DescribeStacks", StackName=name)["Stacks"][0])
-
-
-def find_stack(aws: Aws, name: str) -> Stack | None:
-    reply = aws.find("cloudformation:DescribeStacks", NO_SUCH_STACK, StackName=name)
-    stack = stack_from(reply["Stacks"][0]) if reply else None
-    return stack if stack and stack.status != "DELETE_COMPLETE" else None
-
-
-def find_idle_stack(aws: Aws, name: str, timeout: int) -> Stack | None:
-    stack = find_stack(aws, name)
-    if stack and stack.busy:
-        aws.say(f"{aws.subject}: waiting for an earlier operation ({stack.status})")
-    backoff = Backoff(aws.clock, timeout, LONGEST_POLL)
-    while stack and stack.busy:
-        if not backoff.pause():
-            raise TaskError(
-                f"Stack {name} is still {stack.status} from an earlier operation after {timeout} s. "
-                "Run again when that has ended, or raise wait_timeout."
-            )
-        # By id, a deleted stack says so. By name it would look like one that a lagging read does not know.
-        stack = describe(aws, stack.stack_id)
-    return find_stack(aws, name) if stack and stack.status == "DELETE_COMPLETE" else stack
-
-
-def read_template_text(aws: Aws, **owner: str) -> str:
-    return str(aws.call("cloudformation:GetTemplate", **owner, TemplateStage="Original")["TemplateBody"])
-
-
-def read_template(aws: Aws, **owner: str) -> Template | None:
-    """Return None when the read is denied, or when question marks have made the text unparsable."""
-    with aws.unless_denied(), suppress(TemplateError):
-        return Template(read_template_text(aws, **owner))
-    return None
-
-
-def read_policy(aws: Aws, stack_id: str) -> Document:
-    return stored_policy(aws.call("cloudformation:GetStackPolicy", StackName=stack_id).get("StackPolicyBody", ""))
-
-
-def read_resources(aws: Aws, stack_id: str) -> list[dict[str, Any]]:
-    return aws.items("cloudformation:ListStackResources", "StackResourceSummaries", StackName=stack_id)
+    def undetermined(self) -> list[str]:
+        doubts = () if self.comparison.differences else self.comparison.doubts
+        return [*(doubt.reason for doubt in doubts), *filter(None, [self.unanswered])]

@@ -1,72 +1,109 @@
-"""Templates in S3: reading the one behind template_url, and uploading one that is too large to send."""
+"""Objects in S3: reading the template behind a URL, and putting what a stack needs into template_bucket."""
 
 from __future__ import annotations
 
 import hashlib
 import re
 from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qs, unquote_plus, urlsplit
 
 from .._aws import sdk
 from .._aws.api import Aws
 from .._aws.shapes import given
 from .._converge.plan import Call
-from .._errors import AwsError, TaskError
+from .._errors import AwsError, Match, TaskError
+from .._policy.statements import UNKNOWN
 from .template.model import Template
 from .template.syntax import MAX_SIZE
 
 LARGEST_BODY = 51200
 
 _S3_HOST = re.compile(r"(?:(?P<bucket>.+)\.)?s3(?:[.-][a-z0-9-]+){0,2}\.amazonaws\.com(?:\.cn)?")
+_OLD_REGION_NAMES = {"": "us-east-1", "EU": "eu-west-1"}
 
 
 class NoSuchObjectError(Exception):
     pass
 
 
-def fetch_template(aws: Aws, url: str) -> Template | None:
-    """Read through the S3 API, never from the URL itself. Return None where that is not possible."""
+@dataclass(frozen=True)
+class Upload:
+    bucket: str
+    key: str
+    name: str
+    body: bytes | Path = field(repr=False)
+
+    @classmethod
+    def of_template(cls, bucket: str, template: Template, name: str) -> Upload:
+        body = template.text.encode()
+        return cls(bucket, f"steady-aws/{hashlib.sha256(body).hexdigest()}.template", name, body)
+
+    @property
+    def is_template(self) -> bool:
+        return isinstance(self.body, bytes)
+
+    def call(self) -> Call:
+        # A template can hold a NoEcho default, and its hash would let that be guessed.
+        target = f"{self.bucket}/{'steady-aws/*.template' if self.is_template else self.key}"
+        params = {"Bucket": self.bucket, "Key": self.key, "Body": self.body}
+        return Call("s3:PutObject", target, f"upload {self.name}", params, content={"File": self.name})
+
+
+def fetch_template(aws: Aws, url: str) -> tuple[Template | None, datetime | None]:
+    """Return it and when it was stored, or None. It is read through the S3 API, never from the URL itself."""
+    if UNKNOWN in url:
+        raise NoSuchObjectError
     parts = urlsplit(url)
     host = _S3_HOST.fullmatch(parts.netloc)
-    if not host and parts.netloc != urlsplit(_endpoint(aws)).netloc:
-        return None
-    path = unquote(parts.path).removeprefix("/")
+    if not host and parts.netloc != urlsplit(aws.connection.client("s3").meta.endpoint_url).netloc:
+        return None, None
+    path = unquote_plus(parts.path).removeprefix("/")
     bucket, key = (host["bucket"], path) if host and host["bucket"] else path.partition("/")[::2]
     version = parse_qs(parts.query).get("versionId", [None])[0]
-    content = _read_object(aws, **given(Bucket=bucket, Key=key, VersionId=version))
-    return None if content is None else Template(content.decode(errors="replace"))
+    params = given(Bucket=bucket, Key=key, VersionId=version)
+    content, modified = _read_object(aws, **params)
+    if version and content is not None:
+        aws.need("s3:GetObjectVersion", params)
+    return None if content is None else Template(content.decode(errors="replace"), own=False), modified
 
 
-def stage_template(aws: Aws, template: Template, bucket: str | None) -> tuple[str, Call | None]:
-    """Return the template's URL in the bucket, and the upload if it is not there yet."""
-    content = template.text.encode()
-    if not bucket:
-        raise TaskError(
-            f"The template has {len(content)} bytes, and CloudFormation takes at most {LARGEST_BODY} directly. "
-            "Set template_bucket to an S3 bucket that it can be uploaded to."
-        )
-    key = f"steady-aws/{hashlib.sha256(content).hexdigest()}.template"
-    params = {"Bucket": bucket, "Key": key}
-    upload = Call("s3:PutObject", f"{bucket}/{key}", "the template is too large to send", {**params, "Body": content})
-    stored = None
+def bucket_url(aws: Aws, bucket: str) -> str:
+    """CloudFormation takes only a URL that names the bucket's own region."""
+    region = aws.connection.region
+    with aws.unless_denied():
+        if reply := aws.find("s3:GetBucketLocation", Match("NoSuchBucket"), Bucket=bucket):
+            location = reply.get("LocationConstraint") or ""
+            region = _OLD_REGION_NAMES.get(location, location)
+    partitions = sdk.botocore.loaders.create_loader().load_data("partitions")["partitions"]
+    partition = next((known for known in partitions if re.fullmatch(known["regionRegex"], region)), partitions[0])
+    return f"https://s3.{region}.{partition['outputs']['dnsSuffix']}/{bucket}"
+
+
+def is_stored(aws: Aws, bucket: str, key: str, content: bytes | None = None) -> bool:
+    """Without `content`, the key is taken to tell it."""
     with suppress(NoSuchObjectError):
-        stored = _read_object(aws, **params)
-    return f"{_endpoint(aws)}/{bucket}/{key}", None if stored == content else upload
+        if UNKNOWN not in bucket:
+            stored, _modified = _read_object(aws, Bucket=bucket, Key=key, **({} if content else {"Range": "bytes=0-0"}))
+            return stored is not None and content in (None, stored)
+    return False
 
 
-def _endpoint(aws: Aws) -> str:
-    return str(aws.connection.client("s3").meta.endpoint_url).rstrip("/")
-
-
-def _read_object(aws: Aws, **params: Any) -> bytes | None:
+def _read_object(aws: Aws, **params: Any) -> tuple[bytes | None, datetime | None]:
     try:
-        with aws.unless_denied(), closing(aws.call("s3:GetObject", **params)["Body"]) as body:
-            return bytes(body.read(MAX_SIZE + 1))
+        with aws.unless_denied():
+            reply = aws.call("s3:GetObject", **params)
+            with closing(reply["Body"]) as body:
+                return bytes(body.read(MAX_SIZE + 1)), reply.get("LastModified")
     except AwsError as error:
         if error.code in ("NoSuchBucket", "NoSuchKey", "NoSuchVersion"):
             raise NoSuchObjectError from None
+        if error.code == "InvalidRange":
+            return b"", None
         raise
     except sdk.botocore.exceptions.BotoCoreError as error:
-        raise TaskError(f"Reading the template from {params['Bucket']} broke off: {error}. Run again.") from None
-    return None
+        raise TaskError(f"Reading from the bucket {params['Bucket']} broke off: {error}. Run again.") from None
+    return None, None

@@ -1,74 +1,127 @@
-"""Following one stack operation to its end, and finding out why it failed."""
+"""Following one stack operation, or the making of a change set, to its end."""
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from .._aws.api import Aws
 from .._aws.connection import Reply
 from .._clock import Backoff
-from .._converge.plan import Call
-from .._converge.retry import while_lagging
-from .._errors import AwsError, TaskError
-from .planner import WAYS_OUT
-from .state import LONGEST_POLL, NO_SUCH_STACK, NOT_VISIBLE_YET, SUCCEEDED, Stack, describe, is_busy
-from .template.model import NESTED_STACK
+from .._converge.patience import while_lagging
+from .._converge.plan import Awaited, Call, Sent, Unneeded
+from .._errors import TaskError
+from .causes import first_cause, is_about_the_stack
+from .change_sets import await_change_set, deletion, refusal_cause
+from .deployed import Deployed, find_resources, read_deployed
+from .predict import as_deployed
+from .report import describe_event, report_events
+from .spec import StackSpec
+from .stack import LONGEST_POLL, NOT_VISIBLE_YET, SUCCEEDED, Stack, describe, find_stack, is_busy
+from .state import StackState
+from .statuses import WAYS_OUT
 
 _GOALS = {
     "cloudformation:DeleteStack": ("DELETE_COMPLETE",),
     "cloudformation:ContinueUpdateRollback": ("UPDATE_ROLLBACK_COMPLETE",),
 }
-_SIDE_EFFECTS = ("Resource creation cancelled", "Resource update cancelled")
 
 
-class Watch:
-    def __init__(self, aws: Aws, call: Call, before: Stack | None) -> None:
+def await_operation(spec: StackSpec, aws: Aws, state: StackState, sent: Sent) -> Awaited:
+    stack_id = sent.reply.get("StackId", state.stack.stack_id if state.stack else spec.name)
+    # Even without wait, a call that another one depends on is seen to its end.
+    if sent.last and not spec.wait.enabled:
+        stack = while_lagging(aws, lambda: describe(aws, stack_id), [NOT_VISIBLE_YET])
+        return Awaited(_with_stack(aws, state, spec, stack, state.deployed))
+    watch = _Watch(aws, sent, state.stack)
+    stack, ended = watch.follow(stack_id, spec.wait.timeout)
+    state = replace(state, events=(*state.events, *watch.events))
+    if not ended:
+        return _timed_out(spec, state, sent.call, stack)
+    # Somebody else's operation may have followed ours already.
+    status = watch.own_end() or stack.status
+    if status not in _GOALS.get(sent.call.action, SUCCEEDED):
+        cause = first_cause(aws, watch.events) or stack.status_reason or watch.why_unexplained()
+        way_out = f" {WAYS_OUT[status]}." if status in WAYS_OUT else ""
+        message = f"{sent.call.action} on {spec.title} ended in {status}: {cause.rstrip('. ')}.{way_out}"
+        return Awaited(state, TaskError(message, status, **report_events(state.events, spec.events_limit)))
+    if sent.call.action in _GOALS:
+        return Awaited(_with_stack(aws, state, spec, stack, state.deployed))
+    deployed = as_deployed(state.wanted, state.deployed) if state.wanted.resolved else read_deployed(aws, stack)
+    return Awaited(_with_stack(aws, state, spec, stack, deployed))
+
+
+def await_proposal(spec: StackSpec, aws: Aws, state: StackState, sent: Sent) -> Awaited:
+    name = sent.call.params["ChangeSetName"]
+    change_set = await_change_set(aws, spec.name, name, spec.wait.timeout)
+    removal = (deletion(spec.name, name, "CloudFormation cannot execute it"),)
+    if change_set.refused:
+        error = TaskError(f"CloudFormation refused the change set for {spec.title}: {refusal_cause(aws, change_set)}.")
+        # A new stack's shell outlives its change set, so that is a change whatever is removed.
+        return Awaited(state, error, undo=removal) if state.stack else Awaited(state, error, then=removal)
+    if change_set.empty:
+        return Awaited(replace(state, change_set=None), undo=removal)
+    return Awaited(replace(state, change_set=change_set, stack=state.stack or find_stack(aws, spec.name)))
+
+
+def _with_stack(aws: Aws, state: StackState, spec: StackSpec, stack: Stack, deployed: Deployed) -> StackState:
+    if stack.status == "DELETE_COMPLETE":
+        return replace(state, stack=None, deployed=Deployed())
+    resources = find_resources(aws, stack.stack_id) if spec.present else None
+    return replace(state, stack=stack, deployed=replace(deployed, stack=stack, resources=resources))
+
+
+def _timed_out(spec: StackSpec, state: StackState, call: Call, stack: Stack) -> Awaited:
+    late = f"{call.action} on {spec.title} has not ended after {spec.wait.timeout} s ({stack.status})"
+    events = report_events(state.events, spec.events_limit)
+    if not (spec.cancel_on_timeout and stack.status == "UPDATE_IN_PROGRESS"):
+        message = f"{late}, and goes on. Run again to wait for it, or raise wait_timeout."
+        return Awaited(state, TaskError(message, **events))
+    cancel = Call(
+        "cloudformation:CancelUpdateStack",
+        spec.name,
+        "cancel the update",
+        {"StackName": stack.stack_id},
+        errors=(Unneeded("ValidationError", "current stack status"), Unneeded("TokenAlreadyExistsException")),
+        token="ClientRequestToken",
+    )
+    message = f"{late}, so CloudFormation is told to cancel it and roll back. Raise wait_timeout to give it longer."
+    return Awaited(state, TaskError(message, **events), then=(cancel,))
+
+
+class _Watch:
+    def __init__(self, aws: Aws, sent: Sent, before: Stack | None) -> None:
         self._aws = aws
-        self._call = call
+        self._token = sent.token
         self._before = before
         self._events_allowed = True
         # This operation's events, oldest first.
         self.events: list[Reply] = []
 
-    def until_done(self, stack_id: str, timeout: int) -> Stack:
+    def follow(self, stack_id: str, timeout: int) -> tuple[Stack, bool]:
+        """Return the stack, and whether the operation has ended."""
         backoff = Backoff(self._aws.clock, timeout, LONGEST_POLL)
         seen_busy = False
         while True:
             stack = while_lagging(self._aws, lambda: self._poll(stack_id), [NOT_VISIBLE_YET])
             seen_busy |= stack.busy
-            if not stack.busy and self._is_after_the_operation(stack, seen_busy):
-                break
-            if not backoff.pause():
-                raise TaskError(
-                    f"{self._call.action} on {self._aws.subject} has not ended after {timeout} s ({stack.status}), "
-                    "and goes on. Run again to wait for it, or raise wait_timeout."
-                )
-        # Somebody else's operation may have followed ours already.
-        status = self._own_end() or stack.status
-        if status not in _GOALS.get(self._call.action, SUCCEEDED):
-            cause = self._first_cause(self.events) or stack.status_reason or "CloudFormation gave no reason"
-            way_out = f" {WAYS_OUT[status]}." if status in WAYS_OUT else ""
-            subject = self._aws.subject
-            raise TaskError(
-                f"{self._call.action} on {subject} ended in {status}: {cause.rstrip('. ')}.{way_out}", status
-            )
-        return stack
+            ended = not stack.busy and self._is_after_the_operation(stack, seen_busy)
+            if ended or not backoff.pause():
+                return stack, ended
+
+    def own_end(self) -> str | None:
+        statuses = [event["ResourceStatus"] for event in self.events if is_about_the_stack(event)]
+        return statuses[-1] if statuses and not is_busy(statuses[-1]) else None
+
+    def why_unexplained(self) -> str:
+        denied = "the reason is in its events, so allow cloudformation:DescribeStackEvents"
+        return "CloudFormation gave no reason" if self._events_allowed else denied
 
     def _is_after_the_operation(self, stack: Stack, seen_busy: bool) -> bool:
         """A lagging read still shows the stack as it was, and that must not pass for the outcome."""
-        before = self._before
-        if not before or (stack.stack_id, stack.status, stack.updated) != (
-            before.stack_id,
-            before.status,
-            before.updated,
-        ):
+        if not self._before or _moment(stack) != _moment(self._before):
             return stack.status != "REVIEW_IN_PROGRESS"
-        return self._own_end() == stack.status if self._events_allowed else seen_busy
-
-    def _own_end(self) -> str | None:
-        statuses = [event["ResourceStatus"] for event in self.events if _is_about_the_stack(event)]
-        return statuses[-1] if statuses and not is_busy(statuses[-1]) else None
+        return self.own_end() == stack.status if self._events_allowed else seen_busy
 
     def _poll(self, stack_id: str) -> Stack:
         stack = describe(self._aws, stack_id)
@@ -85,50 +138,13 @@ class Watch:
     def _new_events(self, stack_id: str) -> Iterator[Reply]:
         """The history comes newest first, and is read only as far back as this operation goes."""
         known = {event["EventId"] for event in self.events}
-        token = self._call.params["ClientRequestToken"]
         for page in self._aws.pages("cloudformation:DescribeStackEvents", StackName=stack_id):
-            ours = [event for event in page["StackEvents"] if event.get("ClientRequestToken") == token]
+            ours = [event for event in page["StackEvents"] if event.get("ClientRequestToken") == self._token]
             new = [event for event in ours if event["EventId"] not in known]
             yield from new
             if not new or new[-1] is not page["StackEvents"][-1]:
                 return
 
-    def _first_cause(self, events: list[Reply], prefix: str = "") -> str | None:
-        failure = next(filter(_is_real_failure, events), None)
-        if failure is None:
-            return None
-        name = prefix + failure["LogicalResourceId"]
-        if failure["ResourceType"] == NESTED_STACK and failure.get("PhysicalResourceId", "").startswith("arn:"):
-            with self._aws.unless_denied():
-                if cause := self._first_cause(self._nested_events(failure["PhysicalResourceId"]), f"{name}/"):
-                    return cause
-        return f"{name} ({failure['ResourceType']}) failed: {failure.get('ResourceStatusReason', 'no reason given')}"
 
-    def _nested_events(self, stack_id: str) -> list[Reply]:
-        """A nested stack's events need not carry our token, so they are told apart by time."""
-        started = self.events[0]["Timestamp"]
-        pages = self._aws.pages("cloudformation:DescribeStackEvents", StackName=stack_id)
-        history = (event for page in pages for event in page["StackEvents"])
-        try:
-            return list(itertools.takewhile(lambda event: event["Timestamp"] >= started, history))[::-1]
-        except AwsError as error:
-            if NO_SUCH_STACK.matches(error):
-                return []
-            raise
-
-
-def describe_event(event: Reply) -> str:
-    line = f"{event['ResourceType']} {event['LogicalResourceId']} {event['ResourceStatus']}"
-    return f"{line}: {event['ResourceStatusReason']}" if event.get("ResourceStatusReason") else line
-
-
-def _is_about_the_stack(event: Reply) -> bool:
-    return bool(event.get("PhysicalResourceId") == event["StackId"])
-
-
-def _is_real_failure(event: Reply) -> bool:
-    return (
-        event["ResourceStatus"].endswith("_FAILED")
-        and not _is_about_the_stack(event)
-        and not event.get("ResourceStatusReason", "").startswith(_SIDE_EFFECTS)
-    )
+def _moment(stack: Stack) -> Sequence[object]:
+    return stack.stack_id, stack.status, stack.updated

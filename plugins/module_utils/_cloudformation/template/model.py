@@ -1,31 +1,26 @@
-"""What can be told from a template: its parameters, whether it equals another, and what it hides."""
+"""A template as it is written: its parameters, its transforms, and the form in which a diff shows it."""
 
 from __future__ import annotations
 
-import enum
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from ..._masking import MASK
-from .syntax import Number, TemplateError, as_text, parse_tree
+from ..._masking import WITHHELD
+from .syntax import MAX_SIZE, Number, TemplateError, as_text, parse_tree, walk
 
 NESTED_STACK = "AWS::CloudFormation::Stack"
-NESTED = "the template has nested stacks"
+# An object that is stored by the hash of its content cannot change behind its address.
+BY_CONTENT = re.compile(r"/steady-aws/[0-9a-f]{64}\b")
 
-_UNREADABLE = re.compile(r"[?\x80-\U0010ffff]+")
-_UNPINNED_REFERENCE = re.compile(r"\{\{resolve:(?!ssm(-secure)?:[^:{}]+:\d+\}\})")
-_NOT_AN_UPDATE = ("Description", "Metadata", "AWSTemplateFormatVersion")
-
-
-class Likeness(enum.Enum):
-    SAME = enum.auto()
-    # CloudFormation reads text outside ASCII back as question marks, and a match after that proves nothing.
-    SAME_WHERE_READABLE = enum.auto()
-    # Only the description, the metadata or the quoting of values differs. CloudFormation may see no update in that.
-    PERHAPS_COSMETIC = enum.auto()
-    DIFFERENT = enum.auto()
+_SSM_TYPE = "AWS::SSM::Parameter::Value<"
+_OWN_TRANSFORM = re.compile(r"AWS::(Serverless-2016-10-31|LanguageExtensions|SecretsManager-[0-9-]+)")
+# CloudFormation adds a line break to a template over 16 KB.
+_GAINS_LINE_BREAK = 16000
+_NO_SYNTAX = "\ue000"
 
 
 @dataclass(frozen=True)
@@ -35,12 +30,31 @@ class Declaration:
     no_echo: bool = False
     allowed: tuple[str, ...] = ()
 
+    @property
+    def names_ssm_parameter(self) -> bool:
+        return self.kind.startswith(_SSM_TYPE)
+
+    def value_of(self, text: str) -> str | list[str]:
+        """Return what a Ref gives. CloudFormation trims the items of a list, and nothing else."""
+        is_list = "CommaDelimitedList" in self.kind or "List<" in self.kind
+        return [item.strip() for item in text.split(",")] if is_list else text
+
 
 class Template:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, own: bool = True, tree: dict[str, Any] | None = None) -> None:
         self.text = text.lstrip("\ufeff")
-        self.tree = parse_tree(self.text)
+        gains = _GAINS_LINE_BREAK < len(self.text) < MAX_SIZE and not self.text.endswith("\n")
+        self.tree = tree or parse_tree(f"{self.text}\n" if gains else self.text, own)
         self.declarations = {name: _declaration(name, body) for name, body in self.section("Parameters").items()}
+
+    @classmethod
+    def stored(cls, text: str) -> Template:
+        """CloudFormation gives text outside ASCII back as question marks, which YAML could take for syntax."""
+        with suppress(TemplateError):
+            if "?" in text:
+                defused = cls(text.lstrip("?").replace("?", _NO_SYNTAX), own=False)
+                return cls(text, tree=respelt(defused.tree, lambda part: part.replace(_NO_SYNTAX, "?")))
+        return cls(text, own=False)
 
     def section(self, name: str) -> dict[str, Any]:
         section = self.tree.get(name) or {}
@@ -53,64 +67,75 @@ class Template:
         entries = self.section(section).items()
         return {name: body for name, body in entries if isinstance(body, dict) and not name.startswith("Fn::")}
 
-    def likeness(self, deployed: Template) -> Likeness:
-        if self.tree == deployed.tree:
-            return Likeness.SAME
-        if as_read_back(self.tree) == as_read_back(deployed.tree):
-            return Likeness.SAME_WHERE_READABLE
-        ours, theirs = (
-            as_read_back({name: body for name, body in tree.items() if name not in _NOT_AN_UPDATE}, unquoted=True)
-            for tree in (self.tree, deployed.tree)
+    @property
+    def secret_names(self) -> set[str]:
+        return {name for name, declared in self.declarations.items() if declared.no_echo}
+
+    @property
+    def transforms(self) -> set[str]:
+        return {name for name, _location in self._transforms}
+
+    @property
+    def is_opaque(self) -> bool:
+        """Whether macros, includes or modules make parts of it that are not written here."""
+        return not all(map(_OWN_TRANSFORM.fullmatch, self.transforms))
+
+    def changeable_transforms(self) -> list[str]:
+        """Name those that can make something else of the same template tomorrow."""
+        return sorted(
+            {
+                name
+                for name, location in self._transforms
+                if not _OWN_TRANSFORM.fullmatch(name) and not (name == "AWS::Include" and BY_CONTENT.search(location))
+            }
         )
-        return Likeness.PERHAPS_COSMETIC if ours == theirs else Likeness.DIFFERENT
 
-    def blind_spots(self) -> Iterator[str]:
-        """Yield the reasons why deploying the same template again may still change something."""
-        texts = list(_texts(self.tree))
-        types = [str(resource.get("Type")) for resource in self.entries("Resources").values()]
-        if "Transform" in self.tree or "Fn::Transform" in texts or any(kind.endswith("::MODULE") for kind in types):
-            yield "the template uses a transform or a module"
-        if NESTED_STACK in types:
-            yield NESTED
-        if any(map(has_dynamic_reference, texts)):
-            yield "the template has dynamic references"
+    @cached_property
+    def _transforms(self) -> list[tuple[str, str]]:
+        return list(self._find_transforms())
 
-    def secret_outputs(self) -> Collection[str]:
-        """Name the outputs that are built from a NoEcho parameter. CloudFormation does not mask them."""
-        secrets = [name for name, declared in self.declarations.items() if declared.no_echo]
-        return [
-            output
-            for output, body in self.entries("Outputs").items()
-            if any(_refers_to(body.get("Value"), name) for name in secrets)
+    def _find_transforms(self) -> Iterator[tuple[str, str]]:
+        """Yield the name of each, with the location of an include."""
+        embedded = [
+            node["Fn::Transform"] for node in walk(self.tree) if isinstance(node, dict) and "Fn::Transform" in node
         ]
+        for used in filter(None, [self.tree.get("Transform"), *embedded]):
+            for transform in used if isinstance(used, list) else [used]:
+                match transform:
+                    case {"Name": name, "Parameters": {"Location": str(location)}}:
+                        yield as_text(name), location
+                    case {"Name": name} | name:
+                        yield as_text(name), ""
+        for resource in self.entries("Resources").values():
+            if (kind := as_text(resource.get("Type"))).endswith("::MODULE"):
+                yield kind, ""
 
-    def secret_defaults(self) -> list[str]:
-        defaults = (declared.default for declared in self.declarations.values() if declared.no_echo)
-        return [line for default in defaults for line in (default or "").splitlines()]
-
-    def view(self, secret_names: Collection[str]) -> Any:
+    def without_secrets(self, secret_names: Collection[str]) -> dict[str, Any]:
         parameters = {
-            name: {key: MASK if key in ("Default", "AllowedValues") else item for key, item in body.items()}
+            name: {key: WITHHELD if key in ("Default", "AllowedValues") else item for key, item in body.items()}
             for name, body in self.section("Parameters").items()
             if name in secret_names or self.declarations[name].no_echo
         }
-        masked = {"Parameters": {**self.section("Parameters"), **parameters}} if parameters else {}
-        return _printable({**self.tree, **masked})
+        return {**self.tree, **({"Parameters": {**self.section("Parameters"), **parameters}} if parameters else {})}
 
 
-def as_read_back(node: Any, unquoted: bool = False) -> Any:
-    if isinstance(node, Mapping):
-        pairs = ((as_read_back(key), as_read_back(item, unquoted)) for key, item in node.items())
-        return sorted(pairs, key=lambda pair: pair[0])
+def respelt(node: Any, spell: Callable[[str], str]) -> Any:
+    if isinstance(node, dict):
+        return {spell(key): respelt(item, spell) for key, item in node.items()}
     if isinstance(node, list):
-        return [as_read_back(item, unquoted) for item in node]
-    if isinstance(node, str):
-        return _UNREADABLE.sub("?", node)
-    return as_text(node) if unquoted and node is not None else node
+        return [respelt(item, spell) for item in node]
+    return spell(node) if isinstance(node, str) else node
 
 
-def has_dynamic_reference(text: str) -> bool:
-    return bool(_UNPINNED_REFERENCE.search(text))
+def for_reading(node: Any) -> Any:
+    """Return plain data, with scripts split into lines, so that a diff shows the one line that changed."""
+    if isinstance(node, dict):
+        return {key: for_reading(item) for key, item in node.items()}
+    if isinstance(node, list):
+        return [for_reading(item) for item in node]
+    if isinstance(node, Number):
+        return int(node.text) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", node.text) else f"{node.text} (number)"
+    return node.splitlines(keepends=True) if isinstance(node, str) and "\n" in node.rstrip() else node
 
 
 def _declaration(name: str, body: Any) -> Declaration:
@@ -122,30 +147,3 @@ def _declaration(name: str, body: Any) -> Declaration:
         no_echo=as_text(body.get("NoEcho")).lower() == "true",
         allowed=tuple(map(as_text, body.get("AllowedValues", ()))),
     )
-
-
-def _texts(node: Any) -> Iterator[str]:
-    if isinstance(node, str):
-        yield node
-    elif isinstance(node, (dict, list)):
-        for child in (*node, *node.values()) if isinstance(node, dict) else node:
-            yield from _texts(child)
-
-
-def _refers_to(node: Any, parameter: str) -> bool:
-    if isinstance(node, dict):
-        return node.get("Ref") == parameter or _refers_to(list(node.values()), parameter)
-    if isinstance(node, list):
-        return any(_refers_to(item, parameter) for item in node)
-    return isinstance(node, str) and f"${{{parameter}}}" in node
-
-
-def _printable(node: Any) -> Any:
-    """Split scripts into lines, so that a diff shows the one line that changed."""
-    if isinstance(node, dict):
-        return {key: _printable(item) for key, item in node.items()}
-    if isinstance(node, list):
-        return [_printable(item) for item in node]
-    if isinstance(node, Number):
-        return int(node.text) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", node.text) else f"{node.text} (number)"
-    return node.splitlines(keepends=True) if isinstance(node, str) and "\n" in node.rstrip() else node

@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
-from .model import Template
+from .model import NESTED_STACK, Template
 from .syntax import MAX_SIZE, TemplateError, as_text, walk
 
 # Stands in a name for the items of a loop whose collection is not known.
 ANY_ITEM = "*"
 
+_URL_PROPERTIES = {NESTED_STACK: "TemplateURL", "AWS::Serverless::Application": "Location"}
 _NO_VALUE = {"Ref": "AWS::NoValue"}
 _VARIABLE = re.compile(r"\$\{([^${}]*)\}")
 _MOST_WORK = 16 * MAX_SIZE
@@ -24,10 +25,35 @@ Scope = Mapping[str, Any]
 class Resolved:
     """What cannot be worked out stays a function. Text with a gap in it is always an Fn::Join with no separator."""
 
-    resources: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    outputs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    template: Template
+    values: Scope = field(repr=False)
+    resources: Mapping[str, Mapping[str, Any]]
+    outputs: Mapping[str, Mapping[str, Any]]
     # What the functions that stayed still depend on, and the sections that only a transform reads.
-    shared: Mapping[str, Any] = field(default_factory=dict)
+    shared: Mapping[str, Any]
+
+    def nested(self) -> dict[str, NestedStack]:
+        found = {}
+        for name, resource in self.resources.items():
+            if url_property := _URL_PROPERTIES.get(as_text(resource.get("Type"))):
+                properties = _as_mapping(resource.get("Properties"))
+                found[name] = NestedStack(properties.get(url_property), _as_mapping(properties.get("Parameters")))
+        return found
+
+
+class NestedStack(NamedTuple):
+    location: Any
+    parameters: Mapping[str, Any]
+
+
+class Nest(Protocol):
+    """A template with those of its nested stacks. `resolved` is None for one that could not be read."""
+
+    @property
+    def resolved(self) -> Resolved | None: ...
+
+    @property
+    def children(self) -> Mapping[str, Nest]: ...
 
 
 def resolve(template: Template, values: Scope) -> Resolved:
@@ -35,9 +61,16 @@ def resolve(template: Template, values: Scope) -> Resolved:
     resolver = _Resolver(template, values)
     resources, outputs = resolver.section("Resources"), resolver.section("Outputs")
     shared = {
-        name: resolver.value(template.tree[name], values) for name in ("Globals", "Hooks") if name in template.tree
+        name: resolver.value(body, values) for name, body in template.tree.items() if name in ("Globals", "Hooks")
     }
-    return Resolved(resources, outputs, {**shared, **resolver.unsettled})
+    return Resolved(template, values, resources, outputs, {**shared, **resolver.unsettled})
+
+
+def flattened(nest: Nest, prefix: str = "") -> Iterator[tuple[str, Resolved | None]]:
+    """Yield each template of the tree, with what goes before its logical ids, such as Child/."""
+    yield prefix, nest.resolved
+    for name, child in nest.children.items():
+        yield from flattened(child, f"{prefix}{name}/")
 
 
 def names_in(node: Any) -> Iterator[tuple[str, str]]:
@@ -54,7 +87,11 @@ def _pattern(name: Any) -> str:
     return name if isinstance(name, str) else ANY_ITEM
 
 
-def _is_plain(node: Any) -> bool:
+def _as_mapping(node: Any) -> Mapping[str, Any]:
+    return node if isinstance(node, dict) else {}
+
+
+def is_plain(node: Any) -> bool:
     return node is not None and not isinstance(node, (dict, list))
 
 
@@ -110,7 +147,7 @@ class _Resolver:
                     items = self.value(collection, scope)
                     for item in items if isinstance(items, list) else [items]:
                         self._spend(8 + len(scope))
-                        text = as_text(item) if _is_plain(item) else ANY_ITEM
+                        text = as_text(item) if is_plain(item) else ANY_ITEM
                         letters = re.sub(r"[^A-Za-z0-9*]", "", text)
                         for name, entry, inner in self._unrolled(fragment, {**scope, variable: item}):
                             name = name.replace(f"${{{variable}}}", text).replace(f"&{{{variable}}}", letters)
@@ -136,7 +173,7 @@ class _Resolver:
     def _look_up(self, name: Any, first: Any, second: Any, argument: Any) -> Any:
         found = mappings = self._template.section("Mappings")
         for key in (name, first, second):
-            if not (_is_plain(key) and isinstance(found, dict) and as_text(key) in found):
+            if not (is_plain(key) and isinstance(found, dict) and as_text(key) in found):
                 self.unsettled["Mappings"] = mappings
                 return {"Fn::FindInMap": argument}
             found = found[as_text(key)]
@@ -162,7 +199,7 @@ class _Resolver:
                     pieces = [part]
             for piece in pieces:
                 self._spend(len(piece) if isinstance(piece, str) else 8)
-                if _is_plain(piece):
+                if is_plain(piece):
                     joined[-1] += as_text(piece)
                 else:
                     joined += [piece, ""]
@@ -188,7 +225,7 @@ class _Resolver:
                 return expression
             case {"Condition": name}:
                 return self._holds(name)
-            case {"Fn::Equals": [first, second]} if _is_plain(first) and _is_plain(second):
+            case {"Fn::Equals": [first, second]} if is_plain(first) and is_plain(second):
                 texts = as_text(first), as_text(second)
                 # Two texts that read back with question marks may or may not have been equal.
                 return None if all("?" in text or not text.isascii() for text in texts) else texts[0] == texts[1]

@@ -1,0 +1,111 @@
+"""A CloudFormation stack as a resource."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from .._aws.api import Aws
+from .._converge.plan import Key, Plan
+from .._converge.resource import Resource, Result
+from .._converge.view import View
+from .._inputs import Options
+from .._masking import MASK, mask
+from .._policy.statements import UNKNOWN
+from .parameters import supplied_texts
+from .plan import plan_stack
+from .read import read_stack
+from .report import report_events, report_progress, report_stack
+from .spec import parse_stack
+from .stack import NOT_VISIBLE_YET
+from .state import StackState
+from .template.resolve import flattened
+from .template.secrets import secret_defaults, spellings
+from .view import view_stack
+
+if TYPE_CHECKING:
+    from .._policy.change import PolicyChange
+
+_READS = (
+    "DescribeStacks",
+    "GetTemplate",
+    "ListStackResources",
+    "DescribeStackEvents",
+    "DescribeEvents",
+    "DescribeChangeSet",
+)
+_ON_ITS_OWN = (
+    *(
+        "GetTemplateSummary",
+        "GetStackPolicy",
+        "ListChangeSets",
+        "CreateChangeSet",
+        "ExecuteChangeSet",
+        "DeleteChangeSet",
+    ),
+    *("CreateStack", "UpdateStack", "DeleteStack", "CancelUpdateStack", "ContinueUpdateRollback"),
+    *("SetStackPolicy", "UpdateTerminationProtection", "TagResource", "UntagResource"),
+)
+
+
+class StackResource(Resource[StackState]):
+    lagging_reads = (NOT_VISIBLE_YET,)
+    # Requests name other stacks and buckets too, which are only read.
+    upkeep = (
+        ("StackName", [f"cloudformation:{operation}" for operation in _READS]),
+        ("OwnStack", [f"cloudformation:{operation}" for operation in _ON_ITS_OWN]),
+        ("OwnBucket", ["s3:GetBucketLocation", "s3:GetObject", "s3:PutObject", "s3:DeleteObject"]),
+        ("RoleARN", ["iam:PassRole"]),
+    )
+
+    def __init__(self, options: Options) -> None:
+        self._spec = spec = parse_stack(options)
+        self.key, self.title, self.wait = Key("stack", spec.name), spec.title, spec.wait
+        named = {"StackName": spec.name, "RoleARN": spec.role_arn, "Bucket": spec.template_bucket}
+        named.update(OwnStack=spec.name, OwnBucket=spec.template_bucket)
+        self.named_by = {parameter: value for parameter, value in named.items() if value}
+
+    def read(self, aws: Aws) -> StackState:
+        return read_stack(aws, self._spec)
+
+    def plan(self, current: StackState) -> Plan[StackState]:
+        return plan_stack(current, self._spec)
+
+    def view(self, state: StackState) -> View:
+        return view_stack(state, self._spec)
+
+    def report(self, aws: Aws, state: StackState, changed: bool) -> Result:
+        result = report_stack(state, self._spec, changed)
+        return {**result, **mask({key: result[key] for key in ("events", "log", "undetermined")}, self.secrets(state))}
+
+    def on_failure(self, state: StackState | None) -> Result:
+        return report_progress(state, self._spec) if state else report_events((), 0)
+
+    def locate(self, state: StackState) -> Key:
+        return self.key._replace(account=state.stack.stack_id.split(":")[4]) if state.stack else self.key
+
+    def policies(self, aws: Aws, before: StackState, after: StackState) -> Iterable[PolicyChange]:
+        from .access import access_changes
+
+        return access_changes(aws, before, self._spec)
+
+    def secrets(self, state: StackState | None) -> Iterable[str]:
+        texts = set(self._secret_texts(state or StackState())) - {MASK, UNKNOWN}
+        return [spelling for text in texts for spelling in spellings(text)]
+
+    def _secret_texts(self, state: StackState) -> Iterator[str]:
+        """A supplied value is secret until its declaration shows otherwise."""
+        template, parameters = self._spec.template, state.wanted.parameters
+        public = {parameter.name for parameter in parameters if not parameter.secret}
+        if template and not parameters:
+            public = set(template.declarations) - template.secret_names
+        for name, value in self._spec.parameters.items():
+            yield from () if name in public else supplied_texts(value)
+        yield from (parameter.value for parameter in parameters if parameter.secret)
+        known = [
+            resolved.template
+            for side in (state.wanted, state.deployed)
+            for _path, resolved in flattened(side)
+            if resolved
+        ]
+        yield from (default for each in filter(None, [template, *known]) for default in secret_defaults(each))

@@ -1,0 +1,134 @@
+"""The access that a stack grants, the guard, and the approved plan."""
+
+import json
+
+import pytest
+
+from tests.sandbox import faults
+from tests.support import TRUST, allow, operations, queue, template
+
+NO_NEW_ACCESS = {"guard": {"no_new_access": True}}
+
+
+def role(action, resource="*"):
+    policies = [{"PolicyName": "app", "PolicyDocument": allow(action, resource)}]
+    return {"Type": "AWS::IAM::Role", "Properties": {"AssumeRolePolicyDocument": TRUST, "Policies": policies}}
+
+
+def parent(url, **parameters):
+    return {"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": url, "Parameters": parameters}}
+
+
+def gained(result):
+    return [(item["subject"], item["actions"]) for item in result["access"]["gained"]]
+
+
+def test_a_parameter_that_widens_a_role_is_said_and_refused(sandbox, stack):
+    body = template({"Action": {"Type": "String"}}, Web=role({"Ref": "Action"}))
+    stack(template_body=body, template_parameters={"Action": "s3:Get*"})
+    wider = {"template_parameters": {"Action": "sqs:SendMessage"}}
+    assert gained(stack(**wider, check=True, diff=True)) == [("role Web in stack app", ["sqs:SendMessage"])]
+    assert "sqs:SendMessage" in stack(**wider, **NO_NEW_ACCESS, fails=True)["msg"]
+    assert sandbox.writes == []
+    assert stack(template_parameters={"Action": "s3:GetObject"}, **NO_NEW_ACCESS)["access"]["verdict"] == "narrower"
+    assert stack(state="absent", **NO_NEW_ACCESS)["access"]["verdict"] == "narrower"
+
+
+def test_a_childs_roles_are_judged_and_one_that_cannot_be_read_is_unknown(sandbox, upload, stack):
+    body = template(Child=parent(upload("child", template(Web=role("s3:GetObject")))))
+    stack(template_body=body)
+    assert stack(tags={"a": "b"}, **NO_NEW_ACCESS)["access"]["verdict"] == "same"
+    upload("child", template(Web=role(["s3:GetObject", "s3:PutObject"])))
+    assert gained(stack(check=True, diff=True)) == [("role Web in stack app/Child", ["s3:PutObject"])]
+    sandbox.on("s3:GetObject", faults.deny)
+    assert stack(**NO_NEW_ACCESS, fails=True)["access"]["verdict"] == "unknown"
+
+
+def test_a_value_that_the_parent_may_change_is_not_taken_to_stay(upload, stack):
+    url = upload("child", template({"Arn": {"Type": "String"}}, Web=role("sqs:SendMessage", {"Ref": "Arn"})))
+
+    def body(name):
+        return template(Queue=queue(QueueName=name), Child=parent(url, Arn={"Fn::GetAtt": "Queue.Arn"}))
+
+    stack(template_body=body("a"))
+    stack(template_body=body("b"), **NO_NEW_ACCESS, fails=True)
+
+
+def test_executing_a_change_set_is_judged(sandbox, stack):
+    stack(template_body=template(Web=role("s3:GetObject")))
+    review = stack(template_body=template(Web=role("iam:PassRole")), create_changeset=True)
+    execute = {"execute_changeset": True, "changeset_name": review["change_set_id"]}
+    assert "iam:PassRole" in stack(**execute, guard={"never": ["iam:*"]}, fails=True)["msg"]
+    assert sandbox.writes == []
+
+
+@pytest.fixture
+def approve(stack, notes):
+    def approve(*tasks):
+        notes.clear()
+        for options in tasks:
+            stack(**options, check=True, briefing={"reported": True}, same_run=True)
+        return {"briefing": {"approved": list(notes["records"])}}
+
+    return approve
+
+
+PARAMETERS = {"Delay": {"Type": "Number", "Default": 1}, "Key": {"Type": "String", "NoEcho": True}}
+BODY = template(PARAMETERS, Queue=queue(DelaySeconds={"Ref": "Delay"}, Tags=[{"Key": "k", "Value": {"Ref": "Key"}}]))
+
+
+def deploy(delay, key="first-one", **options):
+    return {"template_body": BODY, "template_parameters": {"Delay": delay, "Key": key}, **options}
+
+
+@pytest.mark.parametrize("more", [{}, {"preview": True}, {"import_existing_resources": True}])
+def test_what_was_reviewed_is_applied_and_free_places_stay_free(stack, approve, more):
+    for delay in (2, 3):
+        approved = approve(deploy("known-after-apply", **more))
+        assert stack(**deploy(delay, "second-one", **more), **approved)["changed"]
+        assert not stack(**deploy(delay, "second-one", **more), **approved)["changed"]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        deploy(3),
+        deploy(2, tags={"a": "b"}),
+        deploy(2, template_body={**BODY, "Outputs": {"New": {"Value": "x"}}}),
+        {"state": "absent"},
+    ],
+)
+def test_what_was_not_reviewed_is_refused(sandbox, stack, approve, other):
+    stack(**deploy(1))
+    approved = approve(deploy(2))
+    assert "the playbook has changed" in stack(**other, **approved, fails=True)["msg"]
+    assert sandbox.writes == []
+
+
+def test_an_update_since_the_review_is_refused(stack, approve):
+    stack(**deploy(1))
+    approved = approve(deploy(2))
+    stack(**deploy(5))
+    assert (
+        "AWS has changed since the review (parameter Delay differs" in stack(**deploy(2), **approved, fails=True)["msg"]
+    )
+
+
+def test_a_change_set_that_was_replaced_since_the_review_is_refused(sandbox, stack, approve):
+    execute = {"execute_changeset": True, "changeset_name": "release"}
+    stack(**deploy(1))
+    stack(**deploy(2), create_changeset=True, changeset_name="release")
+    approved = approve(execute)
+    stack(**deploy(3), create_changeset=True, changeset_name="release")
+    stack(**execute, **approved, fails=True)
+    assert sandbox.writes == []
+
+
+def test_a_large_template_with_a_secret_default_leaves_no_hash_in_the_review(sandbox, upload, stack, approve):
+    body = json.dumps(template({"Key": {"Type": "String", "NoEcho": True, "Default": "weak"}})) + " " * 52000
+    options = {"template_body": body, "template_bucket": "templates"}
+    approved = approve(options)
+    stack(**options, **approved)
+    assert operations(sandbox.writes) == ["PutObject", "CreateStack"]
+    digest = sandbox.sent("cloudformation:CreateStack")[0]["TemplateURL"].rpartition("/")[2]
+    assert digest not in json.dumps(approved)
