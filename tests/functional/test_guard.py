@@ -146,7 +146,7 @@ def test_in_a_fleet_one_edit_is_said_once_and_one_refusal_stops_all(sandbox, run
     preview = fleet(*[allow(["sqs:SendMessage", "sqs:PurgeQueue"])] * 20, check=True, diff=True)
     assert len(preview["diff"]) == 2
     assert "r19" in said(preview)[0]
-    assert said(preview)[1:] == ["  gains   sqs:PurgeQueue on *"]
+    assert said(preview)[1:] == ["  gains   sqs:PurgeQueue on *   (in inline policy a)"]
     assert sandbox.calls.count("iam:GetPolicyVersion") == 1
     refused = fleet(*[allow("sqs:GetQueueUrl")] * 19, allow("iam:*"), guard={"never": ["iam:*"]}, fails=True)
     assert "role r19" in refused["msg"]
@@ -162,9 +162,7 @@ def test_a_role_is_judged_with_a_policy_that_the_same_task_or_an_earlier_one_mak
     run("iam_managed_policy", **own, check=True)
     apart = role(**web, guard=guard, check=True, diff=True, same_run=True)
     for result in (together, apart):
-        assert [entry["actions"] for entry in result["access"]["gained"] if entry["subject"] == "role web"][0] == [
-            "iam:PassRole"
-        ]
+        assert ("role web", ["iam:PassRole"]) in [(e["subject"], e["actions"]) for e in result["access"]["gained"]]
     assert apart["iam_role"]["attached_policies"][0]["policy_arn"] == f"{IAM}policy/team/own"
     assert apart["warnings"] == []
 

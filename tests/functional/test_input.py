@@ -102,7 +102,7 @@ def test_absent_honours_the_path(sandbox, aws, run):
         ("iam_role", green),
         ("iam_role", {**green, "name": "gone", "delete_instance_profile": True}),
         ("iam_managed_policy", green),
-        ("iam_roles", {"roles": [green, {"name": "other", "state": "absent"}], "policies": [green]}),
+        ("iam_roles", {"roles": [green, {"name": "other", "state": "absent"}], "policies": [{**green}]}),
     ):
         assert "so it was not deleted" in run(module, **options, fails=True)["msg"]
         assert sandbox.writes == []

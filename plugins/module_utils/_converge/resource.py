@@ -98,6 +98,10 @@ class Resource(ABC, Generic[State]):
         """Return the key with all that `state` tells, such as the account."""
         return self.key
 
+    def on_failure(self, state: State | None) -> Result:
+        """Return keys that help to understand a failure."""
+        return {}
+
     def secrets(self, state: State | None) -> Iterable[str]:
         """Return the texts to mask in messages. `state` is None until a read has succeeded."""
         return ()

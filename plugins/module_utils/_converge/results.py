@@ -50,7 +50,7 @@ def _own_result(run: Run[Any]) -> Result:
     run.attempt(report)
     secrets = run.secrets()
     if run.error:
-        outcome = mask(run.error.result(), secrets)
+        outcome = mask({**run.resource.on_failure(run.state), **run.error.result()}, secrets)
         outcome["msg"] = printable(outcome["msg"])
     steps = ((step.call, step.applied or step.in_doubt) for step in run.executor.steps)
     plan = [

@@ -35,7 +35,7 @@ _CHANGED_MEANWHILE = (Outdated("LimitExceeded", "version"), Outdated("NoSuchEnti
 
 def plan_policy(policy: Policy, spec: PolicySpec) -> Plan[Policy]:
     versions = ["iam:ListPolicyVersions"] if spec.only_version or policy.other_versions is not None else []
-    users = [] if spec.present else ["iam:ListEntitiesForPolicy"]
+    users = [] if spec.present else ["iam:ListEntitiesForPolicy", "iam:ListPolicies"]
     plan = functools.partial(Plan, later_reads=("iam:GetPolicy", "iam:GetPolicyVersion", *versions, *users))
     if not spec.present:
         return plan(Policy(policy.arn), tuple(_delete(policy, policy.summary, spec)) if policy.summary else ())

@@ -27,7 +27,7 @@ def role_changes(
             aws, after, inline if after is None or after.inline is None else after.inline, roster, planned=True
         )
         yield PolicyChange(title, "identity", old, new)
-    trusts = [{"the trust policy": role.trust} if role else {} for role in (before, after)]
+    trusts = [{"the trust policy": role.trust} if role and not role.trusts_nobody else {} for role in (before, after)]
     if not (before and after and equivalent(before.trust, after.trust)):
         yield PolicyChange(title, "trust", Policies(trusts[0]), Policies(trusts[1]))
 

@@ -14,17 +14,11 @@ from ..._policy.statements import principals, quota_size, trusted_roles
 from ...policy import equivalent
 from ..rules import UNKNOWN_NAME_PATIENCE, is_aws_managed, require_deletable_at, require_unchanged, retag
 from . import calls
-from .read import NOTHING, Profile, Role
+from .read import NOTHING, TRUST_NOBODY, Profile, Role
 from .spec import RoleSpec
 
 _INLINE_QUOTA = 10240
 _ALLOWED_WHEN_SERVICE_LINKED = ("iam:TagRole", "iam:UntagRole", "iam:UpdateRole")
-
-# IAM refuses a principal that does not exist yet, so a role that names one starts out trusting nobody.
-TRUST_NOBODY = {
-    "Version": "2012-10-17",
-    "Statement": [{"Effect": "Deny", "Principal": {"AWS": "*"}, "Action": "sts:AssumeRole"}],
-}
 
 
 class RoleState(NamedTuple):

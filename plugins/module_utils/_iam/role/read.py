@@ -10,10 +10,15 @@ from ..._aws.api import Aws
 from ..._aws.connection import Reply
 from ..._aws.shapes import last_segment, snake_case, stored_policy
 from ..._aws.tags import Tags, from_aws
-from ...policy import Document
+from ...policy import Document, equivalent
 from ..rules import NO_SUCH_ENTITY
 
 NOTHING: Mapping[str, Any] = MappingProxyType({})
+# IAM refuses a principal that does not exist yet, so a role that names one starts out trusting nobody.
+TRUST_NOBODY = {
+    "Version": "2012-10-17",
+    "Statement": [{"Effect": "Deny", "Principal": {"AWS": "*"}, "Action": "sts:AssumeRole"}],
+}
 
 
 class Role(NamedTuple):
@@ -36,6 +41,11 @@ class Role(NamedTuple):
     @property
     def service_linked(self) -> bool:
         return self.path.startswith("/aws-service-role/")
+
+    @property
+    def trusts_nobody(self) -> bool:
+        """The first test only spares most roles the second."""
+        return "Allow" not in str(self.trust) and equivalent(self.trust, TRUST_NOBODY)
 
     def report(self) -> dict[str, Any]:
         boundary = {"permissions_boundary_arn": self.boundary, "permissions_boundary_type": "Policy"}

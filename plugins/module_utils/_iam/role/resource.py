@@ -15,7 +15,7 @@ from ..._policy.statements import UNKNOWN
 from ..roster import Roster
 from ..rules import NO_SUCH_ENTITY, NOT_VISIBLE_YET, is_aws_managed
 from . import read
-from .plan import TRUST_NOBODY, RoleState, blank_role, plan_role, wanted_role
+from .plan import RoleState, blank_role, plan_role, wanted_role
 from .read import Role
 from .spec import RoleSpec, parse_role
 
@@ -185,7 +185,7 @@ def role_view(role: Role | None) -> dict[str, Result]:
     settings = {"path": role.path, "max_session_duration": role.max_session_duration}
     view: dict[str, Result] = {
         SETTINGS: {**settings, "description": role.description or None, "boundary": role.boundary or None},
-        "trust policy": {} if _trusts_nobody(role) else {"": role.trust},
+        "trust policy": {} if role.trusts_nobody else {"": role.trust},
         "managed policy": dict.fromkeys(role.attached, "attached"),
         "tag": dict(role.tags),
         # A new role's Arn can briefly hold its unique id.
@@ -196,7 +196,3 @@ def role_view(role: Role | None) -> dict[str, Result]:
     if role.profiles is not None:
         view["in instance profile"] = {name.lower(): True for name in role.profiles}
     return view
-
-
-def _trusts_nobody(role: Role) -> bool:
-    return "Allow" not in str(role.trust) and same(role.trust, TRUST_NOBODY)
