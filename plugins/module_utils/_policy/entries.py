@@ -19,7 +19,7 @@ from .gains import Gain
 from .globs import Glob
 from .phrases import condition_phrase
 from .rules import Rule
-from .statements import Kind
+from .statements import UNKNOWN, Kind
 
 Entry = dict[str, Any]
 
@@ -106,6 +106,7 @@ def _outline(gain: Gain, kind: Kind, lost: bool) -> Entry:
             if clause.negated and not clause.key and gain.names[clause.part] == ("*",):
                 outline[f"except_{lower(clause.part)}s"] = list(dict.fromkeys(glob.text for glob in clause.globs))
     if question.lifted_deny:
+        outline["by_deny"] = True
         outline["because"] = f"a Deny in {question.lifted_deny.source} {'now' if lost else 'no longer'} covers it"
     elif question.lifted_boundary:
         outline["because"] = f"the boundary {'now' if lost else 'no longer'} keeps it out"
@@ -126,9 +127,10 @@ def _entry(group: _Group, kind: Kind, lost: bool) -> Entry:
     widest = entry["actions"][0]
     gain, actions = next((gain, glob) for gain in group.gains for glob in gain.actions if glob.text == widest)
     request = polished(gain, actions)
-    if not gain.question.admits(request):
+    unmet = _unmet_condition(gain.question.outside.rules, request)
+    if UNKNOWN in str(unmet) or not gain.question.admits(request):
         entry["because"] = "depending on text that is not known yet"
-    elif len(group.gains) == 1 and (unmet := _unmet_condition(gain.question.outside.rules, request)):
+    elif unmet and len(group.gains) == 1:
         entry["because"] = f"{'now' if lost else 'before,'} only when {condition_phrase(unmet)}"
     return {**entry, "example": shown(request, gain.question, actions, kind != "identity")}
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from .clauses import PRINCIPAL, Clause
 from .gains import Access
-from .globs import RUN, Glob
+from .globs import RUN, WILDCARDS, Glob
 from .patterns import principal_patterns, text_pattern
 from .providers import shared_provider
 from .rules import ALLOW_ALL, Rule
@@ -22,6 +22,7 @@ _OTHER_CONFINING_KEYS = (
 )
 # The start of a claim up to the end of the customer's name, as in repo:octo/ or organization:acme: or octo/.
 _CUSTOMER = re.compile(r"(\w+:)?[^:/]+/|\w+:[^:/]+:")
+_ARN_WITH_ACCOUNT = re.compile(r"([^:]*:){4}[^:*]+:")
 _ARN_WITH_OWNER = re.compile(r"arn:[^:]*:([^:]*:[^:]*:[^:*?]+:|s3:::[^*?/]+(/|$))")
 _WIDEST_NETWORK = 2**24, 2**96
 
@@ -35,8 +36,12 @@ SERVICES = _rule(Clause(PRINCIPAL, tuple(principal_patterns("Service", "*"))))
 
 def serves_named_accounts(rule: Rule) -> bool:
     """Tell whether the rule says on behalf of which accounts a service may call."""
-    keys = ("aws:sourceaccount", "aws:sourceowner")
-    return any(clause.part in keys and not clause.negated and not clause.if_missing for clause in rule.clauses)
+    demanded = (clause for clause in rule.clauses if not clause.negated and not clause.if_missing)
+    return any(
+        clause.part in ("aws:sourceaccount", "aws:sourceowner")
+        or (clause.part == "aws:sourcearn" and any(_ARN_WITH_ACCOUNT.match(glob.text) for glob in clause.globs))
+        for clause in demanded
+    )
 
 
 def members(access: Access, accounts: Sequence[str]) -> Iterator[Rule]:
@@ -85,11 +90,10 @@ def _customers(access: Access, principal: Glob) -> Iterator[Rule]:
     for key in (f"{provider.host}:{claim}" for claim in provider.claims) if provider else ():
         named = []
         for glob in _globs(access, key):
-            # A value that ignores case has no prefix in its pattern.
-            fixed = glob.text if not glob.holes and not re.search(r"[*?]", glob.text) else glob.prefix
-            if fixed == glob.text:
+            is_open = any(hole.is_variable or hole.style == "wildcards" for hole in glob.holes)
+            if not is_open and WILDCARDS.isdisjoint(glob.tokens):
                 named.append(glob)
-            elif customer := _CUSTOMER.match(fixed):
+            elif customer := _CUSTOMER.match(glob.prefix):
                 named.append(Glob(glob.text, [*customer.group(), RUN]))
         yield _rule(Clause(PRINCIPAL, (principal,)), Clause(key, tuple(named), quantifier="ForAnyValue"))
 

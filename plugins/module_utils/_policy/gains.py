@@ -71,6 +71,8 @@ class Gain:
     request: Request
     # For the resource, the principal and some clauses of the condition, the values that have a share in the gain.
     names: dict[str | Clause, tuple[str, ...]]
+    # Other statements take a share of what is named.
+    in_part: bool
     actions: list[Glob] = field(default_factory=list)
 
 
@@ -221,7 +223,7 @@ class _Inquiry:
                 else:
                     found += (name for name, some in _by_text(smaller).items() if shares(Clause(clause.part, some)))
             names[subject] = tuple(dict.fromkeys(found or groups))
-        return Gain(self._question, request, names)
+        return Gain(self._question, request, names, in_part=bool(excluded) or any(alternatives))
 
 
 def _listings(grant: Rule) -> Iterator[tuple[str | Clause, Clause]]:

@@ -44,6 +44,9 @@ def sentence(entry: Mapping[str, Any], lost: bool = False, with_example: bool = 
             only_assumes = all(lower(action) in _ASSUMING for action in entry["actions"])
             verb, text = "trusts", who if only_assumes else f"{who} for {_names(entry, 'actions')}"
         verb = f"no longer {verb}" if lost else verb
+        if entry["resources"] and entry.get("by_deny"):
+            # Lifting a Deny on anyone does not let everyone in.
+            verb = "now denies" if lost else "no longer denies"
     if condition:
         text += f" when {condition_phrase(condition)}"
     if with_example and (news := _news(entry)):

@@ -113,9 +113,8 @@ class Holders:
                 holding.documents[f"policy {name}"] = document
         else:
             for place, document in _documents(properties):
-                holder = self._of(
-                    name, _NOUNS.get(kind, "resource"), name, "identity" if place == "InlinePolicy" else "resource"
-                )
+                names_callers = "Principal" in str(document) or (isinstance(document, str) and UNKNOWN in document)
+                holder = self._of(name, _NOUNS.get(kind, "resource"), name, "resource" if names_callers else "identity")
                 holder.documents[f"the {place}"] = document
 
     def _of(self, source: str, noun: str, name: str, kind: Kind) -> Holding:
@@ -191,7 +190,8 @@ def _put_inline(holding: Holding, name: object, document: Any) -> None:
 def _documents(node: Any, place: str = "") -> Iterator[tuple[str, Any]]:
     """Yield whatever looks like a policy, at any depth, with its place."""
     if isinstance(node, str):
-        if place.rpartition(".")[2] in _POLICY_PROPERTIES and (UNKNOWN in node or '"Statement"' in node):
+        *parents, name = place.split(".")
+        if len(parents) <= 1 and name in _POLICY_PROPERTIES and (UNKNOWN in node or '"Statement"' in node):
             yield place, node
     elif isinstance(node, dict) and _is_policy(node):
         yield place, node if place else {"Version": "2012-10-17", "Statement": node["Statement"]}

@@ -97,7 +97,11 @@ class Deployment:
                 return self.text("".join(as_text(self.text(part)) for part in parts))
             case [(function, argument)] if function == "Ref" or function.startswith("Fn::"):
                 return self._call(function, self.text(argument))
-        return {key: self.text(item) for key, item in node.items()}
+        return {self._key(key, item): self.text(item) for key, item in node.items()}
+
+    def _key(self, key: str, value: Any) -> str:
+        """A condition key whose value may come to AWS::NoValue may not be tested at all."""
+        return f"{key}{self.text(value)}" if ":" in key and isinstance(value, dict) and "Fn::If" in value else key
 
     def reference(self, name: str, attribute: str = "") -> str:
         if (name, attribute) not in self._references:
@@ -131,6 +135,8 @@ class Deployment:
     def _call(self, function: str, argument: Any) -> str:
         if function == _WRAPPER:
             return as_text(argument)
+        if function == "Fn::ToJsonString":
+            return json.dumps(argument)
         label = argument if function == "Fn::ImportValue" and UNKNOWN not in str(argument) else function
         if function in ("Fn::If", "Fn::FindInMap"):
             argument = [argument, self.text(self._unsettled)]
