@@ -78,7 +78,7 @@ class _Aligner:
         if isinstance(old, dict) and isinstance(new, dict):
             is_condition_key = len(path) == 2 and path[0] == "Condition" and len(set(map(lower, old))) == len(old)
             spellings: dict[str, str] = {lower(key): key for key in new} if is_condition_key else {}
-            names: dict[str, str] = {key: spellings.get(lower(key), key) for key in old}
+            names = {key: spellings.get(lower(key)) or key for key in old}
             return {
                 name: self._value(old[key], new.get(name, _ABSENT), (*path, name), frame) for key, name in names.items()
             }

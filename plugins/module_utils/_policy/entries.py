@@ -12,11 +12,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from .clauses import ELEMENTS, PRINCIPAL, RESOURCE, Clause, Request
+from .clauses import ACTION, ELEMENTS, PRINCIPAL, RESOURCE, Clause, Request
 from .document import Document, content_key, lower
 from .examples import polished, shown
 from .gains import Gain
 from .globs import Glob
+from .patterns import action_pattern
 from .phrases import condition_phrase
 from .rules import Rule
 from .statements import UNKNOWN, Kind
@@ -62,7 +63,9 @@ def entries(found: Iterable[Gain], kind: Kind, lost: bool = False) -> list[Entry
             known.update(gain.actions)
         if gain.actions:
             outline = _outline(gain, kind, lost)
-            groups.setdefault(content_key(outline), _Group(outline)).gains.append(gain)
+            # NotAction has exceptions of its own, so it stays apart.
+            key = content_key([outline, question.grant.actions.negated and question.grant.identity])
+            groups.setdefault(key, _Group(outline)).gains.append(gain)
     ranked = sorted(groups.values(), key=lambda group: -breadth(group.entry))
     if len(ranked) > MOST_ENTRIES:
         ranked[MOST_ENTRIES - 1 :] = [_remainder(ranked[MOST_ENTRIES - 1 :])]
@@ -100,8 +103,6 @@ def _outline(gain: Gain, kind: Kind, lost: bool) -> Entry:
         "condition": condition,
     }
     for rule in filter(None, (question.lifted_deny, grant)):
-        if rule.actions.negated and any(glob.text == "*" for glob in gain.actions):
-            outline["except_actions"] = [glob.text for glob in rule.actions.patterns]
         for clause in rule.clauses:
             if clause.negated and not clause.key and gain.names[clause.part] == ("*",):
                 outline[f"except_{lower(clause.part)}s"] = list(dict.fromkeys(glob.text for glob in clause.globs))
@@ -127,18 +128,40 @@ def _entry(group: _Group, kind: Kind, lost: bool) -> Entry:
     widest = entry["actions"][0]
     gain, actions = next((gain, glob) for gain in group.gains for glob in gain.actions if glob.text == widest)
     request = polished(gain, actions)
+    if any(one.in_part for one in group.gains):
+        entry["in_part"] = True
     unmet = _unmet_condition(gain.question.outside.rules, request)
     if UNKNOWN in str(unmet) or not gain.question.admits(request):
         entry["because"] = "depending on text that is not known yet"
-    elif unmet and len(group.gains) == 1:
+    elif _keys(unmet) - _keys(entry["condition"]) and len(group.gains) == 1:
         entry["because"] = f"{'now' if lost else 'before,'} only when {condition_phrase(unmet)}"
+    if exceptions := _exceptions(group):
+        entry["except_actions"] = exceptions
     return {**entry, "example": shown(request, gain.question, actions, kind != "identity")}
+
+
+def _exceptions(group: _Group) -> list[str]:
+    """Return some actions that the entry's wildcards cover, and that have no share in it."""
+    wild = [glob for glob in map(action_pattern, group.entry["actions"]) if not glob.is_literal]
+    lists = []
+    for question in dict.fromkeys(gain.question for gain in group.gains) if wild else ():
+        rules = [rule for rule in (question.grant, *question.inside) if rule.actions.negated]
+        rules += (rule for rule in question.outside.rules if not (rule.allows or rule.clauses or rule.actions.negated))
+        lists.append(
+            [glob.text for rule in rules for glob in rule.actions.patterns if any(one.covers(glob) for one in wild)]
+        )
+    common = set.intersection(*map(set, lists)) if lists else set()
+    return [name for names in lists[:1] for name in dict.fromkeys(names) if name in common][:MOST_NAMES]
+
+
+def _keys(condition: Document) -> set[str]:
+    return {lower(key) for keys in condition.values() for key in keys}
 
 
 def _unmet_condition(rules: Iterable[Rule], request: Request) -> Document:
     """If only its condition keeps an Allow of the other side from the request, return that part of it."""
     for rule in rules:
-        if rule.source and rule.allows and rule.condition and rule.actions.include(request["Action"][0]):
+        if rule.source and rule.allows and rule.condition and rule.actions.include(request[ACTION][0]):
             unmet = list(rule.unmet(request))
             if not any(clause.part in ELEMENTS for clause in unmet):
                 condition: Document = {}

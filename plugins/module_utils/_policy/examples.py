@@ -9,14 +9,15 @@ from typing import Any
 from . import catalogue
 from .clauses import ACTION, ELEMENTS, PRINCIPAL, RESOURCE, Request
 from .document import lower
-from .gains import Gain, Question
+from .gains import Gain
 from .globs import Glob
+from .questions import Question
 from .rules import service_of
 from .samples import resource_sample, samples
 
 _TRIES = 40
 _TELLING_ACTIONS = (
-    *("sts:AssumeRole", "iam:CreateUser", "iam:PassRole", "s3:PutObject", "s3:DeleteBucket", "s3:GetObject"),
+    *("iam:CreateUser", "iam:PassRole", "s3:PutObject", "sts:AssumeRole", "s3:DeleteBucket", "s3:GetObject"),
     *("ec2:RunInstances", "kms:Decrypt", "sqs:SendMessage", "sns:Publish", "lambda:InvokeFunction", "dynamodb:PutItem"),
 )
 
@@ -34,7 +35,7 @@ def polished(gain: Gain, actions: Glob) -> Request:
                 return
 
     if not actions.is_literal:
-        improve(ACTION, filter(actions.matches, _real_actions(actions, request)))
+        improve(ACTION, filter(actions.matches, _real_actions(actions, request, question)))
     service = request[ACTION][0].partition(":")[0]
     rivals = (clause for rule in question.outside.near(service) for clause in rule.clauses)
     if request[RESOURCE] == ("*",) and any(
@@ -51,8 +52,10 @@ def polished(gain: Gain, actions: Glob) -> Request:
     return request
 
 
-def _real_actions(actions: Glob, request: Request) -> Iterator[str]:
+def _real_actions(actions: Glob, request: Request, question: Question) -> Iterator[str]:
     named = service_of(actions) or "".join(request[RESOURCE][0].split(":")[2:3])
+    if not named and any(clause.part == PRINCIPAL for clause in question.grant.clauses):
+        named = "sts"
     yield from (lower(action) for action in _TELLING_ACTIONS if action.startswith(named))
     yield from catalogue.actions_of(named)
     yield from map(lower, _TELLING_ACTIONS)

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from .clauses import PRINCIPAL, Clause
-from .gains import Access
 from .globs import RUN, WILDCARDS, Glob
 from .patterns import principal_patterns, text_pattern
 from .providers import shared_provider
+from .questions import Access
 from .rules import ALLOW_ALL, Rule
 from .spans import Span
 

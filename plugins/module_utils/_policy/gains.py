@@ -6,62 +6,13 @@ import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 from .budget import UndecidedError
-from .change import Policies
 from .clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Request
 from .globs import ANYTHING, Glob
-from .rules import ALLOW_ALL, EVERY_SERVICE, Index, Rule, read_rules, service_of
+from .questions import Access, Question, Scope, questions
+from .rules import EVERY_SERVICE, Rule, service_of
 from .search import Clauses, Search
-
-BOUNDARY = "the boundary"
-
-
-@dataclass(frozen=True)
-class Access:
-    allows: tuple[Rule, ...] = ()
-    # Those of the boundary too.
-    denies: tuple[Rule, ...] = ()
-    boundary: tuple[Rule, ...] | None = None
-
-
-def read_access(policies: Policies) -> Access:
-    rules = [rule for label, document in policies.documents.items() for rule in read_rules(document, label)]
-    fence = read_rules(policies.boundary or {}, BOUNDARY)
-    return Access(
-        tuple(rule for rule in rules if rule.allows),
-        tuple(rule for rule in (*rules, *fence) if not rule.allows),
-        None if policies.boundary is None else tuple(rule for rule in fence if rule.allows),
-    )
-
-
-class Scope(NamedTuple):
-    """Limits a search to the requests that match all the rules of `inside`, and none of `outside`."""
-
-    inside: tuple[Rule, ...] = ()
-    outside: tuple[Rule, ...] = ()
-
-
-@dataclass(frozen=True)
-class Question:
-    """Which requests match the grant and `inside`, and one rule of the boundary, but nothing in `outside`?"""
-
-    grant: Rule
-    inside: tuple[Rule, ...]
-    outside: Index
-    boundary: Index | None
-    # What kept them out before, unless it was the lack of an Allow.
-    lifted_deny: Rule | None = None
-    lifted_boundary: bool = False
-
-    def admits(self, request: Request) -> bool:
-        service = request[ACTION][0].partition(":")[0]
-        return (
-            all(rule.applies(request) for rule in (self.grant, *self.inside))
-            and not any(rule.applies(request) for rule in self.outside.near(service))
-            and (self.boundary is None or any(rule.applies(request) for rule in self.boundary.near(service)))
-        )
 
 
 @dataclass(eq=False)
@@ -78,31 +29,8 @@ class Gain:
 
 def gains(before: Access, after: Access, partial: bool, search: Search, scope: Scope | None = None) -> Iterator[Gain]:
     """Yield all that `after` allows and `before` does not. What stays open is added to the search's doubts."""
-    for question in _questions(before, after, partial, scope or Scope()):
+    for question in questions(before, after, partial, scope or Scope()):
         yield from _Inquiry(question, search).gains()
-
-
-def _questions(before: Access, after: Access, partial: bool, scope: Scope) -> Iterator[Question]:
-    barred = (*after.denies, *scope.outside)
-    boundary = None if after.boundary is None else Index(after.boundary)
-    outside = Index((*before.allows, *barred))
-    for grant in _added(before.allows, after.allows):
-        yield Question(grant, scope.inside, outside, boundary)
-    grants = (ALLOW_ALL,) if partial else after.allows
-    outside = Index(barred)
-    for deny in _added(after.denies, before.denies):
-        for grant in grants:
-            yield Question(grant, (deny, *scope.inside), outside, boundary, lifted_deny=deny)
-    if before.boundary is not None:
-        outside = Index((*before.boundary, *barred))
-        opened = None if after.boundary is None else Index(_added(before.boundary, after.boundary))
-        for grant in grants:
-            yield Question(grant, scope.inside, outside, opened, lifted_boundary=True)
-
-
-def _added(old: Sequence[Rule], new: Sequence[Rule]) -> list[Rule]:
-    known = {rule.identity for rule in old}
-    return [rule for rule in new if rule.identity not in known]
 
 
 # Rules that concern some actions, each with what it still asks of the action.

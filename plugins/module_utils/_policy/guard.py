@@ -12,10 +12,10 @@ from .clauses import PRINCIPAL
 from .document import Document
 from .entries import entries
 from .exposure import SERVICES, members, serves_named_accounts
-from .gains import Access, Scope
 from .judgement import collect, read_sides
 from .memo import remembered
 from .phrases import printable, request_phrase, sentence
+from .questions import Access, Scope
 from .rules import read_rules
 from .statements import Kind
 

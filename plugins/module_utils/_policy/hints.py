@@ -13,12 +13,12 @@ from .change import Policies
 from .document import Document, listed
 from .entries import entries
 from .exposure import acquaintances
-from .gains import Access, Scope, read_access
 from .globs import Glob
 from .judgement import collect
 from .patterns import action_pattern
 from .phrases import printable, request_phrase
 from .providers import shared_provider
+from .questions import Access, Scope, read_access
 from .rules import service_of
 from .statements import Kind, statements
 
@@ -53,9 +53,13 @@ def _is_unknown(name: str) -> bool:
 
 def _nearest(pattern: Glob) -> str | None:
     written = service_of(pattern)
-    service = next(iter(difflib.get_close_matches(written, sorted(catalogue.services()), n=1)), written)
-    actions = {name.partition(":")[2]: spelt for name, spelt in catalogue.actions_of(service).items()}
-    nearest = difflib.get_close_matches(pattern.prefix.partition(":")[2][:80], actions, n=1)
+    services = [written]
+    if written not in catalogue.services():
+        services = difflib.get_close_matches(written[:80], sorted(catalogue.services()), n=8, cutoff=0.5)
+    actions = {
+        name.partition(":")[2]: spelt for one in reversed(services) for name, spelt in catalogue.actions_of(one).items()
+    }
+    nearest = difflib.get_close_matches(pattern.prefix.partition(":")[2][:80], actions, n=1, cutoff=0.7)
     return actions[nearest[0]] if nearest else None
 
 

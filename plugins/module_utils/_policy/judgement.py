@@ -8,9 +8,10 @@ from typing import Any
 from .budget import ExhaustedError, UndecidedError
 from .change import PolicyChange
 from .entries import breadth, entries
-from .gains import Access, Gain, Scope, gains, read_access
+from .gains import Gain, gains
 from .memo import remembered
 from .phrases import printable, sentence
+from .questions import Access, Scope, read_access
 from .search import Search
 
 __all__ = ["breadth", "collect", "combine", "judge", "judge_afresh", "read_sides", "sentences"]

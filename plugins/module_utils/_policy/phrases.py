@@ -57,8 +57,12 @@ def sentence(entry: Mapping[str, Any], lost: bool = False, with_example: bool = 
 def request_phrase(example: Mapping[str, Any], with_resource: bool) -> str:
     principal = example["principal"]
     caller = next(iter(principal.values())) if isinstance(principal, dict) else principal
+    context = example["context"]
+    if provider := shared_provider(caller or ""):
+        caller = f"a {provider.name} token"
+        context = {key.removeprefix(f"{provider.host}:"): value for key, value in context.items()}
     parts = [example["action"], f"on {example['resource']}" * with_resource, f"by {caller}" if caller else ""]
-    return printable(" ".join(filter(None, [*parts, _context(example["context"])])))
+    return printable(" ".join(filter(None, [*parts, _context(context)])))
 
 
 def condition_phrase(condition: Document) -> str:
@@ -104,7 +108,8 @@ def _callers(entry: Mapping[str, Any]) -> tuple[str, Document]:
     rest: Document = {}
     for name, keys in entry["condition"].items():
         for key, values in keys.items():
-            if name in ("StringEquals", "StringLike") and lower(key) == f"{provider.host}:sub" and not subjects:
+            is_plain = name == "StringLike" or (name == "StringEquals" and "*" not in str(values))
+            if is_plain and lower(key) == f"{provider.host}:sub" and not subjects:
                 subjects = _texts(values)
             # Nearly every such trust has this audience, and it keeps nobody out.
             elif (name, lower(key), listed(values)) != ("StringEquals", f"{provider.host}:aud", ["sts.amazonaws.com"]):
@@ -123,14 +128,13 @@ def _news(entry: Mapping[str, Any]) -> str:
     # The values of variables follow from the rest.
     variables = lower(f"{entry['resources']}{entry['condition']}")
     context = {key: value for key, value in context.items() if f"${{{lower(key)}" not in variables}
+    subjects = [_series(listed(context.pop(key))) for key in list(context) if key.endswith(":sub")]
+    if not entry.get("in_part"):
+        return " ".join(subjects)
     parts = [example["action"]] if example["action"] not in entry["actions"] and entry["resources"] else []
-    if entry["resources"] == ["*"] and example["resource"] != "*":
+    if entry["resources"] and example["resource"] not in entry["resources"]:
         parts.append(f"on {example['resource']}")
-    subjects = [key for key in context if key.endswith(":sub") and not entry["resources"]]
-    parts += (_series(listed(context.pop(key))) for key in subjects)
-    if "because" in entry and not entry["condition"]:
-        parts.append(_context(context))
-    return " ".join(filter(None, parts))
+    return " ".join(filter(None, [*parts, *subjects, _context(context)]))
 
 
 def _context(context: Mapping[str, Any]) -> str:

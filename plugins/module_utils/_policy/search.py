@@ -161,4 +161,5 @@ def _guesses(usual: _Variables, outline: Request, clauses: Clauses) -> Iterator[
                 fitted = {**fitted, **filling}
                 yield from ({**outlined, **filling}, {**usual, **filling}, fitted)
     yield from ({**outlined, name: None} for name in usual)
-    yield from (dict.fromkeys(usual), dict.fromkeys(usual, "example"))
+    yield dict.fromkeys(usual)
+    yield dict.fromkeys(usual, "example")
