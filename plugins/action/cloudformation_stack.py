@@ -1,37 +1,63 @@
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Collection
+from pathlib import Path
+from typing import IO, Any
 
 from ansible.errors import AnsibleError, AnsibleFileNotFound
 
-from ..module_utils._cloudformation.template.syntax import MAX_SIZE
+from ..module_utils._cloudformation.template.project import Project
+from ..module_utils._converge.resource import Result
 from ..module_utils._errors import TaskError
 from ..modules.cloudformation_stack import ENTRY
-from ..plugin_utils.controller import ControllerAction
+from ..plugin_utils.controller import ControllerAction, Notes
 
 
 class ActionModule(ControllerAction, entry=ENTRY, services=("cloudformation",)):
-    def arguments(self) -> dict[str, Any]:
-        """The template file is on the controller, wherever the module runs, so it travels as template_body."""
-        arguments = {name: value for name, value in super().arguments().items() if value is not None}
-        clashing = {"template_body", "template_url"} & set(arguments)
-        if "template" in arguments and not clashing and arguments.get("state") != "absent":
-            arguments["template_body"] = self._read(str(arguments.pop("template")))
-        return arguments
+    _project: Project | None
+    _needed: Collection[str]
 
-    def _read(self, name: str) -> str:
+    def attempt(self, task_vars: dict[str, Any]) -> tuple[Result, Notes]:
+        """Archives are built and transferred only after a first attempt has found that the bucket lacks them."""
+        self._project, self._needed = None, ()
+        result, notes = super().attempt(task_vars)
+        self._needed = result.pop("contents_needed", ())
+        if self._needed and not result.get("changed"):
+            result, notes = super().attempt(task_vars)
+            result.pop("contents_needed", None)
+        return result, notes
+
+    def prepare(self, arguments: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+        """The template file is on the controller, wherever the module runs, so it travels as template_body."""
+        arguments = {name: value for name, value in arguments.items() if value is not None}
+        clashing = {"template_body", "template_url"} & set(arguments)
+        if "template" not in arguments or clashing or arguments.get("state") == "absent":
+            return arguments, {}
+        name = str(arguments.pop("template"))
+        project = self._project = self._project or Project(self._find(name), self.scratch, self._open)
+        if project.first_path and not arguments.get("template_bucket"):
+            raise TaskError(
+                f"template: {project.first_path} is a local path. "
+                "Set template_bucket to an S3 bucket that it can be uploaded to."
+            )
+        # A detached task gets no second attempt.
+        files = project.files(project.keys if self._task.async_val else self._needed)
+        return {**arguments, "template_body": project.text}, files
+
+    def _find(self, name: str) -> Path:
         try:
-            path = self._loader.get_real_file(self._find_needle("files", name))  # type: ignore[no-untyped-call]
+            return Path(self._find_needle("files", name))  # type: ignore[no-untyped-call]
         except AnsibleFileNotFound:
             places = " or ".join(dict.fromkeys(self._task.get_search_path()))
             raise TaskError(f"template: there is no {name} in {places}, nor in files/ there.") from None
-        except AnsibleError as error:
-            raise TaskError(f"template: {error.message}") from None
+
+    def _open(self, path: Path) -> IO[bytes]:
         try:
-            with open(path, encoding="utf-8") as file:
-                return file.read(MAX_SIZE + 1)
-        except (OSError, UnicodeError) as error:
-            raise TaskError(f"template: cannot read {name} as UTF-8: {error}.") from None
+            plain = self._loader.get_real_file(str(path))
+        except AnsibleError as error:
+            raise TaskError(f"template: {path.name}: {error.message}") from None
+        try:
+            return Path(plain).open("rb")
         finally:
-            # Removes the decrypted copy of a vaulted file.
-            self._loader.cleanup_tmp_file(path)
+            # Removes the decrypted copy of a vaulted file, which stays readable while it is open.
+            self._loader.cleanup_tmp_file(plain)

@@ -284,7 +284,8 @@ def test_a_policy_is_enforced_on_true_arns(aws, iam, needs):
         ("ec2:DisassociateIamInstanceProfile", instance_arn),
     )
     key, file_system = create_key(aws, "alias/k")["Arn"], create_file_system(aws)
-    needs(lambda: aws("kms").describe_key(KeyId="alias/k"), ("kms:DescribeKey", key))
+    by_alias = {"Condition": {"ForAnyValue:StringEquals": {"kms:ResourceAliases": "alias/k"}}}
+    needs(lambda: aws("kms").describe_key(KeyId="alias/k"), ("kms:DescribeKey", key, by_alias))
     needs(
         lambda: aws("efs").describe_file_systems(FileSystemId=file_system),
         ("elasticfilesystem:DescribeFileSystems", f"arn:aws:elasticfilesystem:{regional}:file-system/{file_system}"),

@@ -95,7 +95,10 @@ class Permissions:
         if not key:
             return self._on("*")
         described = json.loads(self._ask("kms:DescribeKey", {"KeyId": key})).get("KeyMetadata", {})
-        return self._on(described.get("Arn") or (key if key.startswith("arn:") else self._arn(f"key/{key}")))
+        if not described:
+            return self._on(key if key.startswith("arn:") else self._arn(key if "/" in key else f"key/{key}"))
+        aliases = json.loads(self._ask("kms:ListAliases", {"KeyId": described["KeyId"]}))["Aliases"]
+        return self._on(described["Arn"], context={"kms:ResourceAliases": [alias["AliasName"] for alias in aliases]})
 
     def _elasticfilesystem(self):
         named = re.search("fs-[0-9a-f]+", self._request.path)

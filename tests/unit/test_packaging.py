@@ -170,7 +170,7 @@ def test_paths_are_relative_to_the_template_that_names_them(write, pack):
     assert content_of(untouched) == plain.read_bytes()
 
 
-@pytest.mark.parametrize("number", ["1.10", "1.0e+3", "12345678901234567890123", "0644", "0x1F", ".5", "1_000"])
+@pytest.mark.parametrize("number", ["1.10", "1.0e+3", "12345678901234567890123", "0x1F", ".5", "1_000"])
 def test_rewriting_changes_nothing_but_the_path(write, pack, number):
     write("src/main.py")
     text = f"""

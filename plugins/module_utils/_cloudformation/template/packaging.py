@@ -92,7 +92,7 @@ def package(template: Template, files: Mapping[str, str], bucket: str | None, ur
 
 
 def _as_text(tree: dict[str, Any]) -> str:
-    """Write JSON, or the same in YAML's flow style where a number, such as 0644, has a spelling that JSON lacks."""
+    """Write JSON, or the same in YAML's flow style where a number, such as .5, has a spelling that JSON lacks."""
     numbers: list[str] = []
 
     def spell(node: Any, quote: Callable[[Any], str]) -> str:
