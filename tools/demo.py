@@ -1,16 +1,46 @@
-"""Run an example against the sandbox three times, and show the calls that each pass makes."""
+"""Run two examples against the sandbox, and show the calls that each pass makes."""
 
 import itertools
+import json
 import tempfile
+from typing import NamedTuple
 
 from tests.running import ansible_environment, output_of
 from tests.sandbox.server import READ_ONLY_KEY, Sandbox
 from tests.support import ROOT
 
+
+class Pass(NamedTuple):
+    title: str
+    example: str
+    arguments: tuple = ()
+    key: str = "sandbox"
+    report: str = ""
+    status: int = 0
+
+
+def variables(**values):
+    return "-e", json.dumps(values)
+
+
+STACK, DEPLOY = "role_and_stack.yml", "github_actions.yml"
+WIDER = variables(subject="repo:example/*", bucket_actions=["s3:GetObject", "s3:PutObject", "s3:DeleteObject"])
+APPROVED = variables(steady_aws_approved_plan="plan.json")
 PASSES = (
-    ("Create a role, and at once a stack that uses it. New roles are unusable for 4 s.", "sandbox", ()),
-    ("Run again, with every write denied.", READ_ONLY_KEY, ()),
-    ("Preview a change.", READ_ONLY_KEY, ("--check", "--diff", "-e", "team=payments queue_timeout=60")),
+    Pass("Create a role, and at once a stack that uses it. New roles are unusable for 4 s.", STACK),
+    Pass("Run again, with every write denied.", STACK, key=READ_ONLY_KEY),
+    Pass(
+        "Preview a change.", STACK, ("--check", "--diff", *variables(team="payments", queue_timeout=60)), READ_ONLY_KEY
+    ),
+    Pass("Set up a role for GitHub Actions.", DEPLOY),
+    Pass("Review a change that widens its access.", DEPLOY, ("--check", *WIDER), READ_ONLY_KEY, "plan.json"),
+    Pass(
+        "Try to slip in more than was reviewed.",
+        DEPLOY,
+        (*WIDER, *variables(bucket_actions=["s3:*"]), *APPROVED),
+        status=2,
+    ),
+    Pass("Apply what was approved.", DEPLOY, (*WIDER, *APPROVED), report="applied.json"),
 )
 
 
@@ -23,13 +53,13 @@ def summary(requests):
 def main():
     with Sandbox() as sandbox, tempfile.TemporaryDirectory() as home:
         sandbox.realism.propagation_delay = 4
-        for number, (title, key, arguments) in enumerate(PASSES, 1):
-            print(f"\n=== Pass {number}. {title}", flush=True)
+        for number, one in enumerate(PASSES, 1):
+            print(f"\n=== Pass {number}. {one.title}", flush=True)
             sandbox.heal()
-            environment = ansible_environment(sandbox, home, AWS_ACCESS_KEY_ID=key)
-            print(
-                output_of("ansible-playbook", ROOT / "examples/role_and_stack.yml", *arguments, env=environment), end=""
-            )
+            report = {"ANSIBLE_CALLBACKS_ENABLED": "steady.aws.report", "STEADY_AWS_REPORT": one.report}
+            environment = ansible_environment(sandbox, home, AWS_ACCESS_KEY_ID=one.key, **report if one.report else {})
+            command = ("ansible-playbook", ROOT / "examples" / one.example, *one.arguments)
+            print(output_of(*command, env=environment, cwd=home, status=one.status), end="")
             print("Reads: ", summary(request for request in sandbox.requests if not request.is_write))
             print("Writes:", summary(request for request in sandbox.requests if request.is_write))
 

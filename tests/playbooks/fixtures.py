@@ -25,7 +25,7 @@ class Outcome:
 def playbook(sandbox, tmp_path):
     """Run a playbook file, or a list of tasks, through ansible-playbook. The sandbox's log then holds just this run."""
 
-    def playbook(source, *arguments, fails=False, collections=COLLECTIONS, environment=None, **play):
+    def playbook(source, *arguments, fails=False, status=0, collections=COLLECTIONS, environment=None, **play):
         if isinstance(source, list):
             plays = [{"hosts": "localhost", "gather_facts": False, **play, "tasks": source}]
             source = tmp_path / "playbook.yml"
@@ -37,7 +37,7 @@ def playbook(sandbox, tmp_path):
             sandbox, tmp_path, collections, ANSIBLE_CALLBACK_PLUGINS=callbacks, RECORD=record, **environment or {}
         )
         sandbox.requests = []
-        output = output_of("ansible-playbook", source, *arguments, env=variables, status=2 if fails else 0)
+        output = output_of("ansible-playbook", source, *arguments, env=variables, status=2 if fails else status)
         assert "Traceback" not in output
         assert "DEPRECATION" not in output or collections != COLLECTIONS
         return Outcome(output, [json.loads(line) for line in record.read_text().splitlines()])

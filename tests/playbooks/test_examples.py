@@ -1,33 +1,77 @@
 import json
+import random
 import re
 import sys
 
+import pytest
 import yaml
 
+from tests.functional.accounts import populate
 from tests.running import output_of
-from tests.support import ACCOUNT, READS, ROOT, create_file_system, create_instance, create_key, create_role
+from tests.sandbox.evaluator import allows
+from tests.support import (
+    ACCOUNT,
+    GITHUB,
+    IAM,
+    READS,
+    ROOT,
+    allow,
+    create_file_system,
+    create_instance,
+    create_key,
+    create_role,
+    task,
+)
 
 EXAMPLES = ROOT / "examples"
 
 
-def converges(sandbox, play, *arguments, **options):
-    assert all(play(*arguments, **options).changed)
-    sandbox.allowed = [*READS, "sts:AssumeRole"]
-    assert not any(play(*arguments, **options).changed)
-    assert sandbox.writes == []
-    sandbox.allowed = None
+@pytest.fixture
+def converges(sandbox, aws, tmp_path, play):
+    """Review an example, apply that plan with no more than the report's policy, and find it converged."""
+
+    def converges(*arguments, also_allowed=(), **options):
+        plan = tmp_path / "plan.json"
+        reporting = {"ANSIBLE_CALLBACKS_ENABLED": "steady.aws.report", "STEADY_AWS_REPORT": plan}
+        play(*arguments, "--check", environment=reporting, **options)
+        policies = json.loads(plan.read_text())["policies"]
+        create_role(aws, "neighbour")
+        sandbox.policy = [*policies.values(), *also_allowed]
+        assert all(play(*arguments, "-e", json.dumps({"steady_aws_approved_plan": str(plan)}), **options).changed)
+        with pytest.raises(aws("iam").exceptions.ClientError, match="AccessDenied"):
+            aws("iam").tag_role(RoleName="neighbour", Tags=[{"Key": "a", "Value": "b"}])
+
+        sandbox.policy, sandbox.allowed = None, [*READS, "sts:AssumeRole"]
+        assert not any(play(*arguments, **options).changed)
+        assert sandbox.writes == []
+        sandbox.allowed = None
+
+    return converges
 
 
-def test_every_example_has_its_test_here():
-    playbooks = {path.name for path in EXAMPLES.rglob("*.yml") if isinstance(yaml.safe_load(path.read_text()), list)}
-    assert playbooks == {"role_and_stack.yml", "new_role_everywhere.yml", "playbook.yml"}
+def may_log_in(aws, role, issuer, subject):
+    trust = aws("iam").get_role(RoleName=role)["Role"]["AssumeRolePolicyDocument"]
+    context = {f"{issuer}:sub": subject, f"{issuer}:aud": "sts.amazonaws.com"}
+    principal = {"Federated": f"{IAM}oidc-provider/{issuer}"}
+    return allows(trust, "sts:AssumeRoleWithWebIdentity", f"{IAM}role/{role}", principal, context)
 
 
-def test_role_and_stack(sandbox, play):
-    converges(sandbox, play, EXAMPLES / "role_and_stack.yml")
+def test_every_example_has_its_test():
+    playbooks = {
+        path.name
+        for path in EXAMPLES.rglob("*.yml")
+        if path.read_text().count("\n  hosts: ") and "\n- name" in path.read_text()
+    }
+    tests = "".join(path.read_text() for path in (ROOT / "tests/playbooks").glob("test_*.py"))
+    assert len(playbooks) > 5
+    assert [name for name in playbooks if name not in tests] == []
 
 
-def test_a_new_role_everywhere(sandbox, aws, play):
+def test_role_and_stack(converges):
+    converges(EXAMPLES / "role_and_stack.yml")
+
+
+def test_a_new_role_everywhere(sandbox, aws, converges):
     sandbox.realism.propagation_delay = 3
     create_key(aws, "alias/app")
     variables = {
@@ -37,30 +81,62 @@ def test_a_new_role_everywhere(sandbox, aws, play):
         "instance_id": create_instance(aws)[0]["InstanceId"],
         "security_group": "second",
     }
-    converges(sandbox, play, EXAMPLES / "new_role_everywhere.yml", "-e", json.dumps(variables))
+    converges(EXAMPLES / "new_role_everywhere.yml", "-e", json.dumps(variables))
 
 
-def test_a_baseline_across_accounts(sandbox, aws, play):
+def test_a_baseline_across_accounts(aws, converges):
     accounts = ("222222222222", "333333333333")
-    for account in accounts:
-        create_role(aws, "OrganizationAccountAccessRole", account)
-    interpreter = f"ansible_python_interpreter={sys.executable}"
-    converges(
-        sandbox, play, EXAMPLES / "baseline/playbook.yml", "-i", EXAMPLES / "baseline/accounts.yml", "-e", interpreter
-    )
-    assert [len(aws("iam", account).list_roles()["Roles"]) for account in (*accounts, ACCOUNT)] == [2, 2, 0]
+    admins = [create_role(aws, "OrganizationAccountAccessRole", account) for account in accounts]
+    arguments = ("-i", EXAMPLES / "baseline/accounts.yml", "-e", f"ansible_python_interpreter={sys.executable}")
+    converges(EXAMPLES / "baseline/playbook.yml", *arguments, also_allowed=[allow("sts:AssumeRole", admins)])
+    assert [len(aws("iam", account).list_roles()["Roles"]) for account in accounts] == [2, 2]
 
 
-def test_the_readmes_tasks(sandbox, play):
-    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
-    assert blocks
-    for block in blocks:
-        [described] = yaml.safe_load(block)
-        converges(sandbox, play, described["tasks"])
+def test_a_role_for_github_actions(aws, converges):
+    converges(EXAMPLES / "github_actions.yml")
+    assert may_log_in(aws, "deploy", GITHUB, "repo:example/shop:ref:refs/heads/main")
+    assert not may_log_in(aws, "deploy", GITHUB, "repo:example/shop:pull_request")
+
+
+def test_a_role_for_a_service_account(aws, converges):
+    converges(EXAMPLES / "irsa.yml")
+    issuer = "oidc.eks.us-east-1.amazonaws.com/id/0123456789ABCDEF0123456789ABCDEF"
+    assert may_log_in(aws, "shop-worker", issuer, "system:serviceaccount:shop:worker")
+    assert not may_log_in(aws, "shop-worker", issuer, "system:serviceaccount:shop:other")
+
+
+def test_a_saved_export_is_converged_and_rebuilds_the_account(sandbox, aws, tmp_path, play):
+    populate(aws("iam"), random.Random(7), roles=30)
+    saved = tmp_path / "iam.yml"
+    file = ("-e", json.dumps({"account_file": str(saved)}))
+    play(EXAMPLES / "whole_account/export.yml", *file)
+    assert all(text in saved.read_text() for text in ('!unsafe "{{ 6 * 7 }}"', ': "0123"'))
+    sandbox.allowed = READS
+    assert not any(play(EXAMPLES / "whole_account/converge.yml", *file).changed)
+    direct = {kind: f"{{{{ export.{kind} }}}}" for kind in ("roles", "policies", "oidc_providers")}
+    assert not any(play([task("iam_export", {"register": "export"}), task("iam_roles", **direct)]).changed)
+
+    sandbox.reset()
+    play(EXAMPLES / "whole_account/converge.yml", *file)
+    assert not any(play(EXAMPLES / "whole_account/export.yml", *file).changed)
+
+
+def test_the_readmes_tasks(converges):
+    [block] = re.findall(r"```yaml\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    converges(yaml.safe_load(block)[0]["tasks"])
 
 
 def test_the_demo_prints_what_the_readme_shows():
     output = output_of(sys.executable, "-m", "tools.demo", cwd=ROOT)
-    assert re.findall("Writes: (none|iam:CreateRole)", output) == ["iam:CreateRole", "none", "none"]
-    [shown] = re.findall(r"```diff\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    first_writes = re.findall(r"Writes: (?:iam:)?(\w+)", output)
+    assert first_writes == [
+        "CreateRole",
+        "none",
+        "none",
+        "CreateOpenIDConnectProvider",
+        "none",
+        "none",
+        "UpdateAssumeRolePolicy",
+    ]
+    [shown] = re.findall(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
     assert [line for line in shown.splitlines() if line not in output] == []

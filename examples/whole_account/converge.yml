@@ -1,0 +1,18 @@
+---
+- name: Keep the account as the file says
+  hosts: localhost
+  gather_facts: false
+  vars:
+    account_file: "{{ playbook_dir }}/iam.yml"
+  tasks:
+    - name: Load the file
+      ansible.builtin.include_vars:
+        file: "{{ account_file }}"
+        name: account
+
+    - name: Roles, policies and providers
+      steady.aws.iam_roles:
+        roles: "{{ account.roles }}"
+        policies: "{{ account.policies }}"
+        oidc_providers: "{{ account.oidc_providers }}"
+        report_unmanaged: true
