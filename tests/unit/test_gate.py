@@ -1,0 +1,287 @@
+"""The gate's rules, and the order in which plans are applied."""
+
+from types import SimpleNamespace
+
+import pytest
+from ansible_collections.steady.aws.plugins.module_utils._converge.approval import fits, objection
+from ansible_collections.steady.aws.plugins.module_utils._converge.gate import judge
+from ansible_collections.steady.aws.plugins.module_utils._converge.order import Stage, dependencies
+from ansible_collections.steady.aws.plugins.module_utils._converge.plan import (
+    Blocker,
+    Call,
+    Key,
+    Outgoing,
+    Plan,
+    Planned,
+)
+from ansible_collections.steady.aws.plugins.module_utils._converge.record import reviewable
+from ansible_collections.steady.aws.plugins.module_utils._converge.resource import Mode
+from ansible_collections.steady.aws.plugins.module_utils._policy.change import Policies, PolicyChange
+from ansible_collections.steady.aws.plugins.module_utils._policy.guard import Guard
+from ansible_collections.steady.aws.tests.unit.planning import allow, trusting
+
+UNKNOWN = "known-after-apply"
+AWS = SimpleNamespace(identity=SimpleNamespace(account="123456789012"))
+KEY = Key("role", "web", "123456789012")
+THERE = {"settings": {"path": "/"}}
+
+
+def call(reason="set x", action="iam:Put", target="role/web", **params):
+    return Call(action, target, reason, params)
+
+
+def planned(*calls, before=THERE, after=THERE, between=(), policies=(), key=KEY, **plan):
+    return Planned(key, "role web", Plan(None, calls or (call(),), **plan), before, after, between, policies)
+
+
+def tagged(**tags):
+    return {**THERE, "tag": tags}
+
+
+def resting_on(before, after, unread=()):
+    return (PolicyChange("role web", "identity", Policies(before, unread=unread), Policies(after)),)
+
+
+def objection_to(plan, *reviewed):
+    return objection(reviewable(plan, ()), [reviewable(one, ()) for one in reviewed])
+
+
+def writing(document):
+    return planned(Call("iam:Put", "t", "r", {}, writes=Outgoing("policy", "identity", document)))
+
+
+def test_a_plain_plan_passes():
+    assert judge(AWS, planned(losses=("would remove A",), policies=resting_on({}, {"a": allow("*")})), Mode(), ()) == (
+        [],
+        [],
+    )
+
+
+def test_a_mistake_is_refused_and_a_doubt_is_only_said():
+    [refusal], hints = judge(AWS, writing(allow("GetObject")), Mode(approved=[]), ())
+    assert refusal.startswith("AWS would refuse policy of role web: ")
+    assert hints == []
+    assert judge(AWS, writing(allow("s3:GetObject")), Mode(), ()) == ([], [])
+
+
+def test_losses_are_refused_where_the_task_forbids_them():
+    plan = planned(losses=("may replace A", "would remove B"), forbids_losses=True)
+    assert "role web may replace A and would remove B, so it was not started" in judge(AWS, plan, Mode(), ())[0][0]
+    assert judge(AWS, planned(forbids_losses=True), Mode(), ()) == ([], [])
+
+
+@pytest.mark.parametrize(("account", "refusals"), [("123456789012", 0), ("222222222222", 1)])
+def test_the_guard_knows_the_callers_own_account(account, refusals):
+    change = PolicyChange("role web", "trust", Policies({}), Policies({"t": trusting(account)}))
+    assert len(judge(AWS, planned(policies=(change,)), Mode(guard=Guard(trusted_accounts=())), ())[0]) == refusals
+
+
+def test_an_empty_approval_covers_nothing_and_a_secret_is_compared_masked():
+    assert (
+        "does not cover role web: the reviewed playbook did not have it"
+        in judge(AWS, planned(), Mode(approved=[]), ())[0][0]
+    )
+    approved = [reviewable(planned(call(V="a first-secret")), ["first-secret"])]
+    assert "first-secret" not in str(approved)
+    assert judge(AWS, planned(call(V="a other-secret")), Mode(approved=approved), ["other-secret"]) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("reviewed", "actual", "expected"),
+    [
+        ("a", "a", True),
+        ("a", "ab", False),
+        (1, True, False),
+        (UNKNOWN, {"any": ["thing"]}, True),
+        ([UNKNOWN], ["x"], True),
+        ([UNKNOWN], [["x"]], False),
+        ([UNKNOWN], ["x", "y"], False),
+        (["a", "b"], ["b", "a"], False),
+        (f"a/{UNKNOWN}/b", "a/x/y/b", True),
+        (f"a/{UNKNOWN}/b", "a/b", False),
+        (f"a/{UNKNOWN}/b", "c/x/b", False),
+        (f"a/{UNKNOWN}/b", "a/x/c", False),
+        (f"{UNKNOWN}:{UNKNOWN}:{UNKNOWN}", "::", True),
+        (f"{UNKNOWN}:{UNKNOWN}:{UNKNOWN}", "a:b", False),
+        (f"a{UNKNOWN}ab{UNKNOWN}b", "aabb", True),
+        (f"a{UNKNOWN}ab{UNKNOWN}b", "abb", False),
+        (f"a{UNKNOWN}ab{UNKNOWN}b", "aab", False),
+        (f"{UNKNOWN}-{UNKNOWN}", "a-b-", True),
+        ({f"{UNKNOWN}:sub": "a", "k": 1}, {"k": 1, "issuer:sub": "a"}, True),
+        ({f"{UNKNOWN}:sub": "a"}, {"issuer:sub": "b"}, False),
+        ({f"{UNKNOWN}:sub": "a"}, {"issuer:aud": "a"}, False),
+        ({f"{UNKNOWN}:sub": ["a", "b"]}, {"issuer:sub": ["b", "a"]}, False),
+        ({"a": 1}, {"a": 1, "b": 2}, False),
+        ({"a": ["x", "y"]}, {"a": ["y", "x"]}, False),
+        (allow("s3:A", ["z", f"a/{UNKNOWN}"]), allow(["S3:a"], ["a/x", "z"]), True),
+        (allow("s3:A", ["m", UNKNOWN]), allow("s3:A", ["z", "m"]), True),
+        (allow("s3:A", ["m", UNKNOWN]), allow("s3:A", ["y", "z"]), False),
+        (allow("s3:A", UNKNOWN), allow("s3:A", ["y", "z"]), False),
+        (allow("s3:A"), None, False),
+    ],
+)
+def test_an_unknown_value_frees_only_its_own_place(reviewed, actual, expected):
+    assert fits(reviewed, actual) is expected
+
+
+@pytest.mark.parametrize("other", [{"kind": "policy"}, {"name": "web2"}, {"account": "2"}, {"region": "eu-west-1"}])
+def test_approval_is_for_one_resource(other):
+    key = KEY._replace(**other)
+    place = f"account {key.account} in eu-west-1" if key.region else f"account {key.account}"
+    assert f"did not have it in {place}, or" in objection_to(planned(key=key), planned())
+    assert objection_to(planned(), planned(key=KEY._replace(name=f"w{UNKNOWN}"))) is None
+
+
+A, B = call("set a", K="a"), call("set b", K="b")
+REVIEWED = planned(
+    A,
+    B,
+    before=tagged(a="0", b="0", c="0"),
+    after=tagged(a="1", b="1", c="0"),
+    between=(tagged(a="0", b="half", c="0"),),
+)
+
+
+@pytest.mark.parametrize(
+    ("before", "calls", "after", "expected"),
+    [
+        (REVIEWED.before, (A, B), REVIEWED.after, None),
+        (tagged(a="1", b="half", c="0"), (B,), REVIEWED.after, None),
+        (tagged(a="0", b="2", c="0"), (A, B), REVIEWED.after, "AWS has changed since the review (tag b differs)"),
+        (tagged(a="0", b="0"), (A, B), REVIEWED.after, "AWS has changed since the review (tag c is gone)"),
+        (tagged(a="0", b="0", c="0", d="0"), (A, B), REVIEWED.after, "AWS has changed since the review (tag d is new)"),
+        (
+            {},
+            (A, B),
+            REVIEWED.after,
+            "AWS has changed since the review (path is gone, tag a is gone, tag b is gone, and 1 more)",
+        ),
+        (
+            tagged(),
+            (A, B),
+            REVIEWED.after,
+            "AWS has changed since the review (tag a is gone, tag b is gone, tag c is gone)",
+        ),
+        (
+            REVIEWED.before,
+            (A,),
+            tagged(a="1", b="0", c="0"),
+            "the playbook has changed since the review (tag b would not end as reviewed)",
+        ),
+        (
+            REVIEWED.before,
+            (A, A),
+            REVIEWED.after,
+            "the playbook has changed since the review: it would iam:Put (set a), which was not planned",
+        ),
+        (
+            REVIEWED.before,
+            (call("set a", K="z", L=1),),
+            REVIEWED.after,
+            "the playbook has changed since the review: it would iam:Put (set a), with another K, L",
+        ),
+        (
+            REVIEWED.before,
+            (call("set a", target="x", K="a"),),
+            REVIEWED.after,
+            "the playbook has changed since the review: it would iam:Put (set a), which was not planned",
+        ),
+        (
+            REVIEWED.before,
+            (call("set a", action="iam:Drop", K="a"),),
+            REVIEWED.after,
+            "the playbook has changed since the review: it would iam:Drop (set a), which was not planned",
+        ),
+    ],
+)
+def test_the_same_writes_from_the_same_state(before, calls, after, expected):
+    assert objection_to(planned(*calls, before=before, after=after), REVIEWED) == expected
+
+
+def test_a_later_task_starts_from_what_an_earlier_one_left():
+    first = planned(A, before={}, after=tagged(a="1"))
+    second = planned(B, before=tagged(), after=tagged(b="1"))
+    converged = Planned(KEY, "role web", Plan(None), THERE, THERE, ())
+    assert objection_to(planned(B, before=tagged(a="1"), after=tagged(a="1", b="1")), converged, first, second) is None
+    assert "with another K" in objection_to(planned(call("set a", K="z")), converged, first)
+
+
+def test_a_state_is_free_only_where_the_resource_was_yet_to_be_made():
+    actual = planned(before=tagged(a="1"))
+    assert objection_to(actual, planned(before={}, after=tagged(z="1"), blocker=Blocker("missing"))) is None
+    assert "tag a is new" in objection_to(actual, planned(before={}, after=tagged()))
+    assert "tag a is new" in objection_to(actual, planned(before=tagged(), blocker=Blocker("missing")))
+
+
+def test_a_fact_with_an_unknown_name_may_have_been_written():
+    reviewed = planned(before=tagged(), after=tagged(**{f"x-{UNKNOWN}": "1"}))
+    assert objection_to(planned(before=tagged(**{"x-1": "1"})), reviewed) is None
+    assert "tag y-1 is new" in objection_to(planned(before=tagged(**{"y-1": "1"})), reviewed)
+
+
+OLD, NEW = {"policy a": allow("s3:A")}, {"policy a": allow("s3:A"), "policy b": allow("s3:B")}
+
+
+@pytest.mark.parametrize(
+    ("reviewed", "actual", "expected"),
+    [
+        (resting_on(OLD, NEW), resting_on(NEW, NEW), None),
+        (resting_on(OLD, NEW), (), None),
+        (resting_on(OLD, NEW), resting_on({}, NEW), "(policy a is gone)"),
+        (
+            resting_on(OLD, NEW),
+            resting_on(OLD, {**NEW, "policy b": allow("*")}),
+            "AWS has changed since the review (policy b differs)",
+        ),
+        (resting_on(OLD, NEW), resting_on({}, {}, unread=("denied",)), "its policies can no longer be read"),
+        (resting_on({}, {}, unread=("denied",)), resting_on(OLD, NEW), None),
+        (resting_on({}, {"policy b": allow("s3:B", UNKNOWN)}), resting_on({}, {"policy b": allow("s3:B", "x")}), None),
+    ],
+)
+def test_the_policies_that_were_judged_are_part_of_the_state(reviewed, actual, expected):
+    found = objection_to(planned(policies=actual), planned(policies=reviewed))
+    assert found is None if expected is None else expected in found
+
+
+def graph(**resources):
+    """Each resource is its change, the names that each of its calls needs, and the names that it uses."""
+
+    def run(name, change, needs=((),), uses=()):
+        calls = tuple(Call("a", "t", "r", {}, needs=tuple(Key("role", other) for other in one)) for one in needs)
+        before, after = {"create": ({}, THERE), "delete": (THERE, {})}.get(change, (THERE, THERE))
+        plan = Planned(
+            KEY, name, Plan(None, calls, uses=tuple(Key("role", other) for other in uses)), before, after, ()
+        )
+        failed = change == "failed"
+        return SimpleNamespace(
+            resource=SimpleNamespace(key=Key("role", name)), error=failed, planned=plan, plans=[plan] * (not failed)
+        )
+
+    def name(stage: Stage):
+        return ("create " if stage.creates else "") + list(resources)[stage.run]
+
+    found = dependencies([run(key, *described) for key, described in resources.items()])
+    return {name(stage): sorted(map(name, earlier)) for stage, earlier in found.items()}
+
+
+@pytest.mark.parametrize(
+    ("resources", "expected"),
+    [
+        ({"a": ("create", ["bz"]), "b": ("create",)}, {"a": ["create b"], "b": ["create b"], "create b": []}),
+        ({"a": ("create", ["b"]), "b": ("update",)}, {"a": [], "b": []}),
+        ({"a": ("create", ["b"], "b"), "b": ("update", [])}, {"a": []}),
+        ({"a": ("create", ["b"]), "b": ("failed",)}, {"a": ["create b"], "b": ["create b"], "create b": []}),
+        (
+            {"a": ("create", ["", "b"], "p"), "b": ("create", ["a"]), "p": ("update",)},
+            {"create a": ["p"], "create b": ["create a"], "a": ["create a", "create b"], "b": ["create b"], "p": []},
+        ),
+        ({"a": ("update", [""], "pz"), "p": ("delete",)}, {"a": [], "p": ["a"]}),
+        ({"a": ("delete", [""], "ap"), "p": ("update",)}, {"a": [], "p": []}),
+    ],
+)
+def test_the_order(resources, expected):
+    assert graph(**resources) == expected
+
+
+def test_roles_that_trusted_each_other_go_in_some_order():
+    assert graph(a=("delete", [""], "b"), b=("delete", [""], "a")) in ({"a": ["b"], "b": []}, {"a": [], "b": ["a"]})
