@@ -63,7 +63,7 @@ required_permissions:
   elements: str
 access:
   description: The C(verdict) on the change, and what is C(gained) and C(lost), each with an C(example) request.
-  returned: with C(--diff), a guard, the report or an approved plan
+  returned: with C(--diff), a guard or the report
   type: dict
   version_added: 2.0.0
 error:

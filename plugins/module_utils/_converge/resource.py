@@ -35,7 +35,7 @@ class Mode:
 
     @property
     def wants_access(self) -> bool:
-        return self.diff or self.guard is not None or self.reviewed
+        return self.diff or self.guard is not None or self.reported
 
     @property
     def reviewed(self) -> bool:

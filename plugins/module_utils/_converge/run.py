@@ -105,7 +105,7 @@ class Run(Generic[State]):
     def _take_up(self, plan: Plan[State]) -> None:
         """Every plan comes this way, and so through the gate."""
         aws, resource, before = self.aws, self.resource, self.executor.state
-        wanted = plan.calls and self.mode.wants_access
+        wanted = plan.calls and (self.mode.wants_access or self.mode.reviewed)
         planned = Planned(
             completed(aws, resource.key, resource.regional) if self.mode.reviewed else resource.key,
             resource.title,
