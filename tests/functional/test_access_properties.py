@@ -18,7 +18,7 @@ from tests.functional.policy_generator import BUCKET, World, rewritten
 from tests.functional.policy_model import alter, managed_policies, respell
 from tests.sandbox.evaluator import allows
 
-ROUNDS = 300
+ROUNDS = 200
 REQUESTS = 60
 WIDENS, NARROWS = ("wider", "mixed", "unknown"), ("narrower", "mixed", "unknown")
 

@@ -110,7 +110,7 @@ def _condition(condition: Any, place: str) -> Iterator[str]:
         if (read_operator(name) is None and UNKNOWN not in name) or name.endswith("NullIfExists"):
             forms = [f"{start}{one}" for start in ("", "ForAllValues:", "ForAnyValue:") for one in COMPARISONS]
             forms += [f"{form}IfExists" for form in forms if not form.endswith("Null")]
-            yield f"{place} has the unknown operator {name}{_suggestion(name, forms)}"
+            yield f"{place} has the unknown operator {name}{_suggestion(name.replace('NullIfExists', 'Null'), forms)}"
         elif not isinstance(keys, dict):
             yield from () if UNKNOWN in str(keys) else [f"{place}.{name} must be a mapping of condition keys"]
         else:

@@ -100,7 +100,7 @@ def _member(part: str, memberships: list[_Membership], budget: Budget) -> str | 
         fitting = [value for value in (*landmarks(spans), "example") if _fits(value, scaled)]
         if not fitting:
             return None
-        candidates += fitting
+        candidates += (*fitting, f"{fitting[0]}.0")
     for value in (*candidates, text):
         if _fits(value, memberships):
             return value
