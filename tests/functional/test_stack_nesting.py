@@ -123,3 +123,12 @@ def test_a_newer_ssm_value_in_a_child_is_a_change(aws, upload, stack):
 def test_a_template_that_nests_itself_is_read_once(upload, stack):
     url = upload("self", template(Again=nested("https://templates.s3.us-east-1.amazonaws.com/self")))
     assert listed(stack(template_url=url, preview=True, check=True)) == ["Again", "Again/Again"]
+
+
+def test_a_url_that_is_built_from_pseudo_parameters_is_followed(upload, stack):
+    upload("leaf-123456789012", LEAF)
+    body = template(
+        A=nested({"Fn::Sub": "https://templates.s3.${AWS::Region}.${AWS::URLSuffix}/leaf-${AWS::AccountId}"})
+    )
+    assert listed(stack(template_body=body, preview=True)) == ["A", "A/Queue"]
+    assert stack(template_body=body)["undetermined"] == []

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.sandbox import faults
-from tests.support import TRUST, allow, operations, queue, template
+from tests.support import TRUST, allow, operations, policy, queue, template
 
 NO_NEW_ACCESS = {"guard": {"no_new_access": True}}
 
@@ -132,3 +132,31 @@ def test_a_large_template_with_a_secret_default_leaves_no_hash_in_the_review(san
     assert operations(sandbox.writes) == ["PutObject", "CreateStack"]
     digest = sandbox.sent("cloudformation:CreateStack")[0]["TemplateURL"].rpartition("/")[2]
     assert digest not in json.dumps(approved)
+
+
+def test_a_change_set_can_be_made_and_executed_under_one_approval(stack, approve):
+    for delay in (1, 2):
+        create = deploy(delay, create_changeset=True)
+        approved = approve(create, {"execute_changeset": True, "changeset_name": "known-after-apply"})
+        arn = stack(**create, **approved)["change_set_id"]
+        assert stack(execute_changeset=True, changeset_name=arn, **approved)["changed"]
+
+
+def test_the_reported_policies_are_enough_for_a_tree_with_a_transform_and_a_bucket(sandbox, upload, notes, stack):
+    def options(delay):
+        child = parent(upload("child", template(Queue=queue(DelaySeconds=delay))))
+        body = {**template(PARAMETERS, Child=child), "Transform": "AWS::LanguageExtensions"}
+        return deploy(delay, template_body=json.dumps(body) + " " * 52000, template_bucket="templates", tags={"a": "b"})
+
+    first = options(1)
+    stack(**first, check=True, briefing={"reported": True})
+    [granted] = notes["permissions"][:1]
+    sandbox.policy = policy(*({"Effect": "Allow", "Action": g[0], "Resource": g[1]} for g in granted["policies"]))
+    assert stack(**first)["changed"]
+    sandbox.policy = None
+    second = options(2)
+    grants = [*granted["policies"], *granted["maintenance_policies"]]
+    sandbox.policy = policy(*({"Effect": "Allow", "Action": g[0], "Resource": g[1]} for g in grants))
+    assert stack(**second, preview=True)["resource_changes"]
+    assert stack(state="absent")["changed"]
+    assert stack(**second, stack_name="neighbour", fails=True)["error"]["code"] == "AccessDenied"

@@ -5,7 +5,14 @@ import importlib
 from ministack import app
 
 # Each wraps the handlers that those before it left.
-CORRECTIONS = ("stack_updates", "stack_failures", "stack_change_sets", "stack_settings", "stack_requests")
+CORRECTIONS = (
+    "stack_children",
+    "stack_updates",
+    "stack_failures",
+    "stack_change_sets",
+    "stack_settings",
+    "stack_requests",
+)
 
 if __name__ == "__main__":
     for name in CORRECTIONS:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from functools import partial
 
 from .._aws.api import Aws
@@ -15,7 +14,7 @@ from .predict import movement
 from .spec import StackSpec
 from .state import StackState
 from .template.outputs import moving_parameters
-from .template.policies import Managed, policy_changes
+from .template.policies import Managed, Tree, policy_changes
 from .template.resolve import Resolved
 from .template.syntax import as_text
 from .wanted import Wanted
@@ -25,41 +24,37 @@ def access_changes(aws: Aws, state: StackState, spec: StackSpec) -> list[PolicyC
     if spec.present and not state.outdated:
         return []
     deployed = state.deployed if spec.present or not state.live else read_deployed(aws, state.live)
-    account = {} if state.live else {"AWS::AccountId": aws.identity.account, "AWS::Partition": aws.identity.partition}
-    judge = _Judge(partial(Catalogue().document, aws), account)
-    return list(judge.changes(spec.name, deployed if state.live else None, state.wanted if spec.present else None))
+    sides = deployed if state.live else None, state.wanted if spec.present else None
+    return list(_changes(spec.name, *sides, partial(Catalogue().document, aws)))
 
 
-@dataclass(frozen=True)
-class _Judge:
-    managed: Managed
-    account: Mapping[str, str]
+def _changes(
+    name: str, deployed: Deployed | None, wanted: Wanted | None, managed: Managed, moving: Collection[str] = ()
+) -> Iterator[PolicyChange]:
+    """A side is None where there is no stack. `moving` names the parameters that the parent may change."""
+    before, after = deployed.resolved if deployed else None, wanted.resolved if wanted else None
+    if (deployed and not before) or (wanted and not after):
+        unread = Policies({}, unread=("its template could not be read",))
+        yield PolicyChange(f"stack {name}", "resource", Policies({}), unread)
+        return
+    kept = {p.name: unknown_text(p.name) for p in (wanted.parameters if wanted else ()) if p.secret and p.kept}
+    old, new = deployed.children if deployed else {}, wanted.children if wanted else {}
+    yield from policy_changes(name, *_side(before, kept), *_side(after, kept, moving), managed, {*old, *new})
 
-    def changes(
-        self, name: str, deployed: Deployed | None, wanted: Wanted | None, moving: Collection[str] = ()
-    ) -> Iterator[PolicyChange]:
-        """A side is None where there is no stack. `moving` names the parameters that the parent may change."""
-        before, after = deployed.resolved if deployed else None, wanted.resolved if wanted else None
-        if (deployed and not before) or (wanted and not after):
-            unread = Policies({}, unread=("its template could not be read",))
-            yield PolicyChange(f"stack {name}", "resource", Policies({}), unread)
-            return
-        kept = {p.name: unknown_text(p.name) for p in (wanted.parameters if wanted else ()) if p.secret and p.kept}
-        new_values = {key: text for key, text in self._texts(after, kept).items() if key not in moving}
-        old, new = deployed.children if deployed else {}, wanted.children if wanted else {}
-        trees = [side.template.tree if side else None for side in (before, after)]
-        yield from policy_changes(
-            name, trees[0], self._texts(before, kept), trees[1], new_values, self.managed, {*old, *new}
-        )
-        passed = (
-            moving_parameters(before, after, movement(deployed, wanted))
-            if deployed and wanted and before and after
-            else {}
-        )
-        for child in {**old, **new}:
-            # What moves in this stack's own parameters has been worked into what it passes on.
-            unsure = after.nested()[child].parameters if moving and after and child in new else passed.get(child, ())
-            yield from self.changes(f"{name}/{child}", old.get(child), new.get(child), unsure)
+    passed: Mapping[str, Collection[str]] = {}
+    if after and moving:
+        # The old values of those have been worked into what this stack passes on.
+        passed = {child: nested.parameters for child, nested in after.nested().items()}
+    elif deployed and wanted and before and after:
+        passed = moving_parameters(before, after, movement(deployed, wanted))
+    for child in {**old, **new}:
+        yield from _changes(f"{name}/{child}", old.get(child), new.get(child), managed, passed.get(child, ()))
 
-    def _texts(self, side: Resolved | None, kept: Mapping[str, str]) -> dict[str, str]:
-        return {**self.account, **kept, **{name: as_text(value) for name, value in side.values.items()}} if side else {}
+
+def _side(
+    resolved: Resolved | None, kept: Mapping[str, str], unknown: Collection[str] = ()
+) -> tuple[Tree, dict[str, str]]:
+    if resolved is None:
+        return None, {}
+    texts = {**kept, **{name: as_text(value) for name, value in resolved.values.items()}}
+    return resolved.template.tree, {name: text for name, text in texts.items() if name not in unknown}

@@ -13,6 +13,7 @@ from .._errors import TaskError
 from .._inputs import Options
 from .._masking import WITHHELD, mask
 from .deployed import Deployed, read_deployed, withheld, withholding_warnings
+from .spec import require_stack_name
 from .stack import (
     LONGEST_POLL,
     NO_SUCH_STACK,
@@ -28,6 +29,7 @@ from .template.syntax import TemplateError
 
 
 def describe_stacks(options: Options, aws: Aws, mode: Mode) -> Result:
+    require_stack_name(options["stack_name"])
     if options["stack_name"] is None:
         descriptions = aws.items("cloudformation:DescribeStacks", "Stacks")
         aws.need("cloudformation:ListStacks", {})

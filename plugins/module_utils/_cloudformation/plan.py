@@ -42,7 +42,7 @@ _PAST_TENSE = {"add": "added", "modify": "changed", "remove": "removed", "import
 def plan_stack(state: StackState, spec: StackSpec) -> Plan[StackState]:
     if not spec.present:
         calls = tuple(_delete(state, state.stack, spec)) if state.stack else ()
-        return Plan(StackState(), calls)
+        return Plan(StackState(), calls, passes_through=(_guarded(state, spec, protected=False),))
     if needs_answer(state, spec):
         return Plan(state, question=question(state, spec))
     if spec.execute_change_set:
@@ -53,10 +53,14 @@ def plan_stack(state: StackState, spec: StackSpec) -> Plan[StackState]:
             _blocker(state, spec),
         )
     changes = (resource_changes(state) or []) if spec.wants_changes else []
+    after = _after(state, spec)
+    # A failed first create is unprotected and deleted, and a stack from a change set is protected only afterwards.
+    on_the_way = (_guarded(state, spec, protected=False), StackState(), _guarded(after, spec, protected=False))
     return Plan(
-        _after(state, spec),
+        after,
         calls,
         blocker,
+        passes_through=on_the_way if state.new and not blocker else (),
         losses=tuple(_loss(change) for change in changes if change["replacement"] or change["action"] == "remove"),
         forbids_losses=spec.fail_on_replacement,
         doubts=tuple(state.undetermined) if calls and not state.answer and not state.comparison.differences else (),
@@ -204,8 +208,6 @@ def _plan_execution(state: StackState, spec: StackSpec) -> tuple[tuple[Call, ...
     execute = _execute(
         state, spec, change_set.arn if change_set else name, bool(change_set and change_set.head.get("OnStackFailure"))
     )
-    if name.startswith("arn:"):
-        execute = replace(execute, content={**(execute.content or {}), "ChangeSetName": name})
     missing = Blocker(
         f"Stack {spec.name} has no change set {name}: it was never made, or has been replaced or deleted since. "
         "Create it with create_changeset, and review it again.",
@@ -220,10 +222,11 @@ def _execute(state: StackState, spec: StackSpec, name: str, has_failure_mode: bo
     call = _operation(
         state, spec, "ExecuteChangeSet", f"execute {spec.change_set_name or 'it'}", **params, ChangeSetName=name
     )
-    held = reviewed({}, state, spec) if state.change_set or not spec.execute_change_set else {}
-    return replace(
-        call, content={"StackName": spec.name, "DisableRollback": spec.disable_rollback, "Content": held or UNKNOWN}
-    )
+    head = state.change_set.head if state.change_set and spec.execute_change_set else {}
+    settings = {key: item for key, item in head.items() if key in ("Tags", "NotificationARNs", "RollbackConfiguration")}
+    held = UNKNOWN if spec.execute_change_set and not state.change_set else reviewed(settings, state, spec)
+    content = {"ChangeSetName": spec.change_set_name, "DisableRollback": spec.disable_rollback, "Content": held}
+    return replace(call, content=content)
 
 
 def _set_protection(stack: Stack | None, spec: StackSpec) -> Iterator[Call]:

@@ -17,7 +17,7 @@ from .parameters import Parameter, guess_declarations, resolve_parameters
 from .question import find_abandoned, needs_answer, obstacle
 from .request import change_set_name
 from .spec import StackSpec
-from .stack import SUCCEEDED, Stack, find_idle_stack, parameter_values, read_policy
+from .stack import SUCCEEDED, Stack, find_idle_stack, parameter_values, pseudo_parameters, read_policy
 from .state import Source, StackState
 from .statuses import refuse_dead_end
 from .storage import LARGEST_BODY, NoSuchObjectError, Upload, bucket_url, fetch_template, is_stored
@@ -127,8 +127,10 @@ def _with_content_of(aws: Aws, state: StackState, spec: StackSpec, change_set: C
 
 
 def _reader(aws: Aws, live: Stack | None, spec: StackSpec, at_hand: Mapping[str, Template | None]) -> WantedReader:
-    pseudo = {"AWS::Region": aws.connection.region, "AWS::StackName": spec.name}
-    return WantedReader(aws, live.inputs_taken if live else None, pseudo, at_hand)
+    if live:
+        return WantedReader(aws, live.inputs_taken, pseudo_parameters(live.stack_id), at_hand)
+    place = f"arn:{aws.identity.partition}:cloudformation:{aws.connection.region}:{aws.identity.account}"
+    return WantedReader(aws, None, pseudo_parameters(f"{place}:stack/{spec.name}"), at_hand)
 
 
 def _packaged(

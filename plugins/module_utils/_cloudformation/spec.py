@@ -83,7 +83,7 @@ class StackSpec:
 
 def parse_stack(options: Options) -> StackSpec:
     present = options["state"] == "present"
-    require_format("stack_name", options["stack_name"], _NAME, _NAME_RULE)
+    require_stack_name(options["stack_name"])
     require_format("changeset_name", options["changeset_name"], _NAME, _NAME_RULE)
     require_format(
         "template_url", options["template_url"], rf"[a-z-]+://[\w.:-]+(/.*)?|{UNKNOWN}", "give an object's https URL"
@@ -133,6 +133,10 @@ def parse_stack(options: Options) -> StackSpec:
         events_limit=options["events_limit"],
         run_id=os.urandom(8).hex(),
     )
+
+
+def require_stack_name(name: str | None) -> None:
+    require_format("stack_name", name, _NAME, _NAME_RULE)
 
 
 def _refuse_contradictions(options: Options) -> None:

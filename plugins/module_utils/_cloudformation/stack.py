@@ -20,6 +20,7 @@ NO_SUCH_STACK = Match("ValidationError", r"^Stack\b.* does not exist")
 NOT_VISIBLE_YET = Lagging(NO_SUCH_STACK.code, NO_SUCH_STACK.pattern)
 LONGEST_POLL = 10
 SUCCEEDED = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")
+_URL_SUFFIXES = {"aws": "amazonaws.com", "aws-us-gov": "amazonaws.com", "aws-cn": "amazonaws.com.cn"}
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,8 @@ class Stack:
 def pseudo_parameters(stack_id: str) -> dict[str, str]:
     _arn, partition, _service, region, account, resource = stack_id.split(":", 5)
     named = {"Partition": partition, "Region": region, "AccountId": account, "StackName": resource.split("/")[1]}
+    if partition in _URL_SUFFIXES:
+        named["URLSuffix"] = _URL_SUFFIXES[partition]
     return {f"AWS::{name}": value for name, value in named.items()}
 
 

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from .._aws.api import Aws
 from .._aws.connection import Reply
 from .._clock import Backoff
-from .._converge.patience import while_lagging
+from .._converge.patience import Value, while_lagging
 from .._converge.plan import Awaited, Call, Sent, Unneeded
 from .._errors import TaskError
 from .causes import first_cause, is_about_the_stack
 from .change_sets import await_change_set, deletion, refusal_cause
 from .deployed import Deployed, find_resources, read_deployed
 from .predict import as_deployed
-from .report import describe_event, report_events
+from .report import describe_event
 from .spec import StackSpec
-from .stack import LONGEST_POLL, NOT_VISIBLE_YET, SUCCEEDED, Stack, describe, find_stack, is_busy
+from .stack import LONGEST_POLL, NOT_VISIBLE_YET, SUCCEEDED, Stack, describe, is_busy
 from .state import StackState
 from .statuses import WAYS_OUT
 
@@ -31,7 +31,7 @@ def await_operation(spec: StackSpec, aws: Aws, state: StackState, sent: Sent) ->
     stack_id = sent.reply.get("StackId", state.stack.stack_id if state.stack else spec.name)
     # Even without wait, a call that another one depends on is seen to its end.
     if sent.last and not spec.wait.enabled:
-        stack = while_lagging(aws, lambda: describe(aws, stack_id), [NOT_VISIBLE_YET])
+        stack = _once_visible(aws, lambda: describe(aws, stack_id))
         return Awaited(_with_stack(aws, state, spec, stack, state.deployed))
     watch = _Watch(aws, sent, state.stack)
     stack, ended = watch.follow(stack_id, spec.wait.timeout)
@@ -44,10 +44,13 @@ def await_operation(spec: StackSpec, aws: Aws, state: StackState, sent: Sent) ->
         cause = first_cause(aws, watch.events) or stack.status_reason or watch.why_unexplained()
         way_out = f" {WAYS_OUT[status]}." if status in WAYS_OUT else ""
         message = f"{sent.call.action} on {spec.title} ended in {status}: {cause.rstrip('. ')}.{way_out}"
-        return Awaited(state, TaskError(message, status, **report_events(state.events, spec.events_limit)))
-    if sent.call.action in _GOALS:
-        return Awaited(_with_stack(aws, state, spec, stack, state.deployed))
-    deployed = as_deployed(state.wanted, state.deployed) if state.wanted.resolved else read_deployed(aws, stack)
+        return Awaited(state, TaskError(message, status))
+    deployed = state.deployed
+    if sent.call.action not in _GOALS:
+        known = state.wanted.resolved
+        deployed = (
+            as_deployed(state.wanted, deployed) if known else _once_visible(aws, lambda: read_deployed(aws, stack))
+        )
     return Awaited(_with_stack(aws, state, spec, stack, deployed))
 
 
@@ -61,22 +64,26 @@ def await_proposal(spec: StackSpec, aws: Aws, state: StackState, sent: Sent) -> 
         return Awaited(state, error, undo=removal) if state.stack else Awaited(state, error, then=removal)
     if change_set.empty:
         return Awaited(replace(state, change_set=None), undo=removal)
-    return Awaited(replace(state, change_set=change_set, stack=state.stack or find_stack(aws, spec.name)))
+    stack = state.stack or _once_visible(aws, lambda: describe(aws, spec.name))
+    return Awaited(replace(state, change_set=change_set, stack=stack))
+
+
+def _once_visible(aws: Aws, read: Callable[[], Value]) -> Value:
+    return while_lagging(aws, read, [NOT_VISIBLE_YET])
 
 
 def _with_stack(aws: Aws, state: StackState, spec: StackSpec, stack: Stack, deployed: Deployed) -> StackState:
     if stack.status == "DELETE_COMPLETE":
         return replace(state, stack=None, deployed=Deployed())
-    resources = find_resources(aws, stack.stack_id) if spec.present else None
+    resources = _once_visible(aws, lambda: find_resources(aws, stack.stack_id)) if spec.present else None
     return replace(state, stack=stack, deployed=replace(deployed, stack=stack, resources=resources))
 
 
 def _timed_out(spec: StackSpec, state: StackState, call: Call, stack: Stack) -> Awaited:
     late = f"{call.action} on {spec.title} has not ended after {spec.wait.timeout} s ({stack.status})"
-    events = report_events(state.events, spec.events_limit)
     if not (spec.cancel_on_timeout and stack.status == "UPDATE_IN_PROGRESS"):
         message = f"{late}, and goes on. Run again to wait for it, or raise wait_timeout."
-        return Awaited(state, TaskError(message, **events))
+        return Awaited(state, TaskError(message))
     cancel = Call(
         "cloudformation:CancelUpdateStack",
         spec.name,
@@ -86,7 +93,7 @@ def _timed_out(spec: StackSpec, state: StackState, call: Call, stack: Stack) -> 
         token="ClientRequestToken",
     )
     message = f"{late}, so CloudFormation is told to cancel it and roll back. Raise wait_timeout to give it longer."
-    return Awaited(state, TaskError(message, **events), then=(cancel,))
+    return Awaited(state, TaskError(message), then=(cancel,))
 
 
 class _Watch:
@@ -103,7 +110,7 @@ class _Watch:
         backoff = Backoff(self._aws.clock, timeout, LONGEST_POLL)
         seen_busy = False
         while True:
-            stack = while_lagging(self._aws, lambda: self._poll(stack_id), [NOT_VISIBLE_YET])
+            stack = _once_visible(self._aws, lambda: self._poll(stack_id))
             seen_busy |= stack.busy
             ended = not stack.busy and self._is_after_the_operation(stack, seen_busy)
             if ended or not backoff.pause():
