@@ -229,13 +229,15 @@ def test_the_details_of_an_account(aws, iam):
     first, second = pages(Filter=["Role", "LocalManagedPolicy"])
     assert [bool(role["RoleLastUsed"]) for role in first["RoleDetailList"]] == [True] + [False] * 99
     (detail,) = second["Policies"]
+    assert detail["PolicyName"] == "p"
     assert detail["AttachmentCount"] == 1
     assert detail["PermissionsBoundaryUsageCount"] == 100
     assert detail["PolicyVersionList"][0]["Document"] == allow("s3:*", "arn:aws:s3:::a%3Ab")
     assert "Description" not in detail
     assert [page["Policies"] for page in pages(Filter=["Role"])] == [[]]
     for usage, count in (("PermissionsPolicy", 1), ("PermissionsBoundary", 100)):
-        assert len(iam.list_entities_for_policy(PolicyArn=arn, PolicyUsageFilter=usage)["PolicyRoles"]) == count
+        users = iam.list_entities_for_policy(PolicyArn=arn, PolicyUsageFilter=usage)["PolicyRoles"]
+        assert [role["RoleName"] for role in users] == [f"r{index:02}" for index in range(count)]
 
 
 @pytest.fixture

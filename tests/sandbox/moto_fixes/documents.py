@@ -22,6 +22,5 @@ shown.update(
         "CreateRoleResponse.Role.MaxSessionDuration": never_return,
         "GetPolicyVersionResponse.PolicyVersion.Document": quote,
         "ListPolicyVersionsResponse.Versions.PolicyVersion.Document": never_return,
-        "ManagedPolicyDetail.Description": never_return,
     }
 )

@@ -40,13 +40,29 @@ def get_account_authorization_details(response):
     chosen = [sources[kind] for kind in set(response._get_param("Filter") or sources)]
     names = list(dict.fromkeys(name for name, _entities in sources.values()))
     result = page(response, names, [(name, entity) for name, entities in chosen for entity in entities], PAGE)
-    with_boundary_counts(iam, result["Policies"])
+    result["Policies"] = [policy_detail(policy) for policy in with_boundary_counts(iam, result["Policies"])]
     profiles = defaultdict(list)
     for profile in iam.instance_profiles.values():
         for role in profile.roles:
             profiles[role.id].append(profile)
     result["RoleDetailList"] = [role_detail(role, profiles[role.id]) for role in result["RoleDetailList"]]
     return ActionResult(result)
+
+
+def policy_detail(policy):
+    return {
+        "PolicyName": policy.name,
+        "PolicyId": policy.id,
+        "Arn": policy.arn,
+        "Path": policy.path,
+        "DefaultVersionId": policy.default_version_id,
+        "AttachmentCount": policy.attachment_count,
+        "PermissionsBoundaryUsageCount": policy.permissions_boundary_usage_count,
+        "IsAttachable": True,
+        "CreateDate": policy.create_date,
+        "UpdateDate": policy.update_date,
+        "PolicyVersionList": policy.policy_version_list,
+    }
 
 
 def role_detail(role, profiles):
