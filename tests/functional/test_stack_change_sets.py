@@ -70,11 +70,16 @@ def test_a_change_set_is_left_for_review_and_executed_by_name(sandbox, stack, ch
 
 def test_executing_shows_its_diff_and_predicts_its_outputs(stack):
     stack(template_body=BEFORE)
-    stack(template_body={**MODIFIED, "Outputs": {"Url": {"Value": {"Ref": "New"}}}}, tags={"a": "b"}, **REVIEW)
+    stack(
+        template_body={**MODIFIED, "Outputs": {"Url": {"Value": {"Ref": "New"}}}},
+        tags={"a": "b"},
+        rollback_monitoring_time=5,
+        **REVIEW,
+    )
     preview = stack(**EXECUTE, check=True, diff=True)
     assert preview["stack_outputs"] == {"Url": "known-after-apply"}
     hunks = {hunk["after_header"]: hunk["after"] for hunk in preview["diff"]}
-    assert hunks["stack app"] == {"tag a": "b"}
+    assert hunks["stack app"] == {"tag a": "b", "rollback_monitoring_time": 5}
     assert hunks["stack app, resource New"] == queue()
     assert "together" in stack(**EXECUTE, tags={"a": "c"}, fails=True)["msg"]
 

@@ -160,3 +160,11 @@ def test_the_reported_policies_are_enough_for_a_tree_with_a_transform_and_a_buck
     assert stack(**second, preview=True)["resource_changes"]
     assert stack(state="absent")["changed"]
     assert stack(**second, stack_name="neighbour", fails=True)["error"]["code"] == "AccessDenied"
+
+
+def test_a_delete_shows_what_goes_and_is_refused_once_the_stack_holds_more(stack, approve):
+    stack(template_body=template())
+    assert stack(state="absent", check=True, diff=True)["diff"][1]["before_header"] == "stack app, resource Queue"
+    approved = approve({"state": "absent"})
+    stack(template_body=template(Queue=queue(), Orders=queue()))
+    assert "resource Orders is new" in stack(state="absent", **approved, fails=True)["msg"]

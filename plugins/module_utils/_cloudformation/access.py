@@ -9,7 +9,7 @@ from .._aws.api import Aws
 from .._iam.catalogue import Catalogue
 from .._policy.change import Policies, PolicyChange
 from .._policy.statements import unknown_text
-from .deployed import Deployed, read_deployed
+from .deployed import Deployed
 from .predict import movement
 from .spec import StackSpec
 from .state import StackState
@@ -23,8 +23,7 @@ from .wanted import Wanted
 def access_changes(aws: Aws, state: StackState, spec: StackSpec) -> list[PolicyChange]:
     if spec.present and not state.outdated:
         return []
-    deployed = state.deployed if spec.present or not state.live else read_deployed(aws, state.live)
-    sides = deployed if state.live else None, state.wanted if spec.present else None
+    sides = state.deployed if state.live else None, state.wanted if spec.present else None
     return list(_changes(spec.name, *sides, partial(Catalogue().document, aws)))
 
 

@@ -38,7 +38,8 @@ def read_deployed(aws: Aws, stack: Stack, inherited_secrets: Collection[str] = (
     nested = resolved.nested() if resolved else {}
     children = {}
     for resource in resources or ():
-        if resource["ResourceType"] == NESTED_STACK and resource.get("PhysicalResourceId"):
+        exists = resource.get("PhysicalResourceId") and resource["ResourceStatus"] != "DELETE_COMPLETE"
+        if resource["ResourceType"] == NESTED_STACK and exists:
             name, child = resource["LogicalResourceId"], None
             with aws.unless_denied():
                 child = find_stack(aws, resource["PhysicalResourceId"])

@@ -4,38 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
-from .._aws.api import Aws
 from .._aws.shapes import given
-from .._converge.plan import Awaited, Blocker, Call, Done, Explained, Outdated, Plan, Sent, Unneeded
-from .._converge.view import SETTINGS
+from .._converge.plan import Blocker, Call, Plan, Unneeded
 from .._errors import TaskError
 from .._policy.statements import UNKNOWN
-from ..policy import equivalent, serialize
+from ..policy import serialize
+from .calls import operation, set_policy, set_protection, why
 from .change_sets import Change, ChangeSet, deletion
-from .compare import has_blind_spots
 from .predict import predict, resource_changes
-from .question import BUSY, ROLE_NOT_READY, needs_answer, question
-from .request import change_set_name, fingerprint, implied, request, reviewed
+from .proposals import execute, holds_the_same, plan_execution, propose
+from .question import needs_answer, question
+from .request import change_set_name, request
 from .spec import StackSpec
 from .stack import Stack
 from .state import StackState
-from .view import MOMENT
-from .watch import await_operation, await_proposal
 
-_OPERATION_ERRORS = (
-    ROLE_NOT_READY,
-    BUSY,
-    Done("TokenAlreadyExistsException"),
-    Outdated("AlreadyExistsException"),
-    Outdated("InvalidChangeSetStatus"),
-    Explained("InsufficientCapabilitiesException", advice="Add them to the capabilities option."),
-)
 _NO_UPDATES = Unneeded("ValidationError", "No updates are to be performed")
-# What following a call to its end takes.
-_LATER = {"CreateChangeSet": ("DescribeChangeSet", "DeleteChangeSet"), "DeleteStack": ()}
+
 _PAST_TENSE = {"add": "added", "modify": "changed", "remove": "removed", "import": "imported", "dynamic": "changed"}
 
 
@@ -46,7 +33,7 @@ def plan_stack(state: StackState, spec: StackSpec) -> Plan[StackState]:
     if needs_answer(state, spec):
         return Plan(state, question=question(state, spec))
     if spec.execute_change_set:
-        calls, blocker = _plan_execution(state, spec)
+        calls, blocker = plan_execution(state, spec)
     else:
         calls, blocker = (
             tuple(_update(state, state.live, spec) if state.live else _create(state, spec)),
@@ -75,7 +62,7 @@ def _after(state: StackState, spec: StackSpec) -> StackState:
     coming = predict(guarded, spec)
     if not spec.create_change_set:
         return replace(guarded, stack=coming.stack, deployed=coming)
-    change_set = state.change_set if _holds_the_same(state, spec) else ChangeSet(UNKNOWN, UNKNOWN)
+    change_set = state.change_set if holds_the_same(state, spec) else ChangeSet(UNKNOWN, UNKNOWN)
     return replace(
         guarded, stack=guarded.live or Stack(UNKNOWN, "REVIEW_IN_PROGRESS"), change_set=change_set, proposed=coming
     )
@@ -109,38 +96,38 @@ def _create(state: StackState, spec: StackSpec) -> Iterator[Call]:
             OnFailure=spec.on_create_failure,
             DisableRollback=spec.disable_rollback or None,
         )
-        yield _operation(state, spec, "CreateStack", _why(state), **request(state, spec), **options)
+        yield operation(state, spec, "CreateStack", why(state), **request(state, spec), **options)
         return
     # Only a change set can import, or create a stack that awaits review.
-    yield from _propose(state, spec, **given(ChangeSetType="CREATE", OnStackFailure=spec.on_create_failure))
+    yield from propose(state, spec, **given(ChangeSetType="CREATE", OnStackFailure=spec.on_create_failure))
     if not spec.create_change_set:
-        yield _execute(state, spec, change_set_name(state, spec), has_failure_mode=bool(spec.on_create_failure))
-        yield from _set_policy(state, spec)
-    yield from _set_protection(stack, spec)
+        yield execute(state, spec, change_set_name(state, spec), has_failure_mode=bool(spec.on_create_failure))
+        yield from set_policy(state, spec)
+    yield from set_protection(stack, spec)
 
 
 def _update(state: StackState, stack: Stack, spec: StackSpec) -> Iterator[Call]:
     """The safeguards come first, so that they govern this very update."""
     if stack.status == "UPDATE_ROLLBACK_FAILED":
         options = given(StackName=spec.name, RoleARN=spec.role_arn or None, ResourcesToSkip=spec.resources_to_skip)
-        yield _operation(state, spec, "ContinueUpdateRollback", "its last rollback failed", **options)
-    yield from _set_protection(stack, spec)
-    yield from _set_policy(state, spec)
+        yield operation(state, spec, "ContinueUpdateRollback", "its last rollback failed", **options)
+    yield from set_protection(stack, spec)
+    yield from set_policy(state, spec)
     if not state.outdated:
         if state.change_set and state.change_set.execution_status == "AVAILABLE":
             yield deletion(spec.name, change_set_name(state, spec), "the task no longer asks for its changes")
         return
     yield from (upload.call() for upload in state.source.uploads)
     if spec.create_change_set or (spec.import_existing and state.adds_resources):
-        yield from _propose(state, spec)
+        yield from propose(state, spec)
         if not spec.create_change_set:
-            yield _execute(state, spec, change_set_name(state, spec), has_failure_mode=False)
+            yield execute(state, spec, change_set_name(state, spec), has_failure_mode=False)
         return
     options = given(
         DisableRollback=spec.disable_rollback or None,
         StackPolicyDuringUpdateBody=spec.policy_during_update and serialize(spec.policy_during_update),
     )
-    update = _operation(state, spec, "UpdateStack", _why(state), **request(state, spec), **options)
+    update = operation(state, spec, "UpdateStack", why(state), **request(state, spec), **options)
     # A failed stack is not converged, whatever CloudFormation says of its template.
     yield update if stack.left_unfinished else replace(update, errors=(*update.errors, _NO_UPDATES))
 
@@ -164,102 +151,9 @@ def _remove(
                 f"Stack {spec.name} has to be deleted, because {reason}, but it has termination protection. "
                 "Set termination_protection: false to delete it."
             )
-        yield from _set_protection(stack, replace(spec, protected=False))
+        yield from set_protection(stack, replace(spec, protected=False))
     role = given(RoleARN=spec.role_arn or None)
-    yield _operation(state, spec, "DeleteStack", reason, StackName=stack.stack_id, **role, **options)
-
-
-def _propose(state: StackState, spec: StackSpec, **options: Any) -> Iterator[Call]:
-    if _holds_the_same(state, spec):
-        return
-    # A name that follows from the content is not known while any of that is known only after apply.
-    name, target = change_set_name(state, spec), spec.change_set_name or spec.name
-    if state.change_set:
-        yield deletion(spec.name, name, "it may not hold what the task asks for now", target)
-    params = {**request(state, spec), **options, **given(ImportExistingResources=spec.import_existing or None)}
-    params.update(ChangeSetName=name, Description=_description(state, spec), IncludeNestedStacks=True)
-    create = _operation(state, spec, "CreateChangeSet", _why(state), **params)
-    # Its name already keeps a resend from making a second one.
-    yield replace(create, target=target, token="", shows=(), awaits=partial(await_proposal, spec))
-
-
-def _holds_the_same(state: StackState, spec: StackSpec) -> bool:
-    existing = state.change_set
-    if existing is None or existing.execution_status != "AVAILABLE" or has_blind_spots(state.wanted):
-        return False
-    return existing.head.get("Description") == _description(state, spec)
-
-
-def _description(state: StackState, spec: StackSpec) -> str:
-    return f"steady.aws content {fingerprint(state, spec)}"
-
-
-def _plan_execution(state: StackState, spec: StackSpec) -> tuple[tuple[Call, ...], Blocker | None]:
-    change_set, name = state.change_set, str(spec.change_set_name)
-    safeguards = (*_set_protection(state.stack, spec), *_set_policy(state, spec))
-    if not state.outdated:
-        return safeguards, None
-    if change_set and change_set.execution_status != "AVAILABLE":
-        raise TaskError(
-            f"Change set {name} of stack {spec.name} is {change_set.execution_status}, and cannot be executed. "
-            "Create it again with create_changeset."
-        )
-    # By its ARN, so that what runs is what was read and judged.
-    execute = _execute(
-        state, spec, change_set.arn if change_set else name, bool(change_set and change_set.head.get("OnStackFailure"))
-    )
-    missing = Blocker(
-        f"Stack {spec.name} has no change set {name}: it was never made, or has been replaced or deleted since. "
-        "Create it with create_changeset, and review it again.",
-        patience=0,
-    )
-    return ((*safeguards, execute) if state.live else (execute, *safeguards)), None if change_set else missing
-
-
-def _execute(state: StackState, spec: StackSpec, name: str, has_failure_mode: bool) -> Call:
-    # The API reference gives true as DisableRollback's default here, so it is spelt out.
-    params = {"StackName": spec.name, **({} if has_failure_mode else {"DisableRollback": spec.disable_rollback})}
-    call = _operation(
-        state, spec, "ExecuteChangeSet", f"execute {spec.change_set_name or 'it'}", **params, ChangeSetName=name
-    )
-    head = state.change_set.head if state.change_set and spec.execute_change_set else {}
-    settings = {key: item for key, item in head.items() if key in ("Tags", "NotificationARNs", "RollbackConfiguration")}
-    held = UNKNOWN if spec.execute_change_set and not state.change_set else reviewed(settings, state, spec)
-    content = {"ChangeSetName": spec.change_set_name, "DisableRollback": spec.disable_rollback, "Content": held}
-    return replace(call, content=content)
-
-
-def _set_protection(stack: Stack | None, spec: StackSpec) -> Iterator[Call]:
-    if spec.protected not in (None, bool(stack and stack.protected)):
-        yield Call(
-            "cloudformation:UpdateTerminationProtection",
-            spec.name,
-            f"turn termination protection {'on' if spec.protected else 'off'}",
-            {"StackName": spec.name, "EnableTerminationProtection": spec.protected},
-            shows=((SETTINGS, "termination_protection"),),
-            awaits=_keep_what_is_known,
-        )
-
-
-def _set_policy(state: StackState, spec: StackSpec) -> Iterator[Call]:
-    if spec.policy and not equivalent(state.policy, spec.policy):
-        params = {"StackName": spec.name, "StackPolicyBody": serialize(spec.policy)}
-        yield Call(
-            "cloudformation:SetStackPolicy", spec.name, "the stack policy differs", params, awaits=_keep_what_is_known
-        )
-
-
-def _keep_what_is_known(aws: Aws, state: StackState, sent: Sent) -> Awaited:
-    """The result has no key that these calls change, and reading back would lose CloudFormation's answer."""
-    return Awaited(state)
-
-
-def _why(state: StackState) -> str:
-    if state.new:
-        return "the stack does not exist"
-    if state.comparison.differences:
-        return f"changed: {', '.join(state.comparison.differences)}"
-    return "CloudFormation found a change" if state.answer else "reading cannot rule out a change"
+    yield operation(state, spec, "DeleteStack", reason, StackName=stack.stack_id, **role, **options)
 
 
 def _loss(change: Change) -> str:
@@ -272,22 +166,3 @@ def _remark(change: Change, spec: StackSpec) -> str:
     properties = f": {', '.join(change['properties'])}" if change["properties"] else ""
     resource = f"{change['logical_resource_id']} ({change['resource_type']})"
     return f"{spec.title}: {resource} {'is' if change['certain'] else 'may be'} {fate}{properties}"
-
-
-def _operation(state: StackState, spec: StackSpec, operation: str, reason: str, **params: Any) -> Call:
-    later = _LATER.get(
-        operation, ("ListStackResources", "GetTemplate", *["CancelUpdateStack"] * spec.cancel_on_timeout)
-    )
-    later += ("DescribeStackEvents", "DescribeEvents")
-    return Call(
-        f"cloudformation:{operation}",
-        spec.name,
-        reason,
-        params,
-        _OPERATION_ERRORS,
-        (*implied(params, state, spec), *(f"cloudformation:{name}" for name in later)),
-        shows=(MOMENT,),
-        token="ClientRequestToken",
-        awaits=partial(await_operation, spec),
-        content=reviewed(params, state, spec) if "Parameters" in params else {**params, "StackName": spec.name},
-    )

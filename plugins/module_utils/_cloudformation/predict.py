@@ -59,7 +59,9 @@ def resource_changes(state: StackState) -> list[Change] | None:
 def _settings(state: StackState, spec: StackSpec, old: Stack) -> dict[str, Any]:
     if spec.execute_change_set and state.change_set:
         held = stack_from({"StackId": "", "StackStatus": "", **state.change_set.head})
-        return {"tags": held.tags or old.tags, "topics": held.topics or old.topics}
+        # What a change set omits, the stack keeps.
+        names = ("tags", "topics", "rollback_triggers", "monitoring_time")
+        return {name: getattr(held, name) or getattr(old, name) for name in names}
     return given(
         tags=spec.tags.applied_to(old.tags),
         role_arn=spec.role_arn or None,

@@ -34,7 +34,8 @@ def read_stack(aws: Aws, spec: StackSpec) -> StackState:
     stack = find_idle_stack(aws, spec.name, spec.wait.timeout)
     state = StackState(stack, new=not (stack and stack.live))
     if not spec.present:
-        return state
+        # For the diff and the review, which show what goes.
+        return replace(state, deployed=read_deployed(aws, state.live)) if state.live else state
     if state.stack:
         refuse_dead_end(state.stack, spec)
     if live := state.live:

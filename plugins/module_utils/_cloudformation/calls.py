@@ -1,0 +1,82 @@
+"""The calls on a stack that several plans share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from .._aws.api import Aws
+from .._converge.plan import Awaited, Call, Done, Explained, Outdated, Sent
+from .._converge.view import SETTINGS
+from ..policy import equivalent, serialize
+from .question import BUSY, ROLE_NOT_READY
+from .request import implied, reviewed
+from .spec import StackSpec
+from .stack import Stack
+from .state import StackState
+from .view import MOMENT
+
+_OPERATION_ERRORS = (
+    ROLE_NOT_READY,
+    BUSY,
+    Done("TokenAlreadyExistsException"),
+    Outdated("AlreadyExistsException"),
+    Outdated("InvalidChangeSetStatus"),
+    Explained("InsufficientCapabilitiesException", advice="Add them to the capabilities option."),
+)
+
+# What following a call to its end takes.
+_LATER = {"CreateChangeSet": ("DescribeChangeSet", "DeleteChangeSet"), "DeleteStack": ()}
+
+
+def operation(state: StackState, spec: StackSpec, name: str, reason: str, **params: Any) -> Call:
+    from .watch import await_operation
+
+    later = _LATER.get(name, ("ListStackResources", "GetTemplate", *["CancelUpdateStack"] * spec.cancel_on_timeout))
+    later += ("DescribeStackEvents", "DescribeEvents")
+    return Call(
+        f"cloudformation:{name}",
+        spec.name,
+        reason,
+        params,
+        _OPERATION_ERRORS,
+        (*implied(params, state, spec), *(f"cloudformation:{action}" for action in later)),
+        shows=(MOMENT,),
+        token="ClientRequestToken",
+        awaits=partial(await_operation, spec),
+        content=reviewed(params, state, spec) if "Parameters" in params else {**params, "StackName": spec.name},
+    )
+
+
+def set_protection(stack: Stack | None, spec: StackSpec) -> Iterator[Call]:
+    if spec.protected not in (None, bool(stack and stack.protected)):
+        yield Call(
+            "cloudformation:UpdateTerminationProtection",
+            spec.name,
+            f"turn termination protection {'on' if spec.protected else 'off'}",
+            {"StackName": spec.name, "EnableTerminationProtection": spec.protected},
+            shows=((SETTINGS, "termination_protection"),),
+            awaits=_keep_what_is_known,
+        )
+
+
+def set_policy(state: StackState, spec: StackSpec) -> Iterator[Call]:
+    if spec.policy and not equivalent(state.policy, spec.policy):
+        params = {"StackName": spec.name, "StackPolicyBody": serialize(spec.policy)}
+        yield Call(
+            "cloudformation:SetStackPolicy", spec.name, "the stack policy differs", params, awaits=_keep_what_is_known
+        )
+
+
+def _keep_what_is_known(aws: Aws, state: StackState, sent: Sent) -> Awaited:
+    """The result has no key that these calls change, and reading back would lose CloudFormation's answer."""
+    return Awaited(state)
+
+
+def why(state: StackState) -> str:
+    if state.new:
+        return "the stack does not exist"
+    if state.comparison.differences:
+        return f"changed: {', '.join(state.comparison.differences)}"
+    return "CloudFormation found a change" if state.answer else "reading cannot rule out a change"
