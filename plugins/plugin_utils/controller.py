@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import datetime
 import functools
+import gc
 import json
 import os
 import sys
@@ -50,6 +51,8 @@ class ControllerAction(ActionBase):
         super().__init_subclass__()
         cls.entry = entry
         sdk.preload((*services, "sts"))
+        # Otherwise each worker's collector would touch all of that, and so copy it.
+        gc.freeze()
 
     @functools.cached_property
     def scratch(self) -> Path:

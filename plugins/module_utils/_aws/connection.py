@@ -13,6 +13,7 @@ from .._errors import AwsError, TaskError
 from .._masking import mask
 from . import sdk
 from .settings import Settings
+from .shapes import given
 from .transient import TransientRetries, is_lost_reply, is_server_fault
 
 Reply = dict[str, Any]
@@ -41,24 +42,22 @@ class Connection:
         self._clients: dict[str, Any] = {}
         self._lock = threading.Lock()
         self.retries = TransientRetries(clock)
-        identity = {
-            "aws_access_key_id": settings.access_key,
-            "aws_secret_access_key": settings.secret_key,
-            "aws_session_token": settings.session_token,
-        }
         with _explaining_setup():
-            self._session = sdk.new_session(
-                credential_provider,
-                region_name=settings.region,
-                profile_name=settings.profile,
-                **({} if credential_provider else identity),
-            )
-            if not credential_provider and not settings.access_key:
-                _refuse_mfa_prompt(sdk.profiles(self._session), settings.profile or "default")
+            self._session = session = sdk.new_session()
+            for name, value in given(profile=settings.profile, region=settings.region).items():
+                session.set_config_variable(name, value)
+            if credential_provider:
+                resolver = sdk.botocore.credentials.CredentialResolver([credential_provider])
+                session.register_component("credential_provider", resolver)
+            elif settings.access_key:
+                session.set_credentials(settings.access_key, settings.secret_key, settings.session_token)
+            else:
+                _refuse_mfa_prompt(session.full_config["profiles"], settings.profile or "default")
 
     @property
     def region(self) -> str:
-        return str(self._session.region_name or self._settings.config.get("region_name") or "")
+        with _explaining_setup():
+            return str(self._session.get_config_variable("region") or self._settings.config.get("region_name") or "")
 
     @functools.cached_property
     def identity(self) -> Identity:
@@ -97,7 +96,7 @@ class Connection:
             raise TaskError(f"aws_config is not valid: {error}.") from None
         # IAM and STS are global, but a request to another endpoint still has to be signed for some region.
         region = self.region or ("us-east-1" if name in ("iam", "sts") else None)
-        client = self._session.client(
+        client = self._session.create_client(
             name, region, endpoint_url=settings.endpoint_url, verify=settings.verify, config=config
         )
         self.retries.attach(client)

@@ -32,8 +32,8 @@ class _DiscreetModule(AnsibleModule):
 
 
 def run_module(entry: Entry) -> NoReturn:
-    # All that the imports made lives to the end, so the collector need not look at it again.
-    gc.freeze()
+    # Service models are large, and live to the end. Looking through them for garbage takes a tenth of a task's time.
+    gc.set_threshold(100_000)
     module = _DiscreetModule(entry.argument_spec, supports_check_mode=True, **entry.rules)  # type: ignore[no-untyped-call]
     briefing = {**module.briefing, "check": module.check_mode, "diff": module._diff}
     try:
@@ -47,6 +47,7 @@ def run_module(entry: Entry) -> NoReturn:
         module.warn("A task with no_log has a warning." if module.no_log else warning)
     if notes and module.briefing.get("wants_notes"):
         result[BRIEFING] = notes
+    gc.freeze()
     if result.pop("failed", False):
         module.fail_json(**result)
     module.exit_json(**result)
