@@ -14,7 +14,7 @@ export PYTHONPYCACHEPREFIX := $(CURDIR)/.build/cache/python
 export SANDBOX_PYTHON := $(BIN)/python
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo sandbox unit lint test test-all test-newest test-oldest test-adoption docs benchmark clean
+.PHONY: demo sandbox unit lint test test-all test-portable test-newest test-oldest test-adoption docs benchmark clean
 
 demo: $(ENVS)/venv/sandbox
 	@$(BIN)/python -m tools.demo
@@ -34,6 +34,10 @@ test: lint
 	$(BIN)/python $(PYTEST) $(SUITES) tests/publishing
 
 test-all: test test-newest test-oldest test-adoption
+
+# For macOS, where tasks run as modules: all but the tests of running on the controller, and Ansible's own tools.
+test-portable: $(ENVS)/venv/tools
+	$(BIN)/python $(PYTEST) $(SUITES) --ignore tests/playbooks/test_controller.py -k "not controller"
 
 test-newest: $(ENVS)/venv/sandbox
 	$(NEWEST_PYTHON) -m venv $(ENVS)/newest
@@ -56,6 +60,7 @@ docs: $(ENVS)/venv/tools
 
 benchmark: $(ENVS)/venv/sandbox .build/peer .build/terraform
 	$(BIN)/python -m benchmarks.run
+	$(BIN)/python -m benchmarks.access
 
 clean:
 	rm -rf .build $(ENVS)

@@ -105,33 +105,63 @@ def measure_fleets(bench):
     fleet = bench.playbook([{"steady.aws.iam_roles": {"roles": workloads.roles(500)}}])
     bench.measure("Creating 500 roles, `iam_roles`", fleet, 1, start_afresh, writes=True)
     bench.measure("500 roles, `iam_roles`", fleet)
+    account = bench.playbook([{"steady.aws.iam_roles": workloads.account(500, 200)}])
+    bench.once(account, writes=True)
+    bench.measure("500 roles with 200 policies, `iam_roles`", account)
+
+    start_afresh()
     fleet = bench.playbook([{"steady.aws.iam_roles": {"roles": workloads.roles(5000)}}])
     bench.once(fleet, writes=True)
     bench.measure("5,000 roles, `iam_roles`", fleet)
 
 
+def measure_review(bench):
+    """The account holds 5,000 roles here."""
+    bench.measure("5,000 roles, `iam_export`", bench.playbook([{"steady.aws.iam_export": {}}]), repeats=1)
+    reporting = ["env", "ANSIBLE_CALLBACKS_ENABLED=steady.aws.report", "STEADY_AWS_REPORT=plan.json"]
+    for count in (500, 5000):
+        roles = [{**role, "inline_policies": {"app": workloads.GRANT}} for role in workloads.roles(count)]
+        edit = [*bench.playbook([{"steady.aws.iam_roles": {"roles": roles}}]), "--check"]
+        bench.measure(f"{count:,} edited roles, `--check` with the report", [*reporting, *edit], repeats=1)
+        approved = [*edit, "-e", "steady_aws_approved_plan=plan.json"]
+        bench.measure(f"{count:,} edited roles, `--check` against that plan", approved, repeats=1)
+
+
 def print_targets(bench):
     peer, plan = "50 roles in a loop, amazon.aws", "500 roles, `terraform plan`"
     small, large = "500 roles, `iam_roles`", "5,000 roles, `iam_roles`"
+    creating, apply = "Creating 500 roles, `iam_roles`", "Creating 500 roles, `terraform apply`"
+    separate, account = "50 roles as separate tasks", "500 roles with 200 policies, `iam_roles`"
+    export = "5,000 roles, `iam_export`"
+    approved = [f"{count} edited roles, `--check` against that plan" for count in ("5,000", "500")]
     targets = [
         ("50 roles in a loop, times as fast as amazon.aws", bench.ratio(peer, "50 roles in a loop"), "at least", 12),
-        (
-            "50 separate tasks, times as fast as that loop",
-            bench.ratio(peer, "50 roles as separate tasks"),
-            "at least",
-            6,
-        ),
+        ("50 separate tasks, times as fast as that loop", bench.ratio(peer, separate), "at least", 6),
         ("500 roles, calls", bench.figures[small, 0].calls, "at most", 25),
         ("500 roles, times as fast as `terraform plan`, 0 ms", bench.ratio(plan, small), "at least", 5),
         ("500 roles, times as fast as `terraform plan`, 40 ms", bench.ratio(plan, small, DELAYS[1]), "at least", 5),
         ("5,000 roles, times the time of 500", bench.ratio(large, small), "at most", 12),
         ("5,000 roles, times the memory of 500", bench.ratio(large, small, of="megabytes"), "at most", 12),
         ("5,000 roles, MB", bench.figures[large, 0].megabytes, "at most", 500),
+        ("Creating 500 roles, calls", bench.figures[creating, 0].calls, "at most", 1600),
+        ("Creating 500 roles, times as fast as `terraform apply`", bench.ratio(apply, creating), "at least", 3),
+        ("50 separate tasks, times 50 `debug` tasks", bench.ratio(separate, "`debug`, 50 tasks"), "at most", 2.5),
+        (
+            "As a module, times as fast as amazon.aws",
+            bench.ratio(peer, "50 roles in a loop, as a module"),
+            "at least",
+            1,
+        ),
+        ("500 roles with 200 policies, calls", bench.figures[account, 0].calls, "at most", 25),
+        ("Exporting 5,000 roles, calls", bench.figures[export, 0].calls, "at most", 99),
+        ("Exporting 5,000 roles, MB", bench.figures[export, 0].megabytes, "at most", 500),
+        ("An approved plan of 5,000, times the time of 500", bench.ratio(*approved), "at most", 10),
+        ("An approved plan of 5,000, times the memory of 500", bench.ratio(*approved, of="megabytes"), "at most", 10),
     ]
     print("\n| Measure | Target | Measured | Met |\n|---|---|---|---|")
     for name, value, bound, limit in targets:
         met = value >= limit if bound == "at least" else value <= limit
-        print(f"| {name} | {bound} {limit} | {value:.3g} | {'yes' if met else 'NO'} |")
+        print(f"| {name} | {bound} {limit} | {value:,.4g} | {'yes' if met else 'NO'} |")
 
 
 def main():
@@ -140,6 +170,7 @@ def main():
         print("| Work | Seconds, 0 ms | Seconds, 40 ms | Calls | MB |\n|---|---|---|---|---|")
         measure_tasks(bench)
         measure_fleets(bench)
+        measure_review(bench)
         print_targets(bench)
 
 

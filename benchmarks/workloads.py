@@ -2,7 +2,9 @@
 
 import json
 
-from tests.support import S3_READ, SQS_READ, TRUST, queue, template
+from tests.support import S3_READ, SQS_READ, TRUST, allow, queue, template
+
+GRANT = allow("s3:PutObject", "arn:aws:s3:::assets/*")
 
 
 def roles(count):
@@ -16,6 +18,13 @@ def roles(count):
         }
         for number in range(count)
     ]
+
+
+def account(role_count, policy_count):
+    listed = roles(role_count)
+    for number, role in enumerate(listed):
+        role["managed_policies"].append(f"policy-{number % policy_count}")
+    return {"roles": listed, "policies": [{"name": f"policy-{n}", "policy": GRANT} for n in range(policy_count)]}
 
 
 def stacks(count):

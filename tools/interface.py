@@ -4,8 +4,8 @@ import inspect
 import json
 
 import yaml
-from ansible_collections.steady.aws.plugins.module_utils import policy
-from ansible_collections.steady.aws.plugins.module_utils._options import ASSUME_ROLE, CONNECTION
+from ansible_collections.steady.aws.plugins.module_utils import access, policy
+from ansible_collections.steady.aws.plugins.module_utils._task.options import ASSUME_ROLE, CONNECTION, RULES
 
 from tests.support import MODULES, ROOT, module_of
 
@@ -13,17 +13,18 @@ SNAPSHOT = ROOT / "tests/publishing/interface.txt"
 
 
 def facts():
-    yield from _options("every module: option ", CONNECTION)
+    yield from _options("every module: option ", {**CONNECTION, **RULES})
     yield from _options("every module: option assume_role.", ASSUME_ROLE)
     for name in MODULES:
         module = module_of(name)
         yield from _options(f"{name}: option ", module.ENTRY.options)
         yield from _returns(f"{name}: returns ", yaml.safe_load(module.RETURN))
-    for kind in ("filter", "test"):
+    for kind in ("callback", "filter", "test"):
         yield from (f"{kind} {path.stem}" for path in sorted((ROOT / "plugins" / kind).glob("*.py")))
-    for name in policy.__all__:
-        public = getattr(policy, name)
-        yield f"policy.{name}{inspect.signature(public) if inspect.isfunction(public) else ''}"
+    for prefix, library in (("policy", policy), ("access", access)):
+        for name in library.__all__:
+            public = getattr(library, name)
+            yield f"{prefix}.{name}{inspect.signature(public) if inspect.isfunction(public) else ''}"
 
 
 def _options(prefix, spec):

@@ -5,41 +5,70 @@ import os
 import re
 import subprocess
 
-from ansible_collections.steady.aws.plugins.module_utils._options import CONNECTION
+from ansible_collections.steady.aws.plugins.module_utils._aws.transient import is_read
+from ansible_collections.steady.aws.plugins.module_utils._converge.resource import Resource
+from ansible_collections.steady.aws.plugins.module_utils._task.options import CONNECTION, RULES
 from antsibull_docs_parser import dom
 from antsibull_docs_parser.parser import Context, parse
 
 from tests.running import BIN, COLLECTIONS
-from tests.support import MODULES, ROOT
+from tests.support import MODULES, ROOT, module_of
 
-PLUGINS = {"module": MODULES, "filter": ["normalize_policy"], "test": ["equivalent_policy"]}
+PLUGINS = {
+    kind.removesuffix("s"): sorted(path.stem for path in (ROOT / "plugins" / kind).glob("*.py"))
+    for kind in ("modules", "callback", "filter", "test")
+}
+SHARED = {*CONNECTION, *RULES}
+NOTICE = "<!-- Written by `make docs` from the plugins' documentation. -->"
+# Reads that belong to no one resource.
+LISTINGS = [
+    *("iam:GetAccountAuthorizationDetails", "iam:ListOpenIDConnectProviders", "iam:ListRoles"),
+    *("cloudformation:ListStacks", "s3:GetObject", "s3:GetObjectVersion", "ssm:GetParameters"),
+]
 
 
 def pages():
     environment = {**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(COLLECTIONS)}
-    found = {}
+    found, rows = {}, []
     for kind, names in PLUGINS.items():
         command = [BIN / "ansible-doc", "--json", "-t", kind, *(f"steady.aws.{name}" for name in names)]
         printed = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=True)
         for name, plugin in json.loads(printed.stdout).items():
+            if kind == "module":
+                shared = {key: option for key, option in plugin["doc"]["options"].items() if key in SHARED}
             found[f"{name.rpartition('.')[2]}.md"] = _page(name, kind, plugin)
-    return found
+            rows.append(f"| {_link(name)} | {kind} | {plugin['doc']['short_description']} |\n")
+    index = f"{NOTICE}\n\n# Reference\n\nAll modules take the [shared options](shared_options.md).\n\n"
+    return {
+        **found,
+        "README.md": f"{index}| Plugin | Kind | Purpose |\n|---|---|---|\n{''.join(rows)}",
+        "shared_options.md": f"{NOTICE}\n\n# Options of every module\n\n{_table('Option', shared)}\n",
+        "read_only_policy.json": json.dumps(_read_only_policy(), indent=2) + "\n",
+    }
+
+
+def _read_only_policy():
+    list(map(module_of, MODULES))
+    classes = [Resource]
+    for known in classes:
+        classes += known.__subclasses__()
+    actions = {action for known in classes for _name, listed in getattr(known, "upkeep", ()) for action in listed}
+    allowed = sorted({*filter(is_read, actions), *LISTINGS})
+    return {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": allowed, "Resource": "*"}]}
 
 
 def _page(name, kind, plugin):
     doc = plugin["doc"]
-    shared = {key: option for key, option in doc["options"].items() if key in CONNECTION and kind == "module"}
-    own = {key: option for key, option in doc["options"].items() if key not in shared}
+    own = {key: option for key, option in doc["options"].items() if key not in SHARED or kind != "module"}
     sections = [
-        f"<!-- Written by `make docs` from the plugin's documentation. -->\n\n# {name}",
+        f"{NOTICE}\n\n# {name}",
         f"{doc['short_description']} ({kind}).",
         _text(doc["description"]),
         "## Options",
-        _table("Option", own),
-        *(["## Connection options", _table("Option", shared)] if shared else []),
+        *([_table("Option", own)] if own else []),
+        *(["It takes the [shared options](shared_options.md)."] if kind == "module" else []),
         f"## Examples\n\n```yaml\n{plugin['examples'].strip()}\n```",
-        "## Return values",
-        _table("Key", plugin["return"]),
+        *(["## Return values", _table("Key", plugin["return"])] if plugin["return"] else []),
     ]
     return "\n\n".join(sections) + "\n"
 
@@ -56,6 +85,7 @@ def _rows(entries, prefix):
         notes += [f"Default: `{json.dumps(entry['default'])}`."] if "default" in entry else []
         for key in ("choices", "aliases"):
             notes += [f"{key.title()}: {', '.join(f'`{item}`' for item in entry[key])}."] if key in entry else []
+        notes += [f"Variable: `{source['name']}`." for source in entry.get("env", ())]
         notes += [f"Returned: {_text(entry['returned'])}."] if entry.get("returned", "success") != "success" else []
         yield f"| `{prefix}{name}` | {kind} | {' '.join(notes)} |"
         yield from _rows(entry.get("suboptions") or entry.get("contains") or {}, f"{prefix}{name}.")

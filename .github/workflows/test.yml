@@ -10,12 +10,15 @@ permissions:
   contents: read
 jobs:
   make:
-    runs-on: ubuntu-latest
-    timeout-minutes: 30
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
+        os: [ubuntu-latest]
         target: [test, test-newest, test-oldest, test-adoption]
+        include:
+          - {os: macos-latest, target: test-portable}
     steps:
       - uses: actions/checkout@v4
         with:

@@ -94,14 +94,14 @@ attributes:
     membership: [steady.aws.aws]
 requirements:
   - python >= 3.10
-  - boto3 >= 1.28
+  - botocore >= 1.31
 """
 
     DIFF = r"""
 options: {}
 attributes:
   diff_mode:
-    description: Shows the state before and after with C(--diff), in a form in which only real differences show.
+    description: With C(--diff), says what access changes, and shows only real differences.
     support: full
 """
 

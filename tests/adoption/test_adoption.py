@@ -1,8 +1,25 @@
 """What amazon.aws created is ok under this collection, with only the modules' names changed."""
 
 import json
+import re
 
-from tests.support import ACCOUNT, POWER_USER, READS, ROOT, SNS_ROLE, TRUST, allow, policy, queue, task, template
+import yaml
+
+from tests.running import COLLECTIONS
+from tests.support import (
+    ACCOUNT,
+    POWER_USER,
+    READS,
+    ROOT,
+    SNS_ROLE,
+    TRUST,
+    allow,
+    create_role,
+    policy,
+    queue,
+    task,
+    template,
+)
 
 CONDITIONAL = policy(
     {
@@ -69,3 +86,10 @@ def test_nothing_is_written(sandbox, playbook):
     sandbox.allowed = READS
     ours = [task(OURS.get(module, module), **options) for module, options in TASKS]
     assert (playbook(ours).changed, sandbox.writes) == ([False] * len(TASKS), [])
+
+
+def test_the_documented_recipe_puts_both_collections_in_one_account(aws, playbook):
+    create_role(aws, "deployer", "222222222222")
+    recipe = yaml.safe_load(re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/migration.md").read_text(), re.S)[0])
+    results = playbook(recipe, "--check", collections=f"{COLLECTIONS}:{ROOT / '.build/peer'}").results
+    assert [result["account"] for result in results[1:]] == ["222222222222"] * 2

@@ -117,8 +117,8 @@ def test_a_missing_region_or_library_gets_a_message(monkeypatch, run, role):
     monkeypatch.delenv("AWS_DEFAULT_REGION")
     assert role()["changed"]
     assert "No AWS region" in run("cloudformation_stack_info", fails=True)["msg"]
-    monkeypatch.setattr(sdk.boto3, "__version__", "1.27.1")
-    assert "boto3 1.27.1 is too old" in role(fails=True)["msg"]
+    monkeypatch.setattr(sdk.botocore, "__version__", "1.30.1")
+    assert "botocore 1.30.1 is too old" in role(fails=True)["msg"]
 
 
 def test_a_chain_of_roles_passes_every_option(sandbox, aws, role):

@@ -12,20 +12,19 @@ from tests.support import (
     allow,
     create_profile,
     create_role,
+    entry_of,
     github_trust,
     granting,
     template,
 )
 
+GRANT = granting("kms:*", ACCOUNT)
 REQUIRED = {
-    "iam_role": {"name": "web"},
-    "iam_roles": {"roles": []},
-    "iam_managed_policy": {"name": "p"},
-    "iam_openid_connect_provider": {"url": "example.com"},
-    "cloudformation_stack": {"stack_name": "app"},
-    "kms_key_policy": {"key_id": "alias/app", "policy": granting("kms:*", ACCOUNT)},
-    "efs_file_system_policy": {"file_system_id": "fs-0123abcd", "policy": granting("e:A", ACCOUNT)},
-    "ec2_instance_access": {"instance_id": "i-0123abcd"},
+    module: {
+        **{name: "x" for name, option in entry_of(module).options.items() if option.get("required")},
+        **({"policy": GRANT} if module.endswith(("key_policy", "system_policy")) else {}),
+    }
+    for module in MODULES
 }
 IRSA = json.loads(json.dumps(github_trust("x")).replace("token.actions.githubusercontent.com:", "{{ issuer }}:"))
 
@@ -68,13 +67,13 @@ def test_text_that_is_not_utf8_is_refused(refusal, form):
 @pytest.mark.parametrize(
     ("module", "options"),
     [
-        *((module, {next(iter(options)): ""}) for module, options in REQUIRED.items() if module != "iam_roles"),
+        *((module, {next(iter(options)): ""}) for module, options in REQUIRED.items() if options),
         ("iam_role_info", {"name": ""}),
         ("cloudformation_stack_info", {"stack_name": ""}),
         ("iam_export", {"names": [""]}),
         ("iam_role", {"instance_profiles": [""]}),
-        ("ec2_instance_access", {"network_interface_id": ""}),
-        ("ec2_instance_access", {"security_groups": [""]}),
+        ("ec2_instance_access", {"network_interface_id": "", "instance_id": "i-1"}),
+        ("ec2_instance_access", {"security_groups": [""], "instance_id": "i-1"}),
     ],
 )
 def test_an_empty_id_or_name_is_refused(refusal, module, options):

@@ -50,11 +50,24 @@ def test_a_local_host_with_no_python_chosen_runs_on_the_controller(tmp_path, pla
     assert places(playbook([INFO], "-vvv", "-i", tmp_path / "hosts", hosts="account")) == [("controller", "")]
 
 
-def test_without_boto3_the_module_runs_and_says_what_to_install(tmp_path, playbook):
-    (tmp_path / "boto3.py").write_text("raise ImportError")
+def test_without_botocore_the_module_runs_and_says_what_to_install(tmp_path, playbook):
+    (tmp_path / "botocore.py").write_text("raise ImportError")
     outcome = playbook([INFO], "-vvv", environment={"PYTHONPATH": tmp_path}, fails=True)
-    assert places(outcome) == [("", "boto3 is not installed")]
-    assert "pip install 'boto3>=1.28'" in outcome.results[0]["msg"]
+    assert places(outcome) == [("", "botocore is not installed")]
+    assert "pip install 'botocore>=1.31'" in outcome.results[0]["msg"]
+
+
+def test_on_macos_the_module_runs_unless_the_user_says_otherwise(tmp_path, playbook):
+    (tmp_path / "vars_plugins").mkdir()
+    (tmp_path / "vars_plugins/macos.py").write_text(
+        "import types\nfrom ansible.plugins.vars import BaseVarsPlugin\n"
+        "class VarsModule(BaseVarsPlugin):\n    def get_vars(self, *arguments):\n"
+        "        from ansible_collections.steady.aws.plugins.plugin_utils import controller\n"
+        "        controller.sys = types.SimpleNamespace(platform='darwin', executable=controller.sys.executable)\n"
+        "        return {}\n"
+    )
+    outcome = playbook([INFO, {**INFO, "vars": {"steady_aws_run_on_controller": True}}], "-vvv")
+    assert places(outcome) == [("", "botocore can crash a forked worker on macOS"), ("controller", "")]
 
 
 def test_each_loop_item_has_its_own_environment(sandbox, aws, play):

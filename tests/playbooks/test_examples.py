@@ -140,3 +140,12 @@ def test_the_demo_prints_what_the_readme_shows():
     ]
     [shown] = re.findall(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
     assert [line for line in shown.splitlines() if line not in output] == []
+
+
+def test_the_documented_way_from_iam_policy_tasks_purges_nothing(aws, playbook):
+    create_role(aws, "web")
+    for name in ("old", "other"):
+        aws("iam").put_role_policy(RoleName="web", PolicyName=name, PolicyDocument=json.dumps(allow("s3:*")))
+    tasks = yaml.safe_load(re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/migration.md").read_text(), re.S)[1])
+    playbook(tasks, vars={"logs_policy": allow("logs:*")})
+    assert sorted(aws("iam").list_role_policies(RoleName="web")["PolicyNames"]) == ["logs", "other"]

@@ -93,7 +93,14 @@ def test_hosts_accounts_regions_and_background_tasks_are_gathered(tmp_path, aws,
     ]
     defaults = {"group/steady.aws.aws": {"access_key": "{{ account }}", "secret_key": "dummy"}}
     output = playbook(
-        tasks, "-i", tmp_path / "hosts", "-e", f"ansible_python_interpreter={sys.executable}", hosts="all", module_defaults=defaults, environment=reporting
+        tasks,
+        "-i",
+        tmp_path / "hosts",
+        "-e",
+        f"ansible_python_interpreter={sys.executable}",
+        hosts="all",
+        module_defaults=defaults,
+        environment=reporting,
     ).output
     report = json.loads(files[0].read_text())
     assert sorted((r["account"], r["region"], r["name"]) for r in report["resources"]) == [

@@ -5,27 +5,15 @@ import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from tests.support import (
-    ACCOUNT,
-    MODULES,
-    ROOT,
-    TRUST,
-    allow,
-    create_file_system,
-    create_instance,
-    create_key,
-    entry_of,
-    granting,
-    module_of,
-    template,
-)
+from tests.functional.subjects import SUBJECTS
+from tests.support import MODULES, ROOT, entry_of, module_of
 from tools import interface, reference
 
 
 def test_the_reference_is_current():
     on_disk = {path.name: path.read_text() for path in (ROOT / "docs/reference").iterdir()}
     assert on_disk == reference.pages(), "Run make docs."
-    assert all(code in on_disk["kms_key_policy.md"] for code in ("`kms:DescribeKey`", "`AWS_REGION`", "`steady.aws`"))
+    assert all(code in on_disk["shared_options.md"] for code in ("`role_arn`", "`AWS_REGION`", "`steady.aws`"))
 
 
 def test_the_public_interface_is_as_committed():
@@ -39,38 +27,28 @@ def test_links_between_pages_lead_somewhere():
     assert [link for link in links if not link.exists()] == []
 
 
-def test_every_module_has_its_action_plugin_its_target_and_its_place_in_the_group():
+def test_every_module_has_its_action_plugin_and_its_place_in_the_group():
     assert yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]["aws"] == MODULES
     assert sorted(path.stem for path in (ROOT / "plugins/action").glob("*.py")) == MODULES
-    assert sorted(path.name for path in (ROOT / "tests/integration/targets").iterdir()) == [*MODULES, "setup_aws"]
 
 
 @pytest.mark.parametrize("name", MODULES)
 def test_examples_use_real_options(name):
     entry, examples = entry_of(name), yaml.safe_load(module_of(name).EXAMPLES)
     assert examples
-    for example in examples:
+    for example in (example for example in examples if "ansible.builtin.copy" not in example):
         checked = ArgumentSpecValidator(entry.argument_spec, **entry.rules).validate(example[f"steady.aws.{name}"])
         assert checked.error_messages == []
 
 
 @pytest.fixture
 def tasks(aws):
-    role = {"name": "web", "assume_role_policy_document": TRUST, "managed_policies": ["AmazonSNSRole"]}
-    role.update(inline_policies={"a": allow("s3:*")}, create_instance_profile=True)
-    create_key(aws, "alias/app")
-    grant = granting("kms:*", ACCOUNT)
-    return {
-        "iam_role": role,
-        "iam_roles": {"roles": [{**role, "name": name} for name in "ab"]},
-        "iam_role_info": {},
-        "iam_managed_policy": {"name": "read", "policy": allow("s3:*")},
-        "cloudformation_stack": {"stack_name": "app", "template_body": template(), "preview": True},
-        "cloudformation_stack_info": {"all_facts": True},
-        "kms_key_policy": {"key_id": "alias/app", "policy": grant},
-        "efs_file_system_policy": {"file_system_id": create_file_system(aws), "policy": grant},
-        "ec2_instance_access": {"instance_id": create_instance(aws)[0]["InstanceId"], "security_groups": ["second"]},
-    }
+    tasks = {s.module: {**s.arrange(aws, "one"), **next(iter(s.stages.values()))} for s in SUBJECTS.values()}
+    tasks["iam_role"]["instance_profiles"] = ["a"]
+    tasks["cloudformation_stack"].update(preview=True, update_no_echo="on_create")
+    fleet = {"roles": [{**tasks["iam_role"], "name": "two", "instance_profiles": []}], "report_unmanaged": True}
+    others = {"iam_roles": fleet, "cloudformation_stack_info": {"all_facts": True}}
+    return {**tasks, **{name: others.get(name, {}) for name in MODULES if name not in tasks}}
 
 
 def undocumented(value, documented):
@@ -85,17 +63,16 @@ def undocumented(value, documented):
 
 
 def test_all_that_is_returned_is_documented(run, tasks):
-    assert sorted(tasks) == MODULES
     for name, options in tasks.items():
         documented = yaml.safe_load(module_of(name).RETURN)
-        result = run(name, **options)
+        result = run(name, **options, guard={"never": ["none:*"]}, check=name == "iam_roles")
         assert set(undocumented(result, documented)) == {"changed", "warnings"}, name
         assert {key for key, value in documented.items() if value["returned"] == "success"} <= result.keys(), name
 
 
 def test_the_documented_read_only_policy_is_enough_to_check_for_drift(sandbox, run, tasks):
-    [printed] = re.findall(r"```json\n(.*?)```", (ROOT / "docs/credentials.md").read_text(), re.S)
+    printed = (ROOT / "docs/reference/read_only_policy.json").read_text()
     for check in (True, False, True):
         sandbox.allowed = json.loads(printed)["Statement"][0]["Action"] if check else None
         for name, options in tasks.items():
-            assert run(name, **options, check=check)["warnings"] == []
+            assert "authorized" not in str(run(name, **options, check=check, diff=True))

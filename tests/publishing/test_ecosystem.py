@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support import MODULES, ROOT
+from tests.support import ROOT
 
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
@@ -36,10 +36,12 @@ def test_units(ansible_test):
 def test_integration(sandbox, aws, checkout, ansible_test):
     sandbox.realism.propagation_delay = 1
     (checkout / "tests/integration/integration_config.yml").write_text(f"sandbox_port: {sandbox.port}\n")
-    assert sorted(re.findall(r"Running (\w+) integration test", ansible_test("integration"))) == MODULES
+    ran = re.findall(r"Running (\w+) integration test", ansible_test("integration"))
+    assert {*ran, "setup_aws"} == {path.name for path in (ROOT / "tests/integration/targets").iterdir()}
     iam, ec2 = aws("iam"), aws("ec2")
     left = [
         *iam.list_roles()["Roles"],
+        *iam.list_open_id_connect_providers()["OpenIDConnectProviderList"],
         *iam.list_instance_profiles()["InstanceProfiles"],
         *iam.list_policies(Scope="Local")["Policies"],
         *aws("cloudformation").describe_stacks()["Stacks"],

@@ -7,7 +7,7 @@ from tests.running import output_of
 from tests.support import MODULES, READS, ROOT
 
 # What this commit converged must need no write from the working tree. Move it to each release in turn.
-EARLIER_COMMIT = "636dcf3a50e87016eeaec4d5a320057a683366b7"
+EARLIER_COMMIT = "ec5640d610ccc01e08d6200ab0fa0aa760e77841"
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def test_an_installed_copy_runs_the_demos_playbook(request, tmp_path, checkout, 
     origin = request.getfixturevalue("archive") if source == "archive" else f"git+file://{checkout}"
     installed = tmp_path / "installed"
     tool("ansible-galaxy", "collection", "install", "--offline", "--force", "-p", installed, origin, cwd=tmp_path)
-    assert "boto3>=1.28" in tool("ansible-builder", "introspect", installed)
+    assert "botocore>=1.31" in tool("ansible-builder", "introspect", installed)
     shutil.rmtree(checkout)
     example = installed / "ansible_collections/steady/aws/examples/role_and_stack.yml"
     assert playbook(example, collections=installed).changed == [True, True]
