@@ -124,6 +124,9 @@ WIDER = {
     "a network": (when("IpAddress", "10.0.0.0/32"), when("IpAddress", "10.0.0.0/31")),
     "IPv6": (when("IpAddress", "0.0.0.0/0"), when("IpAddress", ["0.0.0.0/0", "::"])),
     "an address less in NotIpAddress": (when("NotIpAddress", ["::1", "::2"]), when("NotIpAddress", "::1")),
+    "one network more among hundreds": tuple(
+        when("IpAddress", [f"10.{n // 250}.{n % 250}.0/24" for n in range(count)]) for count in (400, 401)
+    ),
     "a number as text": (when("StringEquals", "1"), when("NumericEquals", 1)),
     "a variable to a wildcard": (on(HOME), on(f"{BUCKET}/*")),
     "more below a variable": (on(f"{HOME}/a/*"), on(f"{HOME}/*")),
@@ -248,6 +251,11 @@ def test_past_the_budget_the_verdict_is_unknown(monkeypatch):
     result = compare(None, policy([allow(Condition={"StringEquals": {key: list(values) for key in keys}}), *clashes]))
     assert result["verdict"] == "unknown"
     assert result["reason"] == "the policies are too intricate to compare"
+
+
+def test_long_patterns_count_against_the_budget():
+    before, after = (on(*("*a" * 4000 + f"{name}{n}" for n in range(60))) for name in "xy")
+    assert compare(policy(before), policy(after))["reason"] == "the policies are too intricate to compare"
 
 
 @pytest.mark.parametrize("form", ["{}", "arn:aws:s3:::{}"])

@@ -72,7 +72,9 @@ class _Inquiry:
 
         def cut(rules: Sequence[Rule]) -> _Cut:
             self._search.budget.spend(1 + len(rules))
-            return tuple((rule, rest) for rule in rules if (rest := rule.actions.over(actions, service)))
+            return tuple(
+                (rule, rest) for rule in rules if (rest := rule.actions.over(actions, service, self._search.budget))
+            )
 
         inside = cut((question.grant, *question.inside))
         options = None if question.boundary is None else cut(question.boundary.near(service))
@@ -142,6 +144,7 @@ class _Inquiry:
             groups = _by_text(clause.globs)
             found: list[str] = []
             for text, globs in groups.items():
+                self._search.budget.spend(1 + len(wanted) + len(unwanted))
                 smaller = [] if clause.key else list(_smaller(clause.part, globs[0], wanted, unwanted))
                 is_plain = not smaller and (len(groups) == 1 or not (wanted or unwanted))
                 beyond = [Clause(clause.part, tuple(smaller), negated=True)] if smaller else []

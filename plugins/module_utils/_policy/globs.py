@@ -87,12 +87,8 @@ class Glob:
 
     def covers(self, other: Glob) -> bool:
         """When this holds, it matches all that the other does, whatever is in the holes."""
-        if self is other:
-            return True
-        return (
-            other.prefix.startswith(self.prefix)
-            and self.may_meet(other)
-            and self._accepts(other.tokens[len(self.prefix) :])
+        return self is other or (
+            other.prefix.startswith(self.prefix) and self._accepts(other.tokens[len(self.prefix) :])
         )
 
     def filled(self, variables: Mapping[str, str | None]) -> Glob | None:
@@ -212,6 +208,15 @@ class Automaton:
         while (further := state | (state & self._runs) << 1) != state:
             state = further
         return state
+
+
+def is_covered(glob: Glob, others: Iterable[Glob], budget: Budget) -> bool:
+    for other in others:
+        if glob.prefix.startswith(other.prefix) and other.may_meet(glob):
+            budget.spend(1 + (len(glob.tokens) - len(other.prefix)) // 2)
+            if other.covers(glob):
+                return True
+    return False
 
 
 def shortest_text(wanted: Sequence[Glob], unwanted: Sequence[Glob], budget: Budget) -> str | None:

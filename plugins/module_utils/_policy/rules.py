@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from .budget import UndecidedError
+from .budget import Budget, UndecidedError
 from .clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Request, condition_clause, texts
 from .document import Document, content_key, lower
-from .globs import ANYTHING, Glob
+from .globs import ANYTHING, Glob, is_covered
 from .patterns import action_pattern, principal_patterns, serial, text_pattern
 from .statements import UNKNOWN, statements, unknown_text
 
@@ -42,14 +42,15 @@ class Actions:
                 self._wild.setdefault(service, []).append(pattern)
         self.spans_services = negated or EVERY_SERVICE in self.by_service
 
-    def over(self, actions: Glob, service: str) -> bool | Clause:
+    def over(self, actions: Glob, service: str, budget: Budget) -> bool | Clause:
         """Tell whether the element holds for all of these actions or for none, or else return the part that decides."""
         if actions.is_literal and actions.prefix in self._literals:
             return not self.negated
         index = self._wild if actions.is_literal else self.by_service
         near = (*index.get(service, ()), *index.get(EVERY_SERVICE, ())) if service else self.patterns
         met = [pattern for pattern in near if pattern.may_meet(actions)]
-        if any(pattern.covers(actions) for pattern in met):
+        budget.spend(len(near) // 4)
+        if is_covered(actions, met, budget):
             return not self.negated
         if actions.is_literal:
             met = [pattern for pattern in met if pattern.holes]
@@ -57,7 +58,7 @@ class Actions:
 
     def may_include(self, action: str) -> bool | Clause:
         literal = Glob(action, action)
-        return self.over(literal, service_of(literal))
+        return self.over(literal, service_of(literal), Budget())
 
     def include(self, action: str) -> bool:
         answer = self.may_include(action)

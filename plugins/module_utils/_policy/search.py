@@ -54,7 +54,7 @@ class Search:
         if outline is None:
             return None
         tried = [usual]
-        for variables in _guesses(usual, outline, clauses):
+        for variables in _guesses(usual, outline, clauses, self.budget):
             self.budget.spend(50)
             if variables not in tried and (found := self._with(variables, required, excluded, several)):
                 return found
@@ -135,7 +135,7 @@ class Search:
             if values:
                 return True
         if (clause, values) not in self._answers:
-            self.budget.spend(2 + len(clause.patterns) // 2)
+            self.budget.spend(2 + len(clause.patterns) * (1 + sum(map(len, values)) ** 2 // 8192) // 2)
             self._answers[clause, values] = clause.holds(values)
         return self._answers[clause, values]
 
@@ -149,7 +149,7 @@ def _implied(required: Clauses) -> Iterator[Clause]:
                     yield Clause(hole.name, (ANYTHING,))
 
 
-def _guesses(usual: _Variables, outline: Request, clauses: Clauses) -> Iterator[_Variables]:
+def _guesses(usual: _Variables, outline: Request, clauses: Clauses, budget: Budget) -> Iterator[_Variables]:
     """Yield values for the variables that may turn the outline into a real request."""
     outlined = {name: next(iter(outline[name]), None) if name in outline else usual[name] for name in usual}
     yield outlined
@@ -157,6 +157,7 @@ def _guesses(usual: _Variables, outline: Request, clauses: Clauses) -> Iterator[
     for clause in clauses:
         for glob in clause.globs if clause.holes else ():
             for text in outline.get(clause.part, ()):
+                budget.spend(len(glob.holes) * len(text) ** 2 // 64)
                 filling = {hole.name: value for hole, value in glob.fillings(text) if hole.is_variable}
                 fitted = {**fitted, **filling}
                 yield from ({**outlined, **filling}, {**usual, **filling}, fitted)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import ipaddress
 import itertools
 import re
@@ -72,6 +73,7 @@ def _decimal(point: Fraction) -> str:
     return f"{'-' * (point < 0)}{whole}" + (f".{part:0{places}}" if places else "")
 
 
+@functools.lru_cache(maxsize=1024)
 def _point(scale: str, text: str) -> Fraction | None:
     try:
         if scale == "IpAddress":

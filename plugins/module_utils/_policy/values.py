@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from .budget import Budget, UndecidedError
 from .clauses import ACTION, ELEMENTS, Clause, Pattern, Values
-from .globs import ANYTHING, Glob, shortest_text
+from .globs import ANYTHING, Glob, is_covered, shortest_text
 from .patterns import text_pattern
 from .samples import samples
 from .spans import Span, landmarks
@@ -93,18 +93,45 @@ def _member(part: str, memberships: list[_Membership], budget: Budget) -> str | 
     for membership in memberships:
         if membership.patterns and isinstance(membership.patterns[0], Span):
             scales.setdefault(membership.patterns[0].scale, []).append(membership)
-    candidates = []
+    candidates: list[str] = []
     for scaled in scales.values():
+        if (value := _on_scale(scaled, budget)) is None:
+            return None
+        if len(scaled) == len(memberships):
+            return value
         spans = [one for membership in scaled for one in membership.patterns if isinstance(one, Span)]
         budget.spend(20 * len(spans) ** 2)
-        fitting = [value for value in (*landmarks(spans), "example") if _fits(value, scaled)]
-        if not fitting:
-            return None
-        candidates += (*fitting, f"{fitting[0]}.0")
-    for value in (*candidates, text):
+        candidates += (value, f"{value}.0", *landmarks(spans))
+    listed = [_literals(patterns) for patterns, inside in texts if inside]
+    for value in (*candidates, text, *itertools.chain.from_iterable(listed)):
         if _fits(value, memberships):
             return value
+    if listed and all(listed):
+        return None
     raise UndecidedError(f"{part} is compared as more than one type")
+
+
+def _on_scale(memberships: list[_Membership], budget: Budget) -> str | None:
+    """Find a number, date or address. Other text is the last resort."""
+    unwanted = dict.fromkeys(one for patterns, inside in memberships if not inside for one in patterns)
+    wanted = [[one for one in patterns if one not in unwanted] for patterns, inside in memberships if inside]
+    budget.spend(2 * sum(len(membership.patterns) for membership in memberships))
+    if not all(wanted):
+        return None
+    spans = [one for one in itertools.chain(unwanted, *wanted) if isinstance(one, Span)]
+    for value in itertools.chain(landmarks(spans), ["example"]):
+        budget.spend(20 + 4 * sum(map(len, wanted)))
+        if _fits(value, (_Membership(patterns, True) for patterns in wanted)):
+            budget.spend(4 * len(unwanted))
+            if not any(one.matches(value) for one in unwanted):
+                return value
+    return None
+
+
+def _literals(patterns: Sequence[Pattern]) -> list[str]:
+    """Return every text that the patterns match, if they are all plain."""
+    plain = [one.prefix for one in patterns if isinstance(one, Glob) and one.is_literal]
+    return plain if len(plain) == len(patterns) else []
 
 
 def _fits(value: str, memberships: Iterable[_Membership]) -> bool:
@@ -124,13 +151,13 @@ def _text(part: str, memberships: list[_Membership], budget: Budget) -> str | No
     for group in sorted(wanted, key=len) or [[ANYTHING]]:
         budget.spend(5 + len(group) * (2 + len(unwanted) + sum(map(len, choices[:1]))) // 2)
         near = [glob for glob in group if not choices or any(map(glob.may_meet, choices[0]))]
-        choices.append([glob.widest for glob in near if not any(other.covers(glob) for other in unwanted)])
+        choices.append([glob.widest for glob in near if not is_covered(glob, unwanted, budget)])
         if not choices[-1]:
             return None
     # What a hole keeps out is not known, so here it keeps out nothing.
     unwanted = [glob for glob in unwanted if not glob.holes]
     for text in (sample for group in choices for glob in group for sample in samples(part, glob)):
-        budget.spend(10 + len(unwanted) + sum(map(len, choices)))
+        budget.spend((10 + len(unwanted) + sum(map(len, choices))) * (1 + len(text) ** 2 // 8192))
         if _fits(text, [*(_Membership(group, True) for group in choices), _Membership(unwanted, False)]):
             return text
     for choice in itertools.product(*choices):
