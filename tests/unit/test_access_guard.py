@@ -5,6 +5,7 @@ from ansible_collections.steady.aws.plugins.module_utils._policy.statements impo
 from ansible_collections.steady.aws.tests.unit.policy_builders import (
     BUCKET,
     FRIEND,
+    GITHUB,
     OTHER,
     OWN,
     ROLE,
@@ -104,6 +105,7 @@ OUTSIDERS = [
     trust(SERVICE, StringEquals={"aws:SourceAccount": OTHER}),
     trust(SERVICE, StringEquals={"aws:SourceOwner": OTHER}),
     trust(SERVICE, ArnLike={"aws:SourceArn": f"arn:aws:sns:*:{OTHER}:*"}),
+    trust(SERVICE, ArnLike={"aws:SourceArn": [BUCKET, f"arn:aws:sns:*:{OTHER}:*"]}),
     trust("*", StringEqualsIfExists={"aws:PrincipalAccount": OWN}),
     trust("*", **{"ForAllValues:StringEquals": {"aws:PrincipalAccount": OWN}}),
     trust("*", StringEquals={"aws:PrincipalOrgID": "o-1"}),
@@ -120,7 +122,6 @@ OUTSIDERS = [
         oidc(StringLike={"sub": sub})
         for sub in ("repo:*", "repo:*/r:*", "repo:o*", ["repo:o/*", "*"], f"repo:{NAME}/*")
     ),
-    *map(oidc, ("gitlab.com", "app.terraform.io", "agent.buildkite.com", "api.pulumi.com/oidc")),
     trust({"Federated": "cognito-identity.amazonaws.com"}),
 ]
 
@@ -144,6 +145,27 @@ def test_who_belongs_to_a_trusted_account(statements):
 @pytest.mark.parametrize("statements", OUTSIDERS)
 def test_who_does_not(statements):
     assert refusals(TRUSTED, change([], statements, "trust"), OWN)
+
+
+@pytest.mark.parametrize(
+    ("name", "host", "claims"),
+    [
+        ("GitHub", GITHUB, "sub job_workflow_ref repository repository_id repository_owner repository_owner_id"),
+        ("GitLab", "gitlab.com", "sub namespace_id project_id"),
+        ("HCP Terraform", "app.terraform.io", "sub"),
+        ("Buildkite", "agent.buildkite.com", "sub"),
+        ("Pulumi", "api.pulumi.com/oidc", "sub aud"),
+        ("Cognito", "cognito-identity.amazonaws.com", "sub aud"),
+        ("Google", "accounts.google.com", "sub aud"),
+        ("Facebook", "graph.facebook.com", "id app_id"),
+        ("Login with Amazon", "www.amazon.com", "user_id app_id"),
+    ],
+)
+def test_a_shared_provider_needs_a_claim_that_names_the_customer(name, host, claims):
+    (refusal,) = refusals(TRUSTED, change([], oidc(f"{host.upper()}/"), "trust"), OWN)
+    assert f"trusts any {name} subject." in refusal
+    pinned = [oidc(host, StringEquals={claim: "mine"}) for claim in claims.split()]
+    assert refusals(TRUSTED, change([], pinned, "trust"), OWN) == []
 
 
 def test_the_answer_depends_on_the_own_account():

@@ -177,6 +177,11 @@ def test_the_example_has_a_plausible_caller(statement, principal):
         (when("IpAddress", "0.0.0.0/0"), {"k": "203.0.113.1"}),
         (when("StringEquals", "${a:Account}"), {"k": "111122223333", "a:account": "111122223333"}),
         (when("StringNotEquals", "${j}"), {}),
+        (when("StringEquals", "${a:Arn}"), dict.fromkeys(("k", "a:arn"), "arn:aws:iam::111122223333:role/example")),
+        (when("StringLike", "*", "aws:SourceOwner"), {"aws:SourceOwner": "999988887777"}),
+        (when("StringLike", "a*b"), {"k": "aexampleb"}),
+        (allow(Condition={"StringLike": {"k": "*-*"}, "StringNotLike": {"k": "*example*"}}), {"k": "other-other"}),
+        (when("ArnLike", "*:*:*:*:*:a"), {"k": "arn:aws:example:us-east-1:111122223333:a"}),
     ],
 )
 def test_the_example_has_plausible_keys_and_only_those_that_it_needs(statement, context):
@@ -193,6 +198,26 @@ def test_the_example_has_plausible_keys_and_only_those_that_it_needs(statement, 
 )
 def test_the_example_has_a_plausible_action(statement, action):
     assert gained(statement)[0]["example"]["action"] == action
+
+
+@pytest.mark.parametrize(
+    "action",
+    ["iam:PassRole", "s3:GetObject", "ec2:RunInstances", "sqs:SendMessage", "sns:Publish", "lambda:InvokeFunction"],
+)
+def test_a_well_known_action_needs_no_catalogue(action, monkeypatch):
+    monkeypatch.setattr(catalogue, "actions_of", lambda service: {})
+    assert gained(allow(action[:-3].lower() + "*"))[0]["example"]["action"] == action
+
+
+@pytest.mark.parametrize("service", ["iam", "sts"])
+def test_a_global_service_has_no_region_in_the_example(service):
+    (entry,) = gained(allow(f"{service}:A"), before=allow(f"{service}:A", "a"))
+    assert entry["example"]["resource"] == f"arn:aws:{service}::111122223333:example"
+
+
+@pytest.mark.parametrize("service", ["iam", "sts", "kms", "organizations", "sso", "secretsmanager"])
+def test_a_write_to_a_powerful_service_comes_first(service):
+    assert gained(allow(["a:Put*", f"{service}:Put"]))[0]["actions"] == [f"{service}:Put", "a:Put*"]
 
 
 def test_the_example_takes_a_real_action_from_the_catalogue(monkeypatch):

@@ -83,6 +83,10 @@ SAME = {
 WIDER = {
     "the first statement": ([], allow()),
     "an action": (allow(), allow(["s3:GetObject", "s3:PutObject"])),
+    "a letter to any one character": (allow("s3:GetA"), allow("s3:Get?")),
+    "a pattern and a smaller one beside it": (allow(NotAction=["a:b*", "c:*"]), allow(NotAction="c:*")),
+    "a literal beside where two patterns meet": ([on("a*", "c"), deny(resource=["*b", "d"])], on("a*", "c")),
+    "a letter of either case": (when("StringEqualsIgnoreCase", "x"), when("StringLike", "?")),
     "one character to many": (allow("s3:Get?"), allow("s3:Get*")),
     "a service to all": (allow("s3:Get*"), allow("*:Get*")),
     "less in NotAction": (allow(NotAction=["iam:*", "kms:*"]), allow(NotAction="iam:*")),
@@ -253,6 +257,11 @@ def test_past_the_budget_the_verdict_is_unknown(monkeypatch):
     assert result["reason"] == "the policies are too intricate to compare"
 
 
+def test_where_no_sample_fits_the_example_is_the_shortest_text():
+    after = both(when("StringLike", "?"), when("StringNotEqualsIgnoreCase", ["1", "X", "z"]))
+    assert compare(None, policy(after))["gained"][0]["example"]["context"] == {"k": "q"}
+
+
 def test_long_patterns_count_against_the_budget():
     before, after = (on(*("*a" * 4000 + f"{name}{n}" for n in range(60))) for name in "xy")
     assert compare(policy(before), policy(after))["reason"] == "the policies are too intricate to compare"
@@ -280,6 +289,7 @@ def test_small_patterns_are_compared_as_trying_every_text_would(form):
         (bounded(allow("*"), allow("s3:*")), bounded(allow("*"), [allow("s3:*"), allow("sqs:*")]), "wider"),
         (bounded(allow(), allow("s3:*")), bounded([allow(), allow("iam:*")], allow("s3:*")), "same"),
         (bounded(allow(), on(BUCKET)), bounded([allow(), allow("s3:Put*", "a")], on(BUCKET)), "same"),
+        (bounded(allow("a:b"), allow("*")), bounded(allow("a:*"), allow(["a:b", "*:c"])), "wider"),
         (bounded([], None), bounded([], allow("*")), "same"),
         (bounded(allow(), None), bounded(allow(), []), "narrower"),
         (bounded(allow(), allow("*")), bounded(allow(), [allow("*"), deny()]), "narrower"),

@@ -39,6 +39,11 @@ SAME = {
     ),
     "the case of variables": (doc(Resource="b/${AWS:UserName}"), doc(Resource="b/${aws:username}")),
     "an unquoted Null": (when(None, a_b=True), when("Null", a_b=True)),
+    "Null, as a module gets it": (when("null", a_b=True), when("Null", a_b=True)),
+    "the case of NotAction": (doc(NotAction="S3:A"), doc(NotAction=["s3:a"])),
+    "the order of NotResource": (doc(NotResource=["a", "b"]), doc(NotResource=["b", "a"])),
+    "a variable with a default": (doc(Resource="${A, 'b'}"), doc(Resource="${a, 'b'}")),
+    "a variable in an ARN condition": (when("ArnLike", a_b="${A}"), when("ArnLike", a_b="${a}")),
     "a boolean": (when("Bool", aws_Secure=True), when("Bool", aws_Secure="true")),
     "an integer": (when("NumericLessThan", aws_Age=900), when("NumericLessThan", aws_Age="900")),
     "a float": (when("NumericLessThan", s3_Tls=1.2), when("NumericLessThan", s3_Tls="1.20")),
@@ -79,6 +84,7 @@ DIFFERENT = {
     "K and the Kelvin sign": (doc(Action="\u212ams:Decrypt"), doc(Action="kms:Decrypt")),
     "variables before 2012": (doc("2008-10-17", Resource="${A}"), doc("2008-10-17", Resource="${a}")),
     "a variable's default": (doc(Resource="${aws:x, 'A'}"), doc(Resource="${aws:x, 'a'}")),
+    "a variable within a default": (doc(Resource="${x, '${A}'}"), doc(Resource="${x, '${a}'}")),
     "partitions": (doc(Principal={"AWS": ROOT}), doc(Principal={"AWS": ROOT.replace("aws", "aws-cn")})),
     "an account in Resource": (doc(Resource="123456789012"), doc(Resource=ROOT)),
     "an account in a condition": (when("StringEquals", a_b="123456789012"), when("StringEquals", a_b=ROOT)),
@@ -135,6 +141,20 @@ def test_policies_that_only_look_alike(case):
 def test_bad_input_is_refused_with_its_place(message):
     with pytest.raises(PolicyError, match=message):
         normalize(REFUSED[message])
+
+
+def test_an_account_becomes_its_root_in_the_partition():
+    assert normalize(doc(Principal={"AWS": "123456789012"}))["Statement"][0]["Principal"] == {"AWS": [ROOT]}
+    assert "arn:aws-cn:" in str(normalize(doc(Principal={"AWS": "123456789012"}), "aws-cn"))
+
+
+@pytest.mark.parametrize("last", ["x", 1])
+def test_the_size_limit_is_exact(last):
+    # Each value counts two more than its text, and a key counts its text.
+    fitting = ["x" * (2**20 - 7 - (3 if last == "x" else 2)), last]
+    assert parse({"a": fitting})
+    with pytest.raises(PolicyError, match="larger than 1 MB"):
+        parse({"ab": fitting})
 
 
 def test_aws_is_sent_the_document_as_written_with_version_first():

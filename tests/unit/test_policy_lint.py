@@ -106,7 +106,13 @@ PUBLIC = [
 CONFINED = [
     trust([OWN, UNKNOWN]),
     trust({"Service": "a"}),
-    trust("*", StringEquals={"aws:PrincipalOrgID": "o-1"}),
+    *(
+        trust("*", StringEquals={key: "fixed"})
+        for key in (
+            *("aws:PrincipalOrgID", "aws:SourceOrgID", "aws:SourceOrgPaths", "aws:SourceVpc", "aws:SourceAccount"),
+            *("s3:DataAccessPointAccount", "s3:DataAccessPointArn", "elasticfilesystem:AccessPointArn"),
+        )
+    ),
     trust("*", StringLike={"aws:userid": "AROA1:*"}),
     trust("*", **{"ForAnyValue:StringLike": {"aws:PrincipalOrgPaths": "o-1/*"}}),
     trust("*", ArnLike={"aws:PrincipalArn": f"arn:aws:iam::{OWN}:role/*"}),

@@ -53,7 +53,8 @@ def test_the_quota_counts_characters_but_no_white_space():
 
 
 def test_unknown_text_keeps_names_apart_and_holds_no_syntax():
-    assert unknown_text("Bucket.Arn") == f"{UNKNOWN}<Bucket.Arn>"
+    assert unknown_text("Bucket.Arn") == "known-after-apply<Bucket.Arn>"
+    assert unknown_text("a", "1") == f"{UNKNOWN}<a@1>"
     assert unknown_text("a:*>") == f"{UNKNOWN}<a%3a;%2a;%3e;>"
 
 
