@@ -64,6 +64,21 @@ SAID = {
     f"gains {GET} when every k is a or b, such as with k = [b, a]": change(
         [when("ForAllValues:StringEquals", value) for value in "ab"], when("ForAllValues:StringEquals", ["a", "b"])
     ),
+    f"gains {GET} when k is below 0.2, such as with k = 0.15": change(
+        when("NumericLessThanEquals", 0.1), when("NumericLessThan", 0.2)
+    ),
+    f"gains {GET} when k is above 0, such as with k = 0.5": change(
+        when("NumericGreaterThanEquals", 1), when("NumericGreaterThan", 0)
+    ),
+    "gains s3:GetObject on ${k}/*, such as on my-k/example": change(
+        allow(resource="a"), allow(resource=["a", "${k}/*"])
+    ),
+    "gains b:*, a:* except a:c on *, such as b:example": change([], [allow(["a:*", "b:*"]), deny("a:c")]),
+    "gains *:A on *, such as example:a": change(allow("a:A"), allow("*:A")),
+    "gains s3:* on *, such as s3:GetObject   (the boundary no longer keeps it out)": change(
+        bounded(allow("s3:*"), allow(["s3:Put*", "s3:Delete*"])),
+        bounded(allow("s3:*"), [allow(resource="a"), allow("s3:*")]),
+    ),
     "gains iam:PassRole, a:Put, a:List*, a:Get on *": change([], allow(["a:Get", "a:List*", "a:Put", "iam:PassRole"])),
     "gains a:0, a:1, a:2, a:3, a:4, a:5 and 1,994 more on *": change([], allow([f"a:{n}" for n in range(2000)])),
     "gains s3:GetObject on a\\x1b[2J\\r": change([], allow(resource="a\x1b[2J\r")),
@@ -158,6 +173,7 @@ def test_an_entry_is_plain_data_in_the_spelling_of_the_policy():
         (trust("*"), "arn:aws:iam::999988887777:role/anyone"),
         (trust(OWN), f"arn:aws:iam::{OWN}:role/example"),
         (trust({"Service": "a"}), {"Service": "a"}),
+        (trust(f"{ROLE}=a"), f"{ROLE}=a"),
         (trust("*", ArnEquals={"aws:PrincipalArn": ROLE}), ROLE),
         (trust("*", StringEquals={"aws:PrincipalAccount": OWN}), f"arn:aws:iam::{OWN}:role/example"),
         (trust("*", StringEquals={"kms:CallerAccount": OWN}), f"arn:aws:iam::{OWN}:role/example"),
@@ -230,6 +246,27 @@ def test_long_lists_are_cut_and_counted():
     assert len(entry["actions"]) == 20
     assert entry["more_actions"] == 1
     assert "more_resources" not in entry
+
+
+def test_a_list_that_is_cut_keeps_its_star():
+    (entry,) = gained(trust([*(f"{n:012}" for n in range(20)), "*"]))
+    assert entry["principals"][:2] == ["*", "000000000000"]
+    assert entry["more_principals"] == 1
+
+
+def test_actions_that_were_cut_count_towards_breadth():
+    few, many = (gained(allow([f"a:Get{n}" for n in range(count)]))[0] for count in (20, 200))
+    assert breadth(few) == pytest.approx(breadth(many) - 1)
+
+
+def test_a_key_that_must_be_missing_from_the_other_side_is_spelt_as_there():
+    (entry,) = gained(allow(), before=when("StringEqualsIfExists", "a", "My:Key"))
+    assert entry["example"]["context"] == {"My:Key": "example"}
+
+
+def test_a_key_with_several_values_gets_two_different_ones():
+    (entry,) = gained([when("ForAnyValue:StringLike", "a*"), when("StringLike", "*", Effect="Deny")])
+    assert entry["example"]["context"] == {"k": ["aexample", "example"]}
 
 
 def test_the_smallest_of_many_entries_become_one():

@@ -63,10 +63,16 @@ SAME = {
         when("ForAnyValue:StringEquals", OWN, "aws:SourceAccount"),
         when("StringEquals", OWN, "aws:SourceAccount"),
     ),
-    "true, and not false": (
-        when("Bool", True, "aws:SecureTransport"),
-        unless(when("BoolIfExists", "False", "aws:SecureTransport")),
-    ),
+    **{
+        f"{key} is true or false": (when("Bool", True, key), unless(when("BoolIfExists", "False", key)))
+        for key in (
+            "aws:SecureTransport",
+            "aws:MultiFactorAuthPresent",
+            "aws:ViaAWSService",
+            "aws:PrincipalIsAWSService",
+        )
+    },
+    "a star in a principal is text": (trust(ROLE + "*"), trust([ROLE + "*", f"{SESSION[:-4]}*/job"])),
     "at most": (when("NumericLessThanEquals", 2), [when("NumericLessThan", "2.0"), when("NumericEquals", 2)]),
     "a date in seconds": (when("DateEquals", "1970-01-01T01:01:00.5+0100"), when("DateEquals", "60.5")),
     "a month": (when("DateLessThan", "2020-02"), when("DateLessThan", "2020-02-01T00:00Z")),
@@ -119,6 +125,12 @@ WIDER = {
         when("ForAllValues:StringEquals", ["a", "b"]),
     ),
     "a second value": ([], [when("ForAnyValue:StringLike", "a*"), when("StringLike", "*", Effect="Deny")]),
+    "several tag keys": (
+        when("StringEquals", "a", "aws:TagKeys"),
+        unless(when("StringNotEquals", "a", "aws:TagKeys")),
+    ),
+    "a variable that is missing": ([], when("Null", True, "j", NotResource=["a/${j}", "*${k}*"])),
+    "two variables that are equal": ([], when("StringEquals", ["${a}"], "b", resource="${b}")),
     "the bound itself": (when("NumericGreaterThan", 1), when("NumericGreaterThanEquals", 1)),
     "a fraction": (when("NumericLessThanEquals", -0.25), when("NumericLessThan", -0.2)),
     "above": (when("NumericEquals", 1), when("NumericGreaterThanEquals", 1)),
@@ -149,6 +161,7 @@ WIDER = {
 
 MIXED = {
     "another action": (allow(), allow("s3:PutObject")),
+    "a principal with a star": (trust("a*"), trust("ab")),
     "another kind of principal": (trust({"Service": "a"}), trust({"Federated": "a"})),
     "Bool": (when("Bool", True), when("Bool", False)),
     "BinaryEquals": (when("BinaryEquals", "QQ=="), when("BinaryEquals", "qq==")),
@@ -163,7 +176,7 @@ MIXED = {
 
 NO_SURE_REPLAY = [
     *(case for case, pair in {**WIDER, **MIXED}.items() if UNKNOWN in str(pair)),
-    *("a second value", "a key's statement that had no Resource"),
+    *("a second value", "several tag keys", "a key's statement that had no Resource"),
 ]
 
 UNDECIDED = {

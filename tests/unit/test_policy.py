@@ -157,6 +157,11 @@ def test_the_size_limit_is_exact(last):
         parse({"ab": fitting})
 
 
+def test_the_depth_limit_is_exact():
+    assert parse('{"a":' * 32 + "1" + "}" * 32)
+    assert parse('{"a":' + "[" * 31 + "1" + "]" * 31 + "}")
+
+
 def test_aws_is_sent_the_document_as_written_with_version_first():
     written = '{"Statement": {"Action": ["S3:b", "S3:a"], "X": 1.10}, "Version": "2012-10-17"}'
     assert serialize(parse(written)) == '{"Version":"2012-10-17","Statement":{"Action":["S3:b","S3:a"],"X":"1.10"}}'

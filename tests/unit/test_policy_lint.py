@@ -4,6 +4,7 @@ import pytest
 from ansible_collections.steady.aws.plugins.module_utils._policy import catalogue
 from ansible_collections.steady.aws.plugins.module_utils._policy.lint import hints, mistakes
 from ansible_collections.steady.aws.plugins.module_utils._policy.statements import EFS_DEFAULT, UNKNOWN
+from ansible_collections.steady.aws.plugins.module_utils.access import allows
 from ansible_collections.steady.aws.tests.unit.policy_builders import (
     BUCKET,
     GITHUB,
@@ -58,6 +59,11 @@ MISTAKES = [
         "resource",
         when("ForAnyValues:stringlike", "a", Principal="*"),
         ".Condition has the unknown operator ForAnyValues:stringlike (the nearest is ForAnyValue:StringLike)",
+    ),
+    (
+        "identity",
+        when("ForAllValue:BoolIfExist", True),
+        ".Condition has the unknown operator ForAllValue:BoolIfExist (the nearest is ForAllValues:BoolIfExists)",
     ),
     ("trust", {**trust(OWN), "Resource": "*"}, " has a Resource, which a trust policy cannot have"),
     ("trust", {**trust(OWN), "NotResource": "*"}, " has a NotResource, which a trust policy cannot have"),
@@ -193,6 +199,11 @@ class TestWithoutTheCatalogue:
     @pytest.mark.parametrize("statements", CONFINED)
     def test_one_that_is_confined(self, statements):
         assert hints(policy(statements), "trust") == []
+
+    @pytest.mark.parametrize("action", ["ClientMount", "ClientWrite", "ClientRootAccess"])
+    def test_the_default_of_efs_lets_clients_of_a_mount_target_in(self, action):
+        context = {"elasticfilesystem:AccessedViaMountTarget": True}
+        assert allows(EFS_DEFAULT, f"elasticfilesystem:{action}", context=context)
 
     def test_a_key_that_anyone_can_use(self):
         assert hints(policy(allow("kms:*", Principal="*")), "resource") == [
