@@ -64,7 +64,8 @@ from ..module_utils._task.entry import BRIEFING
 from ..plugin_utils import approved_plan, run_memory
 from ..plugin_utils.report import document, markdown, summary
 
-_CHANGED, _FAILED = 10, 1
+_CHANGED = 10
+_FAILED = 1
 
 
 class CallbackModule(CallbackBase):

@@ -15,7 +15,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from ansible import constants
+from ansible import constants, context
 from ansible.errors import AnsibleActionFail
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.errors import UnsupportedError
@@ -108,7 +108,7 @@ class ControllerAction(ActionBase):
             "writes": run_memory.recent_writes(
                 int(patience) if patience.isdigit() else CONNECTION["propagation_timeout"]["default"]
             ),
-            "foreseen": run_memory.foreseen() if self._task.check_mode else [],
+            "foreseen": run_memory.foreseen(arguments) if self._task.check_mode and _is_a_check() else [],
             "reported": run_memory.is_reported(),
         }
         # An empty value is most likely a variable that was not passed on, and must not turn the check off.
@@ -195,6 +195,11 @@ class ControllerAction(ActionBase):
         for warning in result.pop("warnings"):
             display.warning("A task with no_log has a warning." if hidden else warning)
         return result, notes
+
+
+def _is_a_check() -> bool:
+    """Outside --check, a task with check_mode is a question, and no later task builds on its answer."""
+    return bool(context.CLIARGS.get("check"))
 
 
 def _as_a_module_gets_them(arguments: dict[str, Any]) -> Any:

@@ -236,3 +236,11 @@ def test_a_read_cannot_write(run, monkeypatch, role):
     monkeypatch.setattr(read, "read_role", lambda aws, name: aws.call("iam:CreateRole", **create))
     with pytest.raises(PermissionError, match="only the executor"):
         role()
+
+
+def test_a_detachment_by_a_policys_task_is_known_to_the_roles(clock, role, managed):
+    arn = managed(policy=allow("s3:*"))["policy"]["arn"]
+    role(assume_role_policy_document=TRUST, managed_policies=[arn], same_run=True)
+    managed(state="absent", same_run=True)
+    assert planned(role(state="absent", same_run=True)) == ["iam:DeleteRole"]
+    assert clock.sleeps == []

@@ -76,7 +76,13 @@ def test_the_plan_is_the_run_and_its_permissions_are_enough(sandbox, aws, play):
 
     def tasks(number, state="present"):
         return [
-            task("iam_managed_policy", name="p", state=state, policy=allow(f"s3:A{number}"), tags={"n": number}),
+            task(
+                "iam_managed_policy",
+                name="p",
+                state=state,
+                policy=allow(["s3:GetObject", "s3:PutObject"][number]),
+                tags={"n": number},
+            ),
             task(
                 "iam_role",
                 name="web",

@@ -216,3 +216,19 @@ def test_a_caller_with_just_the_reports_policy_completes_an_example(sandbox, aws
     playbook(example)
     assert playbook(example, "-e", "subject=repo:example/shop:environment:live").changed == [False, True]
     assert f"{IAM}role/deploy-2" in playbook([role("deploy-2")], fails=True).results[0]["msg"]
+
+
+def test_two_tasks_on_one_role_are_reviewed_as_they_will_run(sandbox, play, reporting, approved):
+    """Neither task alone lets the role do anything new."""
+    tasks = [
+        role(path="/apps/", boundary=S3_READ, create_instance_profile=True),
+        task("iam_role", name="web", inline_policies={"all": allow("*")}, create_instance_profile=True),
+        role(boundary="", tags={"a": "b"}),
+    ]
+    review = play(tasks, "--check", environment=reporting)
+    assert "role web gains every action" in review.output
+    assert "1 to create, 2 to change." in review.output
+    play(tasks, *approved)
+    assert sandbox.writes == [step["action"] for result in review.results for step in result["plan"]]
+    preview = role("other", {"check_mode": True})
+    assert play([preview, preview]).changed == [True, True]

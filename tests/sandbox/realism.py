@@ -140,7 +140,8 @@ class Realism:
         arn = f"arn:aws:sts::{account}:assumed-role/{role.rpartition('/')[2]}/{request.params['RoleSessionName']}"
         self._sessions[key] = {"account": account, "arn": arn, "expires": expires}
         return request.result(
-            f"<AssumedRoleUser><Arn>{arn}</Arn></AssumedRoleUser><Credentials><AccessKeyId>{key}</AccessKeyId><SecretAccessKey>issued-secret-{key}</SecretAccessKey>"
+            f"<AssumedRoleUser><Arn>{arn}</Arn></AssumedRoleUser>"
+            f"<Credentials><AccessKeyId>{key}</AccessKeyId><SecretAccessKey>issued-secret-{key}</SecretAccessKey>"
             f"<SessionToken>issued-token-{key}</SessionToken>"
             f"<Expiration>{datetime.fromtimestamp(expires, UTC).isoformat()}</Expiration></Credentials>"
         )

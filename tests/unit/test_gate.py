@@ -1,6 +1,6 @@
 """The gate's rules, and the order in which plans are applied."""
 
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
 
 import pytest
 from ansible_collections.steady.aws.plugins.module_utils._converge.approval import fits, objection
@@ -23,7 +23,7 @@ from ansible_collections.steady.aws.tests.unit.planning import allow, trusting
 UNKNOWN = "known-after-apply"
 AWS = SimpleNamespace(identity=SimpleNamespace(account="123456789012"))
 KEY = Key("role", "web", "123456789012")
-THERE = {"settings": {"path": "/"}}
+THERE = MappingProxyType({"settings": {"path": "/"}})
 
 
 def call(reason="set x", action="iam:Put", target="role/web", **params):

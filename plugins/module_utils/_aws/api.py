@@ -36,7 +36,7 @@ class Aws:
         self.waiting_since: dict[str, float] = {}
         # From earlier tasks of this playbook run: what they wrote, and what check mode said that they would make.
         self.earlier_writes: Mapping[str, Sequence[Mapping[str, Any]]] = {}
-        self.foreseen: Mapping[tuple[str, str, str], Any] = {}
+        self.foreseen: Mapping[str, Sequence[Mapping[str, Any]]] = {}
 
     def about(self, subject: str) -> Aws:
         """Return a view on the same connection, with its own permissions and its own subject for messages."""

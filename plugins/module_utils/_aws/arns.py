@@ -75,7 +75,8 @@ def _passed_roles(params: Params, prefix: str, connection: Connection, paths: Pa
     if "RoleName" in params:
         arns = [prefix + _under_path("role", params["RoleName"], paths)[-1]]
     else:
-        name = last_segment(params.get("InstanceProfileName") or next(iter(params["IamInstanceProfile"].values())))
+        profile = params.get("IamInstanceProfile", {})
+        name = last_segment(profile.get("Name") or profile.get("Arn") or params["InstanceProfileName"])
         # Of a profile that is yet to be made, the report finds the role among the run's other plans.
         arns = [f"{prefix}instance-profile/{name}"]
         with suppress(AwsError):

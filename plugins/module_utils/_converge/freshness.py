@@ -75,6 +75,12 @@ def recently_written(aws: Aws, kind: str) -> list[str]:
     return [key.name for key in keys if _recent_notes(aws, key, regional=False)]
 
 
+def foreseen(aws: Aws, key: Key) -> Any:
+    """Return what an earlier task of this check would have left of a global resource, if any changed it."""
+    notes = reversed(aws.foreseen.get(f"{key.kind}/{key.name}", ()))
+    return next((note["state"] for note in notes if note["account"] == aws.identity.account), None)
+
+
 def is_stale(aws: Aws, key: Key, view: Callable[[], View], regional: bool = False) -> bool:
     replaced = Replaced()
     for note in _recent_notes(aws, key, regional):

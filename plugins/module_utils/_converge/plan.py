@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .._policy.change import PolicyChange
     from .._policy.statements import Kind
     from ..policy import Document
-    from .view import Place, View
+    from .view import Fact, Place, View
 
 State = TypeVar("State")
 
@@ -91,6 +91,8 @@ class Call:
     implies: tuple[str | tuple[str, str], ...] = field(default=(), compare=False)
     # Where in the view its effect shows, so that a read from before it can be known.
     shows: tuple[Place, ...] = field(default=(), compare=False)
+    # What it removes from another resource's view: that resource, the fact, and the value that it had.
+    removes: tuple[Key, Fact, Any] | None = field(default=None, compare=False)
     # Whether a second copy is harmless. If not, a lost reply is settled by reading.
     repeatable: bool = field(default=True, compare=False)
     # The parameter that gets a request token, one for all attempts.

@@ -82,9 +82,13 @@ def _upkeep(run: Run[Any], used: Sequence[tuple[str, Mapping[str, Any]]]) -> Ite
 def _change(planned: Planned[Any]) -> str:
     if not planned.calls:
         return "none"
-    if exists(planned.before) != exists(planned.after) and not (planned.plan.blocker and not planned.before):
-        return "create" if exists(planned.after) else "delete"
-    return "replace" if planned.plan.losses else "update"
+    if exists(planned.before) and not exists(planned.after):
+        return "delete"
+    # A task can also edit what an earlier one has yet to make.
+    creates = not planned.plan.blocker or any(SETTINGS in call.shows for call in planned.calls)
+    if creates and exists(planned.after) and not exists(planned.before):
+        return "create"
+    return "replace" if any(" replace " in loss for loss in planned.plan.losses) else "update"
 
 
 def _call(call: Call) -> Result:

@@ -69,8 +69,6 @@ class Resource(ABC, Generic[State]):
     named_by: Mapping[str, Any]
     upkeep: ClassVar[Sequence[tuple[str, Sequence[str]]]]
     regional: ClassVar[bool] = True
-    # Whether later tasks are told what check mode predicts for it.
-    foreseeable: ClassVar[bool] = False
     # Errors of `read` that mean that AWS's replicas disagree for now.
     lagging_reads: ClassVar[tuple[Lagging, ...]] = ()
 
@@ -97,6 +95,10 @@ class Resource(ABC, Generic[State]):
     def locate(self, state: State) -> Key:
         """Return the key with all that `state` tells, such as the account."""
         return self.key
+
+    def foresee(self, after: State) -> Result | None:
+        """Return what later tasks of a check are to know of the state that this one would leave."""
+        return None
 
     def on_failure(self, state: State | None) -> Result:
         """Return keys that help to understand a failure."""

@@ -43,9 +43,9 @@ def _own_result(run: Run[Any]) -> Result:
         predicted = run.mode.check and (run.planned.calls or run.planned.plan.blocker) and not run.held_back
         outcome.update(run.resource.report(run.aws, run.planned.plan.after if predicted else run.state, run.changed))
         run.warnings.extend(outcome.pop("warnings", ()))
-        if predicted and run.resource.foreseeable:
-            key = completed(run.aws, run.resource.key, run.resource.regional)
-            run.mode.note("foreseen", {**key._asdict(), "view": run.planned.after})
+        if predicted and not run.planned.plan.blocker and (state := run.resource.foresee(run.planned.plan.after)):
+            key = completed(run.aws, run.resource.locate(run.state), run.resource.regional)
+            run.mode.note("foreseen", {**key._asdict(), "state": state})
 
     run.attempt(report)
     secrets = run.secrets()

@@ -9,7 +9,7 @@ from typing import Any
 from .._errors import AwsError, TaskError
 from .._policy.statements import UNKNOWN, unique_ids
 from .executor import Step
-from .freshness import Replaced
+from .freshness import Replaced, digest
 from .resource import completed
 from .run import Run
 from .view import View, is_policy, label, value_of
@@ -42,12 +42,18 @@ class Settling:
 
     def tell_later_tasks(self) -> None:
         run = self.run
-        if self._replaced:
-            # An ARN, from before or after, saves asking for the account.
-            keys = [run.resource.locate(state) for state in (run.executor.state, self._before)]
-            with suppress(TaskError):
-                key = completed(run.aws, max(keys, key=lambda key: key.account), run.resource.regional)
-                run.mode.note("writes", self._replaced.note(key, run.aws.clock.now()))
+        if not self._replaced and not any(step.in_effect and step.call.removes for step in run.executor.steps):
+            return
+        # An ARN, from before or after, saves asking for the account.
+        keys = [run.resource.locate(state) for state in (run.executor.state, self._before)]
+        with suppress(TaskError):
+            key = completed(run.aws, max(keys, key=lambda key: key.account), run.resource.regional)
+            run.mode.note("writes", self._replaced.note(key, run.aws.clock.now()))
+            for step in run.executor.steps:
+                if step.in_effect and step.call.removes:
+                    other, fact, value = step.call.removes
+                    (removed := Replaced()).add(fact, [digest(value)], digest(None))
+                    run.mode.note("writes", removed.note(other._replace(account=key.account), run.aws.clock.now()))
 
     def _resolve_doubts(self, waited: float) -> bool:
         """What cannot be read stays in doubt, and counts as a change."""

@@ -7,14 +7,14 @@ starts with _ is never shown. What exists has SETTINGS. The empty view is that o
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 from ..policy import equivalent
 
 View = Mapping[str, Mapping[str, Any]]
 Fact = tuple[str, str]
 # One fact, or a whole section.
-Place = Fact | str
+Place: TypeAlias = "Fact | str"
 
 SETTINGS = "settings"
 

@@ -8,10 +8,9 @@ from typing import Any
 
 from .._aws.api import LARGEST_PAGE, Aws
 from .._aws.shapes import last_segment, stored_policy
-from .._converge.freshness import is_stale, read_fresh
+from .._converge.freshness import foreseen, is_stale, read_fresh
 from .._converge.patience import while_lagging
 from .._converge.plan import Key
-from .._converge.view import SETTINGS
 from .._errors import AwsError, TaskError
 from ..policy import Document
 from .rules import NO_SUCH_ENTITY, NOT_VISIBLE_YET, is_aws_managed
@@ -33,8 +32,8 @@ class Catalogue:
         arns = [arn for arn in in_use if wanted in (arn.lower(), last_segment(arn).lower())]
         if not arns:
             arns = [reference] if wanted.startswith("arn:") else self._look_up(aws, reference)
-        if not arns and (view := _foreseen(aws, reference)):
-            arns = [aws.identity.iam_arn(f"policy{view[SETTINGS]['path']}{reference}")]
+        if not arns and (coming := _foreseen(aws, reference)):
+            arns = [coming["arn"]]
         if len(arns) > 1:
             raise TaskError(f"The policy name {reference} could mean {' or '.join(sorted(arns))}. Give the ARN.")
         return arns[0] if arns else None
@@ -43,8 +42,8 @@ class Catalogue:
         """Return the document in force, or None where the policy does not exist or this caller may not read it."""
         with self._lock:
             if arn not in self._documents:
-                view = None if is_aws_managed(arn) else _foreseen(aws, last_segment(arn))
-                self._documents[arn] = view["document"][""] if view else _read_document(aws, arn)
+                coming = _foreseen(aws, arn)
+                self._documents[arn] = coming["document"] if coming else _read_document(aws, arn)
             return self._documents[arn]
 
     def remember(self, arn: str, document: Document) -> None:
@@ -72,9 +71,8 @@ def read_version(aws: Aws, arn: str, version: str) -> Document:
     )
 
 
-def _foreseen(aws: Aws, name: str) -> Any:
-    view = aws.foreseen.get(("policy", name.lower(), aws.identity.account)) if aws.foreseen else None
-    return view if view and view["document"] else None
+def _foreseen(aws: Aws, reference: str) -> Any:
+    return None if is_aws_managed(reference) else foreseen(aws, Key("policy", last_segment(reference).lower()))
 
 
 def _read_document(aws: Aws, arn: str) -> Document | None:

@@ -81,9 +81,7 @@ def _aws(options: Options, briefing: Mapping[str, Any], say: Callable[[str], Non
     aws = Aws(settings, clock, say, options["propagation_timeout"])
     now = clock.now()
     aws.earlier_writes = by_resource({**write, "time": now + write["time"]} for write in briefing.get("writes", ()))
-    aws.foreseen = {
-        (note["kind"], note["name"], note["account"]): note["view"] for note in briefing.get("foreseen", ())
-    }
+    aws.foreseen = by_resource(briefing.get("foreseen", ()))
     return aws
 
 

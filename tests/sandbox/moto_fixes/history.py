@@ -37,7 +37,7 @@ class History:
         yield
         for table, old in zip(tables, before, strict=True):
             if creates and len(table) > old:
-                change.entries.append((table, *next(reversed(table.items()))))
+                change.entries.append((table, *next(reversed(table.items()), ())))
             elif deletes and len(table) < len(old):
                 change.entries.extend((table, key, old[key]) for key in old.keys() - table.keys())
         self._changes.append(change)

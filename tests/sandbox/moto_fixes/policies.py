@@ -37,7 +37,7 @@ def aws_policies_cannot_be_changed(original, response):
 
 
 def local_policies(iam):
-    return [policy for policy in iam.managed_policies.values() if type(policy) is models.ManagedPolicy]
+    return [policy for policy in iam.managed_policies.values() if not isinstance(policy, models.AWSManagedPolicy)]
 
 
 def with_boundary_counts(iam, policies):

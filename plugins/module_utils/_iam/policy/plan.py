@@ -10,7 +10,7 @@ from typing import Any
 from ..._aws.connection import Reply
 from ..._aws.shapes import given
 from ..._aws.tags import from_aws, to_aws
-from ..._converge.plan import Blocker, Call, Outdated, Outgoing, Plan
+from ..._converge.plan import Blocker, Call, Key, Outdated, Outgoing, Plan
 from ..._converge.view import SETTINGS
 from ..._errors import Match, TaskError
 from ..._policy.statements import UNKNOWN, quota_size
@@ -130,7 +130,9 @@ def _delete(policy: Policy, summary: Reply, spec: PolicySpec) -> Iterator[Call]:
     for kind, names in (policy.attachments or {}).items():
         for name in names:
             reason = f"detach from {kind.lower()} {name}"
-            yield _call(summary, f"Detach{kind}Policy", reason, ALREADY_GONE, **{f"{kind}Name": name})
+            detach = _call(summary, f"Detach{kind}Policy", reason, ALREADY_GONE, **{f"{kind}Name": name})
+            attachment = (Key(kind.lower(), name.lower()), ("managed policy", policy.arn), "attached")
+            yield replace(detach, removes=attachment)
     yield from (_delete_version(summary, version) for version in sorted(policy.other_versions or ()))
     delete = _call(summary, "DeletePolicy", "the policy is to be absent", ALREADY_GONE, STILL_IN_USE)
     yield replace(delete, shows=(SETTINGS, "document"))

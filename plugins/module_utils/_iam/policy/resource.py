@@ -30,7 +30,6 @@ _OPERATIONS = (
 
 class ManagedPolicyResource(Resource[Policy]):
     regional = False
-    foreseeable = True
     lagging_reads = (NOT_VISIBLE_YET,)
     upkeep = (("PolicyName", [f"iam:{operation}" for operation in _OPERATIONS]), ("*", ["iam:ListPolicies"]))
 
@@ -83,6 +82,9 @@ class ManagedPolicyResource(Resource[Policy]):
             )
             policy = {key: value for key, value in policy.items() if key not in unread}
         return {"policy": {**policy, "document": state.document or {}}}
+
+    def foresee(self, after: Policy) -> Result | None:
+        return {"arn": after.arn, "document": after.document} if after.document else None
 
     def policies(self, aws: Aws, before: Policy, after: Policy) -> Iterator[PolicyChange]:
         from ..._policy.change import Policies, PolicyChange

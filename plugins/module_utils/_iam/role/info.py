@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TypeAlias
+
 from ..._aws.api import LARGEST_PAGE, Aws
 from ..._aws.connection import Reply
 from ..._aws.shapes import snake_case
@@ -14,7 +16,7 @@ from ..rules import NOT_VISIBLE_YET, require_name
 from .read import Role, profile_names, read_inline_policies, read_profiles_of, read_role
 from .resource import role_view
 
-Found = tuple[Role | None, list[Reply]]
+Found: TypeAlias = "tuple[Role | None, list[Reply]]"
 
 
 def describe_roles(options: Options, aws: Aws, mode: Mode) -> Result:

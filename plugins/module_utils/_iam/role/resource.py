@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from ..._aws.api import Aws
+from ..._converge.freshness import foreseen
 from ..._converge.plan import Key, Plan
 from ..._converge.resource import Resource, Result
 from ..._converge.view import SETTINGS, View, same
@@ -16,7 +17,7 @@ from ..roster import Roster
 from ..rules import NO_SUCH_ENTITY, NOT_VISIBLE_YET, is_aws_managed
 from . import read
 from .plan import RoleState, blank_role, plan_role, wanted_role
-from .read import Role
+from .read import Profile, Role
 from .spec import RoleSpec, parse_role
 
 if TYPE_CHECKING:
@@ -51,11 +52,17 @@ class RoleResource(Resource[RoleState]):
     def read(self, aws: Aws) -> RoleState:
         spec = self._spec
         detail = self._roster.snapshot.answer("role", spec.name)
-        role = self._read_role(aws) if detail is None else read.whole_role_from(detail) if detail else None
         listed = (read.profile_from(profile) for profile in (detail or {}).get("InstanceProfileList", ()))
-        holding = {profile.name.lower(): profile for profile in listed}
-        found = {name: holding.get(name.lower()) or read.read_profile(aws, name) for name in spec.profiles}
-        state = RoleState(role, {name: profile for name, profile in found.items() if profile})
+        known: dict[str, Profile | None] = {profile.name.lower(): profile for profile in listed}
+        if coming := foreseen(aws, self.key):
+            role = coming["role"] and _role_from_plain(coming["role"])
+            known = {name: profile and Profile(*profile) for name, profile in coming["profiles"].items()}
+        else:
+            role = (
+                read.read_role(aws, spec.name) if detail is None else read.whole_role_from(detail) if detail else None
+            )
+        found = {n: known[n.lower()] if n.lower() in known else read.read_profile(aws, n) for n in spec.profiles}
+        state = RoleState(role and self._completed(aws, role), {n: profile for n, profile in found.items() if profile})
         if not spec.present:
             return state
         return self._with_trusted(aws, self._with_attachment_quota(aws, self._with_policy_arns(aws, state)))
@@ -115,14 +122,18 @@ class RoleResource(Resource[RoleState]):
 
         return role_changes(aws, self.title, before.role, after.role, self._roster)
 
-    def _read_role(self, aws: Aws) -> Role | None:
+    def foresee(self, after: RoleState) -> Result:
+        """Two tasks that each change a role harmlessly can widen it together, so the second must see the first."""
+        role = after.role and {**after.role._asdict(), "last_used": dict(after.role.last_used)}
+        return {"role": role, "profiles": {name.lower(): after.profiles.get(name) for name in self._spec.profiles}}
+
+    def _completed(self, aws: Aws, role: Role) -> Role:
         spec = self._spec
-        role = read.read_role(aws, spec.name)
-        if role and not spec.present:
+        if role.inline is None and not spec.present:
             role = role._replace(inline={name: {} for name in read.read_inline_names(aws, role.name)})
-        elif role and spec.inline_policies is not None:
+        elif role.inline is None and spec.inline_policies is not None:
             role = role._replace(inline=read.read_inline_policies(aws, role.name))
-        if role and (spec.purge_profiles or not spec.present):
+        if role.profiles is None and (spec.purge_profiles or not spec.present):
             role = role._replace(profiles=read.profile_names(read.read_profiles_of(aws, role.name)))
         return role
 
@@ -175,6 +186,13 @@ class RoleResource(Resource[RoleState]):
             name == self.key.name or not aws.find("iam:GetRole", NO_SUCH_ENTITY, RoleName=name) for name in trusted
         )
         return state._replace(trusted=tuple(trusted), precedes_trusted=first and any(unborn))
+
+
+def _role_from_plain(fields: Result) -> Role:
+    role = Role(**fields)
+    return role._replace(
+        attached=tuple(role.attached), profiles=None if role.profiles is None else tuple(role.profiles)
+    )
 
 
 def role_view(role: Role | None) -> dict[str, Result]:
