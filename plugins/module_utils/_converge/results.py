@@ -44,7 +44,7 @@ def _own_result(run: Run[Any]) -> Result:
         outcome.update(run.resource.report(run.aws, run.planned.plan.after if predicted else run.state, run.changed))
         run.warnings.extend(outcome.pop("warnings", ()))
         if predicted and not run.planned.plan.blocker and (state := run.resource.foresee(run.planned.plan.after)):
-            key = completed(run.aws, run.resource.locate(run.state), run.resource.regional)
+            key = completed(run.aws, run.located, run.resource.regional)
             run.mode.note("foreseen", {**key._asdict(), "state": state})
 
     run.attempt(report)

@@ -34,6 +34,8 @@ class Run(Generic[State]):
         # The title of the resource whose failure kept this one from starting.
         self.skipped_for = ""
         self.created = False
+        # The key, with what the state before the writes told of it.
+        self.located = resource.key
         self.warnings = self.executor.warnings
         self.hints: list[str] = []
         self._lost: list[Call] = []
@@ -116,6 +118,7 @@ class Run(Generic[State]):
             tuple(resource.policies(aws, before, plan.after)) if wanted else (),
         )
         self.plans.append(planned)
+        self.located = resource.locate(before)
         kept = [step for step in self.executor.steps if step.applied or step.in_doubt]
         self.executor.steps = kept + [Step(call, planned) for call in plan.calls]
         for call in plan.calls:

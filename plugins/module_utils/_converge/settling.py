@@ -23,7 +23,6 @@ _UNIQUE_ID_PATIENCE = 10
 class Settling:
     def __init__(self, run: Run[Any]) -> None:
         self.run = run
-        self._before = run.executor.state
         self._replaced = Replaced()
         self._doubtful: list[Step] = []
         for step in run.executor.steps:
@@ -45,7 +44,7 @@ class Settling:
         if not self._replaced and not any(step.in_effect and step.call.removes for step in run.executor.steps):
             return
         # An ARN, from before or after, saves asking for the account.
-        keys = [run.resource.locate(state) for state in (run.executor.state, self._before)]
+        keys = (run.resource.locate(run.state), run.located)
         with suppress(TaskError):
             key = completed(run.aws, max(keys, key=lambda key: key.account), run.resource.regional)
             run.mode.note("writes", self._replaced.note(key, run.aws.clock.now()))
