@@ -80,7 +80,7 @@ class World:
         self.keys = rng.sample(sorted(KEYS), 2)
 
     def policy(self):
-        return {"Version": "2012-10-17", "Statement": [self.statement() for _ in range(self.rng.randint(1, 4))]}
+        return {"Version": "2012-10-17", "Statement": [self.statement() for _round in range(self.rng.randint(1, 4))]}
 
     def statement(self):
         rng = self.rng

@@ -61,21 +61,21 @@ def test_each_example_replays_and_no_request_contradicts_a_verdict(rng):
     verdicts = Counter()
     for world in worlds(rng):
         policy = world.policy()
-        verdicts[check(one(policy), one(world.edited(policy)), [world.request() for _ in range(REQUESTS)])] += 1
+        verdicts[check(one(policy), one(world.edited(policy)), [world.request() for _round in range(REQUESTS)])] += 1
     assert min(verdicts[name] for name in ("same", "wider", "narrower", "mixed")) > ROUNDS / 20
     assert verdicts["unknown"] < ROUNDS / 50
 
 
 def test_so_it_is_with_several_policies_and_a_boundary(rng):
     verdicts = Counter()
-    for _ in range(ROUNDS):
+    for _round in range(ROUNDS):
         world = World(rng, with_principals=False)
         first, second, fence = world.policy(), world.policy(), world.policy()
         before = Policies({"a": first, "b": second}, rng.choice([fence, fence, None]))
         after = Policies(
             {"a": rng.choice([first, world.edited(first)]), "b": second}, rng.choice([fence, world.edited(fence), None])
         )
-        verdicts[check(before, after, [world.request() for _ in range(REQUESTS)])] += 1
+        verdicts[check(before, after, [world.request() for _round in range(REQUESTS)])] += 1
     assert verdicts["unknown"] < ROUNDS / 50
 
 
@@ -92,7 +92,7 @@ def test_one_request_is_decided_as_the_evaluator_decides_it(rng):
     answers = set()
     for world in worlds(rng):
         policy = world.policy()
-        for request in (world.request() for _ in range(10)):
+        for request in (world.request() for _round in range(10)):
             answers.add((access.allows(policy, **request), allows(policy, **request)))
     assert answers == {(True, True), (False, False)}
 
@@ -102,7 +102,7 @@ def test_a_guard_passes_nothing_that_breaks_it(rng):
     for world in worlds(rng):
         before, ceiling = world.policy(), world.policy()
         after = world.edited(before)
-        requests = [world.request() for _ in range(REQUESTS)]
+        requests = [world.request() for _round in range(REQUESTS)]
         gained = [request for request in requests if allows(after, **request) and not allows(before, **request)]
         broken = {
             Guard(never=("s3:Put*",)): any(request["action"] == "s3:PutObject" for request in gained),
@@ -127,7 +127,7 @@ def test_no_value_of_unknown_text_contradicts_a_verdict(rng):
         sides = [replaced(side, known, unknown) for side in (policy, world.edited(policy))]
         verdict = access.compare(*sides)["verdict"]
         verdicts[verdict] += 1
-        for _ in range(REQUESTS):
+        for _round in range(REQUESTS):
             values = rng.choices(["a", "b", "*", "Get", "a/b", ""], k=2)
             before, after = (replaced(sides[at], name, values[at if name == UNKNOWN else 0]) for at in (0, 1))
             request = world.request()

@@ -103,6 +103,11 @@ SAID = {
         [], oidc(StringLike={"sub": "*"}), "trust"
     ),
     f"trusts GitHub subject s when {GITHUB}:aud is a": change([], oidc(StringEquals={"sub": "s", "aud": "a"}), "trust"),
+    f"trusts any GitHub subject when {GITHUB}:sub is a*": change([], oidc(StringEquals={"sub": "a*"}), "trust"),
+    "gains a:*, b:Put*, c:Put on *": change([], allow(["c:Put", "b:Put*", "a:*"])),
+    f"gains {GET} when k is below 1.02, such as with k = 1.015": change(
+        when("NumericLessThanEquals", 1.01), when("NumericLessThan", 1.02)
+    ),
     "trusts any GitLab subject": change([], oidc("gitlab.com"), "trust"),
     f"grants {GET} to anyone except account {OWN}": change([], allow(NotPrincipal={"AWS": OWN}), "resource"),
     f"no longer grants {GET} to account {OWN}": change(allow(resource=None, Principal={"AWS": OWN}), [], "resource"),
@@ -195,6 +200,7 @@ def test_the_example_has_a_plausible_caller(statement, principal):
         (when("StringNotEquals", "${j}"), {}),
         (when("StringEquals", "${a:Arn}"), dict.fromkeys(("k", "a:arn"), "arn:aws:iam::111122223333:role/example")),
         (when("StringLike", "*", "aws:SourceOwner"), {"aws:SourceOwner": "999988887777"}),
+        (when("ArnLike", "arn:aws*:s3:::a"), {"k": "arn:aws:s3:::a"}),
         (when("StringLike", "a*b"), {"k": "aexampleb"}),
         (allow(Condition={"StringLike": {"k": "*-*"}, "StringNotLike": {"k": "*example*"}}), {"k": "other-other"}),
         (when("ArnLike", "*:*:*:*:*:a"), {"k": "arn:aws:example:us-east-1:111122223333:a"}),

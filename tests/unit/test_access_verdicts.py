@@ -51,6 +51,7 @@ SAME = {
     "an account and its root": (trust(OWN), trust(f"arn:aws:iam::{OWN}:root")),
     "an account and its role": (trust(OWN), trust([OWN, ROLE])),
     "ArnEquals and ArnLike": (when("ArnEquals", f"{BUCKET}*"), when("ArnLike", f"{BUCKET}*")),
+    "ArnNotEquals and ArnNotLike": (when("ArnNotEquals", f"{BUCKET}*"), when("ArnNotLike", f"{BUCKET}*")),
     "the case of keys": (when("StringEquals", "a", "K"), when("StringEquals", "a")),
     "every case": (when("StringEqualsIgnoreCase", "a1"), when("StringEquals", ["a1", "A1"])),
     "an escaped star": (when("StringLike", "a${*}${?}${$}"), when("StringEquals", "a*?$")),
@@ -128,6 +129,15 @@ WIDER = {
     "several tag keys": (
         when("StringEquals", "a", "aws:TagKeys"),
         unless(when("StringNotEquals", "a", "aws:TagKeys")),
+    ),
+    "a variable that one pattern does without": (
+        when("Null", "false", "j", resource=["a", "${j}"]),
+        on("a", "${j}"),
+    ),
+    "a short unknown ARN": ([on(f"arn:{NAME}"), deny(resource="arn:aws:s3:::a")], on(f"arn:{NAME}")),
+    "two patterns that meet, beside a literal": (
+        [on("a*"), deny(resource=["*b", "arn:x"])],
+        [on("a*"), deny(resource="arn:x")],
     ),
     "a variable that is missing": ([], when("Null", True, "j", NotResource=["a/${j}", "*${k}*"])),
     "two variables that are equal": ([], when("StringEquals", ["${a}"], "b", resource="${b}")),

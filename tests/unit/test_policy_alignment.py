@@ -23,7 +23,7 @@ CASES = {
     "repeats": ([allow(["a:a", "A:A"])] * 2, [allow(["a:A", "a:b"])], [allow(["a:A"])]),
     "statements in the new order": ([A, B, C], [C, A], [C, A, B]),
     "an edited statement": ([A, B], [{**B, "Effect": "Deny"}, {**A, "Action": "a:Put"}], [B, A]),
-    "the Sid counts most": ([{**A, "Sid": "S"}, B], [{**B, "Sid": "S"}], [{**A, "Sid": "S"}, B]),
+    "the Sid counts most": ([{**A, "Sid": "S"}, B], [{**B, "Sid": "S"}, C], None),
     "one statement": ([A], B, A),
     "blanks": (allow("a:a", Sid=""), allow(Condition={}), allow("a:a", Condition={})),
     "a field that goes": (allow(["a:a"], NotResource=["r"]), allow("a:a"), allow("a:a", NotResource=["r"])),

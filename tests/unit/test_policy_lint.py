@@ -86,7 +86,7 @@ MISTAKES = [
 ACCEPTED = [
     ("identity", {"Id": "a", "Statement": [allow(), allow(Sid=""), allow(Sid=""), allow(Sid="A1")]}),
     ("identity", allow(["*", "*:*", " s3:Get* ", "made-up:Thing"], ["arn:aws:s3", "arn:*:iam:*:1:a", "${a:b}"])),
-    ("identity", allow(resource=["arn:aws:s3:r:1:accesspoint/a", "arn:aws-cn:kms:${a:b}:${c:d}:key/*", BUCKET])),
+    ("identity", allow(resource=["arn:aws:s3:r:1:accesspoint/a", "arn:aws-cn:iam:${a:b}:${c:d}:role/*", BUCKET])),
     ("identity", when("ForAllValues:NumericLessThanIfExists", [1, 1.5, "2"])),
     ("identity", {"Version": UNKNOWN, "Statement": [allow(UNKNOWN, UNKNOWN, Sid=UNKNOWN, Condition=UNKNOWN)] * 2}),
     ("identity", allow(Condition={UNKNOWN: {}, "Bool": UNKNOWN}, **{UNKNOWN: 1})),

@@ -6,6 +6,7 @@ import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
 from .budget import UndecidedError
 from .clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Request
@@ -34,7 +35,7 @@ def gains(before: Access, after: Access, partial: bool, search: Search, scope: S
 
 
 # Rules that concern some actions, each with what it still asks of the action.
-_Cut = tuple[tuple[Rule, Clause | bool], ...]
+_Cut: TypeAlias = "tuple[tuple[Rule, Clause | bool], ...]"
 
 
 class _Inquiry:

@@ -6,7 +6,7 @@ import itertools
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from .budget import Budget
 
@@ -35,7 +35,7 @@ class Hole(NamedTuple):
 
 
 # A character, the two cases of a letter, a wildcard or a hole.
-Token = str | Hole
+Token: TypeAlias = "str | Hole"
 
 
 def spelt(text: str, style: Style) -> Iterable[str]:
@@ -111,8 +111,9 @@ class Glob:
             if isinstance(hole, Hole):
                 head, rest, tail = (Glob("", part) for part in (tokens[:index], tokens[index:], tokens[index + 1 :]))
                 places = range(len(text) + 1)
-                start = next(at for at in places if head.matches(text[:at]) and rest.matches(text[at:]))
-                yield hole, text[start : next(at for at in (*places[start + 1 :], start) if tail.matches(text[at:]))]
+                start = min(at for at in places if head.matches(text[:at]) and rest.matches(text[at:]))
+                end = min((at for at in places[start + 1 :] if tail.matches(text[at:])), default=start)
+                yield hole, text[start:end]
 
     @cached_property
     def widest(self) -> Glob:

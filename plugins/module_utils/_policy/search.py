@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from .budget import Budget, UndecidedError
 from .clauses import PRINCIPAL, RESOURCE, Clause, Request, Values
@@ -12,7 +12,7 @@ from .samples import STRANGER, variable_sample
 from .values import Demand, may_have_several, values_for
 
 Clauses = Sequence[Clause]
-_Variables = dict[str, str | None]
+_Variables: TypeAlias = "dict[str, str | None]"
 
 _ANY_REQUEST: Request = {RESOURCE: ("*",), PRINCIPAL: (STRANGER,)}
 

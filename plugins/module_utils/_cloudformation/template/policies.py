@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 from ..._policy.change import Policies, PolicyChange
 from ..._policy.document import Document, PolicyError, listed, parse
@@ -15,8 +15,8 @@ from .policy_holders import Holders, Holding, Subject
 from .policy_text import Deployment
 from .syntax import as_text, walk
 
-Tree = dict[str, Any] | None
-Managed = Callable[[str], Document | None]
+Tree: TypeAlias = "dict[str, Any] | None"
+Managed: TypeAlias = "Callable[[str], Document | None]"
 
 _DEPLOYS_A_TEMPLATE = (
     NESTED_STACK,
