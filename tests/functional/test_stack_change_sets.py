@@ -1,5 +1,7 @@
 """Previews, the guard against replacement, and change sets for review."""
 
+import json
+
 import pytest
 
 from tests.sandbox import faults
@@ -142,9 +144,20 @@ def test_a_refused_change_set_has_its_cause_and_a_true_result(sandbox, stack, ch
     assert "Queue (AWS::SQS::Queue) is not valid" in result["msg"]
     assert "VisiblityTimeout" in result["msg"]
     assert planned(result) == sandbox.writes
-    assert change_sets() == []
-    # A new stack's shell stays.
-    assert result["changed"] == (not exists)
+    assert not result["changed"]
+    assert change_sets() == [] if exists else stack(state="absent", check=True)["plan"] == []
+
+
+def test_a_new_stack_that_holds_anothers_change_set_outlives_a_refused_one(sandbox, aws, stack, change_sets):
+    def another_job_is_faster(request, proceed):
+        aws("cloudformation").create_change_set(
+            StackName="app", ChangeSetName="other", ChangeSetType="CREATE", TemplateBody=json.dumps(BEFORE)
+        )
+        return proceed()
+
+    sandbox.on("cloudformation:DescribeChangeSet", another_job_is_faster, times=1)
+    stack(template_body=template(Queue=queue(VisiblityTimeout=1)), **REVIEW, fails=True)
+    assert change_sets() == ["other"]
 
 
 def test_the_diff_of_a_preview_says_what_happens_to_each_resource(stack):

@@ -124,6 +124,18 @@ def test_protection_is_lifted_for_a_delete_only_when_the_task_says_so(sandbox, s
     assert operations(sandbox.writes) == ["UpdateTerminationProtection", "DeleteStack"]
 
 
+@pytest.mark.parametrize("obstacle", ["a denial", "an export in use"])
+def test_protection_comes_back_when_the_delete_is_refused(sandbox, aws, stack, obstacle):
+    stack(template_body=template(outputs=EXPORT), termination_protection=True)
+    if obstacle == "a denial":
+        sandbox.on("cloudformation:DeleteStack", faults.deny)
+    else:
+        stack(stack_name="user", template_body=template(outputs={"Net": {"Value": {"Fn::ImportValue": "net-id"}}}))
+    result = stack(state="absent", termination_protection=False, fails=True)
+    assert result["plan"][-1]["reason"] == "turn termination protection on"
+    assert aws("cloudformation").describe_stacks(StackName="app")["Stacks"][0]["EnableTerminationProtection"]
+
+
 def test_polls_start_fast_then_slow_down_and_time_out(sandbox, clock, stack):
     show_status(sandbox, "CREATE_IN_PROGRESS")
     result = stack(template_body=GOOD, wait_timeout=120, fails=True)

@@ -132,3 +132,13 @@ def test_a_url_that_is_built_from_pseudo_parameters_is_followed(upload, stack):
     )
     assert listed(stack(template_body=body, preview=True)) == ["A", "A/Queue"]
     assert stack(template_body=body)["undetermined"] == []
+
+
+@pytest.mark.parametrize("url", ["https://[x/y", "https://s3.amazonaws.com/", "https://a b.s3.amazonaws.com/leaf"])
+def test_a_url_that_names_no_object_is_left_to_cloudformation(stack, url):
+    assert stack(template_body=template(A=nested(url)), check=True)["changed"]
+
+
+def test_a_child_that_is_no_template_is_named(upload, stack):
+    message = stack(template_body=template(A=nested(upload("leaf", []))), fails=True)["msg"]
+    assert message.startswith("s3://templates/leaf is not valid.")

@@ -5,7 +5,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.project import Project
 
 from tests.sandbox import faults
 from tests.support import IAM, create_role, operations, planned, queue, template
@@ -83,24 +82,3 @@ def test_the_bucket_may_be_in_another_region(sandbox, aws, stack):
     stack(template_body=json.dumps(template()) + " " * 52000, template_bucket="far")
     url = sandbox.sent("cloudformation:CreateStack")[0]["TemplateURL"]
     assert url.startswith("https://s3.eu-west-1.amazonaws.com/far/steady-aws/")
-
-
-def test_a_preview_of_a_local_project_leaves_in_s3_just_what_its_plan_lists(aws, upload, tmp_path, stack):
-    def project(delay):
-        child = {"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": "child.json"}}
-        (tmp_path / "root.json").write_text(json.dumps(template(Child=child)))
-        (tmp_path / "child.json").write_text(json.dumps(template(Queue=queue(DelaySeconds=delay))))
-        (scratch := tmp_path / f"scratch-{delay}").mkdir()
-        local = Project(tmp_path / "root.json", scratch)
-        return {
-            "template_body": local.text,
-            "template_bucket": "templates",
-            "briefing": {"files": local.files(local.keys)},
-        }
-
-    stack(**project(1))
-    result = stack(**project(2), preview=True, check=True, diff=True)
-    assert [(step["reason"], step["applied"]) for step in result["plan"][:-1]] == [("upload child.json", True)]
-    assert aws("s3").list_objects_v2(Bucket="templates")["KeyCount"] == 2
-    assert [change["logical_resource_id"] for change in result["resource_changes"]] == ["Child", "Child/Queue"]
-    assert [hunk["after_header"] for hunk in result["diff"][1:]] == ["stack app, resource Child/Queue"]

@@ -168,3 +168,94 @@ def test_a_delete_shows_what_goes_and_is_refused_once_the_stack_holds_more(stack
     approved = approve({"state": "absent"})
     stack(template_body=template(Queue=queue(), Orders=queue()))
     assert "resource Orders is new" in stack(state="absent", **approved, fails=True)["msg"]
+
+
+def test_a_new_ssm_value_since_the_review_is_refused(sandbox, aws, upload, stack, approve):
+    sized = template({"Size": {"Type": "AWS::SSM::Parameter::Value<String>", "Default": "/size"}})
+    sized["Resources"]["Queue"] = queue(DelaySeconds={"Ref": "Size"})
+    for name, body in (("alone", sized), ("nested", template(Child=parent(upload("child", sized))))):
+        aws("ssm").put_parameter(Name="/size", Value="1", Type="String", Overwrite=True)
+        stack(stack_name=name, template_body=body)
+        options = {"stack_name": name, "tags": {"a": "b"}}
+        approved = approve(options)
+        assert stack(**options, **approved, check=True)["changed"]
+        aws("ssm").put_parameter(Name="/size", Value="2", Type="String", Overwrite=True)
+        assert "SSM value behind" in stack(**options, **approved, fails=True)["msg"]
+
+
+def test_an_ssm_parameter_that_is_yet_to_be_made_is_free(aws, stack, approve):
+    body = template({"Size": {"Type": "AWS::SSM::Parameter::Value<String>", "Default": "/size"}})
+    approved = approve({"template_body": body})
+    aws("ssm").put_parameter(Name="/size", Value="1", Type="String")
+    assert stack(template_body=body, **approved)["changed"]
+
+
+@pytest.mark.parametrize(
+    ("body", "place"),
+    [
+        (template(Child=parent({"Fn::ImportValue": "url"})), "template of Child"),
+        ({**template(), "Transform": "Macro"}, "result of Macro"),
+        (template(Queue=queue(QueueName="{{resolve:ssm:/name}}")), "value behind a reference"),
+    ],
+)
+def test_what_a_review_cannot_pin_is_shown_as_free(approve, body, place):
+    [record] = approve({"template_body": body})["briefing"]["approved"]
+    assert record["calls"][0]["content"][place] == "known-after-apply"
+
+
+def test_a_change_set_with_other_capabilities_is_not_the_reviewed_one(stack, approve):
+    execute = {"execute_changeset": True, "changeset_name": "release"}
+    stack(**deploy(1))
+    stack(**deploy(2), create_changeset=True, changeset_name="release", capabilities=[])
+    approved = approve(execute)
+    stack(**deploy(2), create_changeset=True, changeset_name="release", capabilities=["CAPABILITY_NAMED_IAM"])
+    stack(**execute, **approved, fails=True)
+
+
+def test_an_object_that_changed_behind_template_url_is_refused(upload, stack, approve):
+    options = {"template_url": upload("app", template())}
+    approved = approve(options)
+    upload("app", template(Other=queue()))
+    assert "with another Template" in stack(**options, **approved, fails=True)["msg"]
+
+
+def test_text_outside_ascii_and_unknown_values_in_a_role_can_be_approved(upload, stack, approve):
+    texts = {"Arn": {"Type": "String"}, "Name": {"Type": "String"}}
+
+    def options(arn, word):
+        child = parent(
+            upload("child", template(texts, Web=role("sqs:*", {"Ref": "Arn"}))), Arn={"Ref": "Arn"}, Name=word
+        )
+        outputs = {"Name": {"Value": {"Fn::Sub": "${Name} " + word}}}
+        body = template(texts, outputs, Web=role("s3:*", {"Fn::Sub": "${Arn}/" + word}), Child=child)
+        return {"template_body": body, "template_parameters": {"Arn": arn, "Name": word}, "tags": {word: word}}
+
+    for arn, word in (("a", "caf\u00e9"), ("b", "caf\u00e9"), ("b", "caf\u00e8"), ("c", "th\u00e9")):
+        approved = approve(options("known-after-apply", word))
+        assert stack(**options(f"arn:aws:s3:::{arn}", word), **approved)["changed"]
+
+
+def test_what_reading_shows_to_be_lost_is_in_the_report(upload, stack, approve):
+    def body(key, **resources):
+        return template(Child=parent(upload(key, template(Kept=queue(), **resources))), **resources)
+
+    stack(template_body=body("old", Gone=queue(), Other=queue()))
+    [record] = approve({"template_body": body("new", Other={"Type": "AWS::SNS::Topic"})})["briefing"]["approved"]
+    assert record["change"] == "replace"
+    assert record["losses"] == [
+        f"{fate} {prefix}{name} (AWS::SQS::Queue)"
+        for prefix in ("", "Child/")
+        for fate, name in (("would remove", "Gone"), ("may replace", "Other"))
+    ]
+
+
+def test_the_reported_policies_let_a_failure_in_a_child_be_explained(sandbox, upload, notes, stack):
+    def body(**properties):
+        return template(Child=parent(upload("child", template(Queue=queue(**properties)))))
+
+    stack(template_body=body())
+    options = {"template_body": body(Dealy=1), "create_changeset": True}
+    stack(**options, check=True, briefing={"reported": True})
+    grants = notes["permissions"][0]["policies"]
+    sandbox.policy = policy(*({"Effect": "Allow", "Action": grant[0], "Resource": grant[1]} for grant in grants))
+    assert "Child/Queue (AWS::SQS::Queue) is not valid" in stack(**options, fails=True)["msg"]

@@ -163,3 +163,20 @@ def test_info_withholds_a_secret_default_of_any_shape(info, stack, dump, default
     shown = json.dumps(info(stack_template=True))
     assert "48151623" not in shown
     assert WITHHELD in shown
+
+
+def test_a_childs_secret_is_withheld_where_the_parent_has_none(upload, stack, info):
+    child = {"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": upload("child", BODY)}}
+    body = template(None, {"Dsn": {"Value": {"Fn::GetAtt": "Child.Outputs.Dsn"}}}, Child=child)
+    assert stack(template_body=body)["stack_outputs"] == {"Dsn": WITHHELD}
+    assert info()["stack_outputs"] == {"Dsn": WITHHELD}
+
+
+def test_text_that_a_parent_passes_to_a_no_echo_parameter_is_a_secret(upload, notes, stack):
+    url = upload("child", BODY)
+    for value in (SECRET, f"{SECRET}-2"):
+        passed = {"TemplateURL": url, "Parameters": {"Password": value}}
+        body = template(Child={"Type": "AWS::CloudFormation::Stack", "Properties": passed})
+        result = stack(template_body=body, diff=True, briefing={"reported": True})
+        assert result["changed"]
+        assert SECRET not in json.dumps([result, notes])

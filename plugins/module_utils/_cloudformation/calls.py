@@ -51,14 +51,18 @@ def operation(state: StackState, spec: StackSpec, name: str, reason: str, **para
 
 def set_protection(stack: Stack | None, spec: StackSpec) -> Iterator[Call]:
     if spec.protected not in (None, bool(stack and stack.protected)):
-        yield Call(
-            "cloudformation:UpdateTerminationProtection",
-            spec.name,
-            f"turn termination protection {'on' if spec.protected else 'off'}",
-            {"StackName": spec.name, "EnableTerminationProtection": spec.protected},
-            shows=((SETTINGS, "termination_protection"),),
-            awaits=_keep_what_is_known,
-        )
+        yield protection(spec, on=bool(spec.protected))
+
+
+def protection(spec: StackSpec, on: bool) -> Call:
+    return Call(
+        "cloudformation:UpdateTerminationProtection",
+        spec.name,
+        f"turn termination protection {'on' if on else 'off'}",
+        {"StackName": spec.name, "EnableTerminationProtection": on},
+        shows=((SETTINGS, "termination_protection"),),
+        awaits=_keep_what_is_known,
+    )
 
 
 def set_policy(state: StackState, spec: StackSpec) -> Iterator[Call]:

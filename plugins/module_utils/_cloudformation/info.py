@@ -23,8 +23,7 @@ from .stack import (
     stack_from,
 )
 from .template.model import Template
-from .template.resolve import flattened
-from .template.secrets import secret_defaults, shown_source, spellings
+from .template.secrets import shown_source, spellings, written_secrets
 from .template.syntax import TemplateError
 
 
@@ -51,12 +50,11 @@ def _describe(aws: Aws, description: Reply, options: Options) -> Result:
     def wanted(option: str) -> bool:
         return bool(options[option] or options["all_facts"])
 
-    deployed = read_deployed(aws, stack) if stack.secret_names and reviewed else Deployed(stack)
+    # A stack without NoEcho parameters can pass on an output of a nested stack that has some.
+    may_tell = stack.secret_names or (stack.outputs and not options["reveal_outputs"])
+    deployed = read_deployed(aws, stack) if may_tell and reviewed else Deployed(stack)
     outputs = withheld(stack.outputs, () if options["reveal_outputs"] else deployed.secret_outputs())
-    defaults = [
-        text for _path, resolved in flattened(deployed) if resolved for text in secret_defaults(resolved.template)
-    ]
-    secrets = [spelling for text in defaults for spelling in spellings(text)]
+    secrets = [spelling for text in written_secrets(deployed) for spelling in spellings(text)]
     parameters = [
         {**item, "ResolvedValue": WITHHELD}
         if "ResolvedValue" in item and item["ParameterKey"] in stack.secret_names

@@ -11,9 +11,9 @@ from .._converge.plan import Blocker, Call, Plan, Unneeded
 from .._errors import TaskError
 from .._policy.statements import UNKNOWN
 from ..policy import serialize
-from .calls import operation, set_policy, set_protection, why
+from .calls import operation, protection, set_policy, set_protection, why
 from .change_sets import Change, ChangeSet, deletion
-from .predict import predict, resource_changes
+from .predict import evident_losses, predict, resource_changes
 from .proposals import execute, holds_the_same, plan_execution, propose
 from .question import needs_answer, question
 from .request import change_set_name, request
@@ -39,7 +39,9 @@ def plan_stack(state: StackState, spec: StackSpec) -> Plan[StackState]:
             tuple(_update(state, state.live, spec) if state.live else _create(state, spec)),
             _blocker(state, spec),
         )
-    changes = (resource_changes(state) or []) if spec.wants_changes else []
+    changes = resource_changes(state)
+    # fail_on_replacement goes by CloudFormation's word alone.
+    lost = changes or ([] if state.answer or spec.fail_on_replacement else evident_losses(state))
     after = _after(state, spec)
     # A failed first create is unprotected and deleted, and a stack from a change set is protected only afterwards.
     on_the_way = (_guarded(state, spec, protected=False), StackState(), _guarded(after, spec, protected=False))
@@ -48,10 +50,10 @@ def plan_stack(state: StackState, spec: StackSpec) -> Plan[StackState]:
         calls,
         blocker,
         passes_through=on_the_way if state.new and not blocker else (),
-        losses=tuple(_loss(change) for change in changes if change["replacement"] or change["action"] == "remove"),
+        losses=tuple(_loss(change) for change in lost if change["replacement"] or change["action"] == "remove"),
         forbids_losses=spec.fail_on_replacement,
         doubts=tuple(state.undetermined) if calls and not state.answer and not state.comparison.differences else (),
-        remarks=tuple(_remark(change, spec) for change in changes if spec.preview),
+        remarks=tuple(_remark(change, spec) for change in changes or () if spec.preview),
     )
 
 
@@ -151,7 +153,8 @@ def _remove(
                 f"Stack {spec.name} has to be deleted, because {reason}, but it has termination protection. "
                 "Set termination_protection: false to delete it."
             )
-        yield from set_protection(stack, replace(spec, protected=False))
+        undo = (protection(spec, on=True),)
+        yield replace(protection(spec, on=False), undo=undo)
     role = given(RoleARN=spec.role_arn or None)
     yield operation(state, spec, "DeleteStack", reason, StackName=stack.stack_id, **role, **options)
 

@@ -15,7 +15,7 @@ from .stack import Stack, stack_from
 from .state import StackState
 from .template.inputs import inputs_of
 from .template.outputs import Movement, steady_outputs
-from .template.resolve import ANY_ITEM, is_plain
+from .template.resolve import ANY_ITEM, flattened, is_plain
 from .template.syntax import as_text
 from .wanted import Wanted
 
@@ -54,6 +54,23 @@ def resource_changes(state: StackState) -> list[Change] | None:
         return [*listed, *risked.values()]
     # A change set for a new stack would create its shell.
     return list(_additions(state.wanted)) if state.new and state.wanted.resolved else None
+
+
+def evident_losses(state: StackState) -> list[Change]:
+    """Return what reading alone shows: resources that are gone from their template, or have another type."""
+    coming, losses = dict(flattened(state.wanted)), []
+    for prefix, before in flattened(state.deployed) if state.outdated else ():
+        if not before or not (after := coming.get(prefix)):
+            continue
+        # A transform may make the same resource out of other text.
+        sure = not after.template.transforms
+        for name, body in before.resources.items():
+            kind, new = as_text(body.get("Type")), after.resources.get(name)
+            if new is None and not name.startswith("Fn::"):
+                losses.append(change(prefix + name, kind, action="remove", certain=sure and "Condition" not in body))
+            elif new and as_text(new.get("Type")) != kind:
+                losses.append(change(prefix + name, kind, action="modify", replacement=True, certain=False))
+    return losses
 
 
 def _settings(state: StackState, spec: StackSpec, old: Stack) -> dict[str, Any]:

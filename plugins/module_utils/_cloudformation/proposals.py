@@ -18,6 +18,11 @@ from .request import change_set_name, fingerprint, request, reviewed
 from .spec import StackSpec
 from .state import StackState
 
+_SETTINGS = (
+    *("Tags", "NotificationARNs", "RollbackConfiguration", "Capabilities"),
+    *("OnStackFailure", "ImportExistingResources", "DeploymentMode"),
+)
+
 
 def propose(state: StackState, spec: StackSpec, **options: Any) -> Iterator[Call]:
     from .watch import await_proposal
@@ -75,7 +80,7 @@ def execute(state: StackState, spec: StackSpec, name: str, has_failure_mode: boo
         state, spec, "ExecuteChangeSet", f"execute {spec.change_set_name or 'it'}", **params, ChangeSetName=name
     )
     head = state.change_set.head if state.change_set and spec.execute_change_set else {}
-    settings = {key: item for key, item in head.items() if key in ("Tags", "NotificationARNs", "RollbackConfiguration")}
+    settings = {key: item for key, item in head.items() if key in _SETTINGS}
     held = UNKNOWN if spec.execute_change_set and not state.change_set else reviewed(settings, state, spec)
     content = {"ChangeSetName": spec.change_set_name, "DisableRollback": spec.disable_rollback, "Content": held}
     return replace(call, content=content)

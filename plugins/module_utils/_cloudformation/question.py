@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from pathlib import PurePosixPath
 from typing import Any
 
 from .._aws.api import Aws
@@ -15,6 +15,7 @@ from .change_sets import NO_SUCH_CHANGE_SET, await_change_set, deletion, refusal
 from .request import implied, request
 from .spec import StackSpec
 from .state import StackState
+from .template.model import respelt
 
 ROLE_NOT_READY = Lagging("ValidationError", "is invalid or cannot be assumed")
 BUSY = Outdated("ValidationError", "_IN_PROGRESS")
@@ -64,7 +65,8 @@ def question(state: StackState, spec: StackSpec) -> Question:
         "ChangeSetName": name,
         "IncludeNestedStacks": descend,
     }
-    uploads = tuple(_uploads(state, spec, params))
+    uploads, source = _stand_ins(state, spec)
+    params.update(source)
     create = Call(
         "cloudformation:CreateChangeSet",
         name,
@@ -85,24 +87,32 @@ def _attempts(spec: StackSpec) -> list[tuple[str | None, bool]]:
     return [*([(role, False)] if role else []), (None, False), *([(role, True)] if spec.fail_on_replacement else [])]
 
 
-def _uploads(state: StackState, spec: StackSpec, params: dict[str, Any]) -> Iterator[Call]:
-    """The template gets a key of this run's own, which goes again. What it names stays, so the plan must list that."""
-    for upload in state.source.uploads:
-        if str(params.get("TemplateURL")).endswith(upload.key):
-            key = f"steady-aws/question-{spec.run_id}.template"
-            params["TemplateURL"] = params["TemplateURL"].removesuffix(upload.key) + key
-            yield replace(replace(upload, key=key).call(), undo=(_removal(upload.bucket, key),))
-        elif state.outdated and not upload.key.endswith(".zip"):
-            yield replace(upload.call(), awaits=_note_upload)
+def _stand_ins(state: StackState, spec: StackSpec) -> tuple[list[Call], dict[str, Any]]:
+    """What the bucket lacks and a change set reads gets a key of this run's own, so that it can go again.
 
+    Return those uploads, and the template's source with the same keys.
+    """
+    source = state.source
+    # Where nothing is known to differ, a new key would itself be the change.
+    needed = [
+        upload
+        for upload in source.uploads
+        if upload.key in source.params.get("TemplateURL", "") or (state.outdated and not upload.key.endswith(".zip"))
+    ]
+    keys = {
+        upload.key: f"steady-aws/question-{spec.run_id}-{number}{PurePosixPath(upload.key).suffix}"
+        for number, upload in enumerate(needed)
+    }
 
-def _note_upload(aws: Aws, state: StackState, sent: Sent) -> Awaited:
-    left = tuple(upload for upload in state.source.uploads if upload.key != sent.call.params["Key"])
-    return Awaited(replace(state, source=replace(state.source, uploads=left)))
+    def rekeyed(text: str) -> str:
+        return reduce(lambda done, pair: done.replace(*pair), keys.items(), text)
 
-
-def _removal(bucket: str, key: str) -> Call:
-    return Call("s3:DeleteObject", f"{bucket}/{key}", "remove a question's template", {"Bucket": bucket, "Key": key})
+    calls = []
+    for upload in needed:
+        body = rekeyed(upload.body.decode()).encode() if isinstance(upload.body, bytes) else upload.body
+        copy = replace(upload, key=keys[upload.key], body=body)
+        calls.append(replace(copy.call(), undo=(copy.removal(),)))
+    return calls, respelt(dict(source.params), rekeyed)
 
 
 def _await_answer(spec: StackSpec, aws: Aws, state: StackState, sent: Sent) -> Awaited:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,14 +22,20 @@ from .spec import StackSpec
 from .stack import SUCCEEDED, Stack, find_idle_stack, parameter_values, pseudo_parameters, read_policy
 from .state import Source, StackState
 from .statuses import refuse_dead_end
-from .storage import LARGEST_BODY, NoSuchObjectError, Upload, bucket_url, fetch_template, is_stored
+from .storage import LARGEST_BODY, NoSuchObjectError, Upload, bucket_region, bucket_url, fetch_template, is_stored
 from .template.likeness import Likeness, likeness
 from .template.model import Declaration, Template
 from .template.resolve import flattened
-from .wanted import WantedReader
+from .wanted import Wanted, WantedReader
 
 if TYPE_CHECKING:
     from .template.packaging import Artifact
+
+READS = (
+    *("DescribeStacks", "GetTemplate", "ListStackResources"),
+    *("DescribeStackEvents", "DescribeEvents", "DescribeChangeSet"),
+)
+_WITH_CODE = re.compile(r"AWS::(Lambda|Serverless)::(Function|LayerVersion)")
 
 
 def read_stack(aws: Aws, spec: StackSpec) -> StackState:
@@ -94,21 +102,26 @@ def _with_content(aws: Aws, state: StackState, spec: StackSpec) -> StackState:
     )
     if state.outdated or state.comparison.doubts:
         state = replace(state, source=_source(aws, state, spec, artifacts))
-        _note_permissions(aws, state, spec)
+        _note_transforms(aws, wanted)
+        _note_children(aws, wanted)
     return state
 
 
-def _note_permissions(aws: Aws, state: StackState, spec: StackSpec) -> None:
-    """A deployment needs these on other ARNs than the stack's."""
+def _note_transforms(aws: Aws, wanted: Wanted) -> None:
     place = f"arn:{aws.connection.client('cloudformation').meta.partition}:cloudformation:{aws.connection.region}"
-    for path, resolved in flattened(state.wanted):
+    for _path, resolved in flattened(wanted):
         for name in resolved.template.transforms if resolved else ():
             if name.startswith("AWS::"):
                 aws.need(
                     "cloudformation:CreateChangeSet", {"Arn": f"{place}:aws:transform/{name.removeprefix('AWS::')}"}
                 )
-        for action in ("DescribeStacks", "GetTemplate", "ListStackResources") if path else ():
-            aws.need(f"cloudformation:{action}", {"StackName": f"{spec.name}-{path.partition('/')[0]}-*"})
+
+
+def _note_children(aws: Aws, wanted: Wanted) -> None:
+    """Nested stacks and their change sets are authorised under their own names, which start with the parent's."""
+    parent = wanted.resolved.values["AWS::StackName"] if wanted.resolved else ""
+    for child, operation in product(wanted.children, READS):
+        aws.need(f"cloudformation:{operation}", {"StackName": f"{parent}-{child}-*"})
 
 
 def _with_content_of(aws: Aws, state: StackState, spec: StackSpec, change_set: ChangeSet) -> StackState:
@@ -122,6 +135,7 @@ def _with_content_of(aws: Aws, state: StackState, spec: StackSpec, change_set: C
     )
     children = {path: read_template(aws, ChangeSetName=child.arn) for path, child in change_set.flattened()}
     wanted = _reader(aws, state.live, spec, children).read(template, parameters, state.deployed)
+    _note_children(aws, wanted)
     reading = compare(state.deployed, wanted) if state.live else Comparison()
     comparison = replace(reading, own_differences=(*reading.own_differences, "the change set"))
     return replace(state, wanted=wanted, comparison=comparison, answer=change_set)
@@ -136,13 +150,14 @@ def _reader(aws: Aws, live: Stack | None, spec: StackSpec, at_hand: Mapping[str,
 
 def _packaged(
     aws: Aws, template: Template | None, spec: StackSpec
-) -> tuple[Template | None, Iterable[Artifact], Mapping[str, Template | None]]:
+) -> tuple[Template | None, Sequence[Artifact], Mapping[str, Template | None]]:
     if not template or not spec.files:
         return template, (), {}
     from .template.packaging import package
 
-    base = bucket_url(aws, spec.template_bucket) if spec.template_bucket else ""
-    packed = package(template, spec.files, spec.template_bucket, lambda key: f"{base}/{key}")
+    bucket = spec.template_bucket
+    base = bucket_url(bucket, bucket_region(aws, bucket)) if bucket else ""
+    packed = package(template, spec.files, bucket, lambda key: f"{base}/{key}")
     return packed.template, packed.artifacts, {f"{base}/{item.key}": item.template for item in packed.artifacts}
 
 
@@ -165,15 +180,17 @@ def _read_declarations(aws: Aws, live: Stack | None, spec: StackSpec) -> Mapping
     }
 
 
-def _source(aws: Aws, state: StackState, spec: StackSpec, artifacts: Iterable[Artifact]) -> Source:
+def _source(aws: Aws, state: StackState, spec: StackSpec, artifacts: Sequence[Artifact]) -> Source:
     if spec.template_url:
         return replace(state.source, params={"TemplateURL": spec.template_url})
+    _require_code_nearby(aws, state.wanted, spec.template_bucket or "", artifacts)
     uploads = _missing_artifacts(aws, spec.template_bucket or "", artifacts)
     before, after = state.deployed.resolved, state.wanted.resolved
     unchanged = bool(before and after and likeness(before.template.tree, after.template.tree) is Likeness.SAME)
     size = len(after.template.text.encode()) if after else 0
-    if not after or (unchanged and (size > LARGEST_BODY or not spec.template) and not _must_resend(state, spec)):
-        return Source({"UsePreviousTemplate": True}, uploads)
+    reusable = unchanged and not uploads and not _must_resend(state, spec)
+    if not after or (reusable and (size > LARGEST_BODY or not spec.template)):
+        return Source({"UsePreviousTemplate": True})
     if not spec.template and "?" in after.template.text:
         raise TaskError(
             f"This update of stack {spec.name} has to send the template again, and the deployed one reads back with ?, "
@@ -186,9 +203,10 @@ def _source(aws: Aws, state: StackState, spec: StackSpec, artifacts: Iterable[Ar
             f"The template has {size} bytes, and CloudFormation takes at most {LARGEST_BODY} directly. "
             "Set template_bucket to an S3 bucket that it can be uploaded to."
         )
-    own = Upload.of_template(spec.template_bucket, after.template, "the template")
-    stored = is_stored(aws, own.bucket, own.key, after.template.text.encode())
-    return Source({"TemplateURL": f"{bucket_url(aws, own.bucket)}/{own.key}"}, uploads if stored else (*uploads, own))
+    own = Upload.of_template(spec.template_bucket, after.template)
+    stored = not uploads and is_stored(aws, own.bucket, own.key, after.template.text.encode())
+    url = f"{bucket_url(own.bucket, bucket_region(aws, own.bucket))}/{own.key}"
+    return Source({"TemplateURL": url}, () if stored else (*uploads, own))
 
 
 def _must_resend(state: StackState, spec: StackSpec) -> bool:
@@ -201,12 +219,30 @@ def _must_resend(state: StackState, spec: StackSpec) -> bool:
     return loops or bool(spec.template and template and template.changeable_transforms())
 
 
-def _missing_artifacts(aws: Aws, bucket: str, artifacts: Iterable[Artifact]) -> tuple[Upload, ...]:
-    missing = [
-        item
-        for item in artifacts
-        if not is_stored(aws, bucket, item.key, item.template.text.encode() if item.template else None)
+def _require_code_nearby(aws: Aws, wanted: Wanted, bucket: str, artifacts: Sequence[Artifact]) -> None:
+    code = [
+        [body.get("Properties", {}), resolved.shared.get("Globals")]
+        for _path, resolved in flattened(wanted)
+        if resolved and artifacts
+        for body in resolved.resources.values()
+        if _WITH_CODE.fullmatch(str(body.get("Type"))) and "Condition" not in body
     ]
+    text, here = str(code), aws.connection.region
+    used = [item.name for item in artifacts if item.key in text]
+    if used and (there := bucket_region(aws, bucket)) != here:
+        raise TaskError(
+            f"template_bucket {bucket} is in {there}, and Lambda takes code, such as {used[0]}, only from its own "
+            f"region. Give a bucket in {here}."
+        )
+
+
+def _missing_artifacts(aws: Aws, bucket: str, artifacts: Sequence[Artifact]) -> tuple[Upload, ...]:
+    """A template goes with what it names, so that a question can point it at a copy."""
+    missing: list[Artifact] = []
+    for item in artifacts:
+        text = item.template.text if item.template else ""
+        if any(other.key in text for other in missing) or not is_stored(aws, bucket, item.key, text.encode() or None):
+            missing.append(item)
     if not missing:
         return ()
     from .template.packaging import require_contents

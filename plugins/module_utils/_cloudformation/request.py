@@ -11,10 +11,12 @@ from .._aws.shapes import given
 from .._aws.tags import to_aws
 from .._errors import TaskError
 from .._masking import WITHHELD
+from .._policy.statements import UNKNOWN
 from .parameters import to_request
 from .spec import StackSpec
 from .state import StackState
 from .view import template_sections
+from .wanted import Wanted, resolved_inputs
 
 _IMPLIED_BY = {
     "RoleARN": "iam:PassRole",
@@ -45,7 +47,22 @@ def reviewed(params: Mapping[str, Any], state: StackState, spec: StackSpec) -> d
         **given(TemplateURL=spec.template_url),
         "Parameters": values,
         "Template": template_sections(state.wanted),
+        **dict(_from_elsewhere(state.wanted)),
     }
+
+
+def _from_elsewhere(wanted: Wanted, path: str = "") -> Iterator[tuple[str, str]]:
+    """Pin what else a deployment takes. What cannot be pinned is listed, so that a review shows it as free."""
+    for name, value in wanted.ssm_values.items():
+        yield f"SSM value behind {path}{name}", UNKNOWN if value is None else value
+    if resolved := wanted.resolved:
+        yield from ((f"result of {name}", UNKNOWN) for name in resolved.template.changeable_transforms())
+        if resolved_inputs(resolved):
+            yield "value behind a reference", UNKNOWN
+    else:
+        yield f"template of {path[:-1] or 'the stack'}", UNKNOWN
+    for name, child in wanted.children.items():
+        yield from _from_elsewhere(child, f"{path}{name}/")
 
 
 def implied(params: Mapping[str, Any], state: StackState, spec: StackSpec) -> tuple[str, ...]:
@@ -73,7 +90,8 @@ def fingerprint(state: StackState, spec: StackSpec) -> str:
     wanted = state.wanted
     parts = (
         template_sections(wanted),
-        sorted((p.name, p.kept if p.secret else p.value, wanted.ssm_values.get(p.name)) for p in wanted.parameters),
+        sorted((p.name, p.kept if p.secret else p.value) for p in wanted.parameters),
+        dict(_from_elsewhere(wanted)),
         spec.tags.applied_to(state.live.tags if state.live else {}),
         (spec.template_url, spec.role_arn, spec.topics, sorted(spec.capabilities), spec.on_create_failure),
         (spec.rollback_triggers, spec.monitoring_time, spec.import_existing),

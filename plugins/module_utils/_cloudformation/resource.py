@@ -14,26 +14,17 @@ from .._masking import MASK, mask
 from .._policy.statements import UNKNOWN
 from .parameters import supplied_texts
 from .plan import plan_stack
-from .read import read_stack
+from .read import READS, read_stack
 from .report import report_events, report_progress, report_stack
 from .spec import parse_stack
 from .stack import NOT_VISIBLE_YET
 from .state import StackState
-from .template.resolve import flattened
-from .template.secrets import secret_defaults, spellings
+from .template.secrets import secret_defaults, spellings, written_secrets
 from .view import view_stack
 
 if TYPE_CHECKING:
     from .._policy.change import PolicyChange
 
-_READS = (
-    "DescribeStacks",
-    "GetTemplate",
-    "ListStackResources",
-    "DescribeStackEvents",
-    "DescribeEvents",
-    "DescribeChangeSet",
-)
 _ON_ITS_OWN = (
     *(
         "GetTemplateSummary",
@@ -52,7 +43,7 @@ class StackResource(Resource[StackState]):
     lagging_reads = (NOT_VISIBLE_YET,)
     # Requests name other stacks and buckets too, which are only read.
     upkeep = (
-        ("StackName", [f"cloudformation:{operation}" for operation in _READS]),
+        ("StackName", [f"cloudformation:{operation}" for operation in READS]),
         ("OwnStack", [f"cloudformation:{operation}" for operation in _ON_ITS_OWN]),
         ("OwnBucket", ["s3:GetBucketLocation", "s3:GetObject", "s3:PutObject", "s3:DeleteObject"]),
         ("RoleARN", ["iam:PassRole"]),
@@ -61,8 +52,9 @@ class StackResource(Resource[StackState]):
     def __init__(self, options: Options) -> None:
         self._spec = spec = parse_stack(options)
         self.key, self.title, self.wait = Key("stack", spec.name), spec.title, spec.wait
-        named = {"StackName": spec.name, "RoleARN": spec.role_arn, "Bucket": spec.template_bucket}
-        named.update(OwnStack=spec.name, OwnBucket=spec.template_bucket)
+        bucket = None if spec.template_url else spec.template_bucket
+        named = {"StackName": spec.name, "RoleARN": spec.role_arn, "Bucket": bucket}
+        named.update(OwnStack=spec.name, OwnBucket=bucket)
         self.named_by = {parameter: value for parameter, value in named.items() if value}
 
     def read(self, aws: Aws) -> StackState:
@@ -102,10 +94,5 @@ class StackResource(Resource[StackState]):
         for name, value in self._spec.parameters.items():
             yield from () if name in public else supplied_texts(value)
         yield from (parameter.value for parameter in parameters if parameter.secret)
-        known = [
-            resolved.template
-            for side in (state.wanted, state.deployed)
-            for _path, resolved in flattened(side)
-            if resolved
-        ]
-        yield from (default for each in filter(None, [template, *known]) for default in secret_defaults(each))
+        yield from secret_defaults(template) if template else ()
+        yield from (*written_secrets(state.wanted), *written_secrets(state.deployed))

@@ -15,6 +15,7 @@ from .._errors import TaskError
 from .._inputs import Options, parse_document, require_format, require_size
 from .._policy.statements import UNKNOWN
 from ..policy import Document
+from .storage import BUCKET_NAME
 from .template.model import Template
 
 _NAME = r"[a-zA-Z][-a-zA-Z0-9]{0,127}|arn:\S+"
@@ -88,7 +89,7 @@ def parse_stack(options: Options) -> StackSpec:
     require_format(
         "template_url", options["template_url"], rf"[a-z-]+://[\w.:-]+(/.*)?|{UNKNOWN}", "give an object's https URL"
     )
-    require_format("template_bucket", options["template_bucket"], r"[\w.-]{3,255}", "give a bucket's name, not its URL")
+    require_format("template_bucket", options["template_bucket"], BUCKET_NAME, "give a bucket's name, not its URL")
     if not 0 <= (options["rollback_monitoring_time"] or 0) <= 180:
         raise TaskError("rollback_monitoring_time must be from 0 to 180 minutes.")
     _refuse_contradictions(options)

@@ -11,6 +11,7 @@ from .._masking import MASK, WITHHELD
 from .template.likeness import reads_the_same
 from .template.model import for_reading, respelt
 from .template.resolve import Nest, flattened
+from .template.secrets import written_parameters
 
 if TYPE_CHECKING:
     from .spec import StackSpec
@@ -21,7 +22,7 @@ MOMENT = "_moment"
 
 _SECTIONS = {"Resources": "resource", "Outputs": "output", "Parameters": "declaration of parameter"}
 _REST = "template section"
-_PACKAGED_CHILD = re.compile(r"(?<=/steady-aws/)[0-9a-f]{64}(?=\.template$)")
+_PACKAGED_CHILD = re.compile(r"(/steady-aws/(?:[0-9a-f]{64}-)?)[0-9a-f]{64}(?=\.template$)")
 
 Sections = dict[str, dict[str, Any]]
 
@@ -62,9 +63,16 @@ def template_sections(nest: Nest, secret_names: set[str] | None = None) -> Secti
     for prefix, resolved in flattened(nest):
         tree = resolved.template.without_secrets(() if prefix else secret_names or ()) if resolved else {}
         for section, name, body in _entries(tree):
-            # The child itself is shown, and the hash of a template could give away a NoEcho default.
-            sections[section][prefix + name] = for_reading(respelt(body, lambda text: _PACKAGED_CHILD.sub("*", text)))
+            sections[section][prefix + name] = for_reading(respelt(body, _without_hash))
+        passed = written_parameters(sections["resource"].get(prefix[:-1]))
+        for name in resolved.template.secret_names & set(passed) if resolved else ():
+            passed[name] = passed[name] if isinstance(passed[name], dict) else WITHHELD
     return sections
+
+
+def _without_hash(text: str) -> str:
+    """The child itself is shown, and the hash of a template could give away a NoEcho default."""
+    return _PACKAGED_CHILD.sub(r"\1*", text)
 
 
 def _entries(tree: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:

@@ -123,9 +123,7 @@ class WantedReader:
         return {p.name: found[p.value]["Value"] if p.value in found and not p.secret else None for p in named}
 
     def _inputs(self, resolved: Resolved) -> dict[Input, bool | None]:
-        used = list(
-            dict.fromkeys(inputs_of([*resolved.resources.values(), *resolved.outputs.values(), resolved.shared]))
-        )
+        used = resolved_inputs(resolved)
         found = self._ssm_parameters(source.name for source in used if source.kind == SSM)
 
         def is_newer(source: Input) -> bool | None:
@@ -154,6 +152,10 @@ class WantedReader:
                     found.update({name + item.get("Selector", ""): item for name in (bare, f"/{bare}", item["ARN"])})
             return found
         return None
+
+
+def resolved_inputs(resolved: Resolved) -> list[Input]:
+    return list(dict.fromkeys(inputs_of([*resolved.resources.values(), *resolved.outputs.values(), resolved.shared])))
 
 
 def _values(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from .._aws.api import Aws
@@ -10,9 +11,10 @@ from .._aws.connection import Reply
 from .._clock import Backoff
 from .._converge.patience import Value, while_lagging
 from .._converge.plan import Awaited, Call, Sent, Unneeded
-from .._errors import TaskError
+from .._errors import AwsError, TaskError
+from .calls import protection
 from .causes import first_cause, is_about_the_stack
-from .change_sets import await_change_set, deletion, refusal_cause
+from .change_sets import ChangeSet, await_change_set, deletion, refusal_cause
 from .deployed import Deployed, find_resources, read_deployed
 from .predict import as_deployed
 from .report import describe_event
@@ -44,7 +46,10 @@ def await_operation(spec: StackSpec, aws: Aws, state: StackState, sent: Sent) ->
         cause = first_cause(aws, watch.events) or stack.status_reason or watch.why_unexplained()
         way_out = f" {WAYS_OUT[status]}." if status in WAYS_OUT else ""
         message = f"{sent.call.action} on {spec.title} ended in {status}: {cause.rstrip('. ')}.{way_out}"
-        return Awaited(state, TaskError(message, status))
+        # CloudFormation calls a delete off, for an export in use, only after accepting it.
+        was_protected = sent.call.action == "cloudformation:DeleteStack" and state.stack and state.stack.protected
+        then = (protection(spec, on=True),) if was_protected and not status.startswith("DELETE_") else ()
+        return Awaited(state, TaskError(message, status), then=then)
     deployed = state.deployed
     if sent.call.action not in _GOALS:
         known = state.wanted.resolved
@@ -60,12 +65,26 @@ def await_proposal(spec: StackSpec, aws: Aws, state: StackState, sent: Sent) -> 
     removal = (deletion(spec.name, name, "CloudFormation cannot execute it"),)
     if change_set.refused:
         error = TaskError(f"CloudFormation refused the change set for {spec.title}: {refusal_cause(aws, change_set)}.")
-        # A new stack's shell outlives its change set, so that is a change whatever is removed.
-        return Awaited(state, error, undo=removal) if state.stack else Awaited(state, error, then=removal)
+        shell = () if state.stack else _shell_removal(aws, spec, change_set)
+        if state.stack or shell:
+            return Awaited(state, error, undo=(*removal, *shell))
+        return Awaited(state, error, then=removal)
     if change_set.empty:
         return Awaited(replace(state, change_set=None), undo=removal)
     stack = state.stack or _once_visible(aws, lambda: describe(aws, spec.name))
     return Awaited(replace(state, change_set=change_set, stack=stack))
+
+
+def _shell_removal(aws: Aws, spec: StackSpec, refused: ChangeSet) -> tuple[Call, ...]:
+    """The empty stack that a first change set makes outlives it. It stays if another job has begun to use it."""
+    stack_id = refused.head["StackId"]
+    with suppress(AwsError), aws.unless_denied():
+        held = [
+            item["ChangeSetId"] for item in aws.items("cloudformation:ListChangeSets", "Summaries", StackName=spec.name)
+        ]
+        if held == [refused.arn] and describe(aws, stack_id).status == "REVIEW_IN_PROGRESS":
+            return (Call("cloudformation:DeleteStack", spec.name, "remove the empty stack", {"StackName": stack_id}),)
+    return ()
 
 
 def _once_visible(aws: Aws, read: Callable[[], Value]) -> Value:

@@ -33,9 +33,9 @@ class PlainFile:
 
     @property
     def suffix(self) -> str:
-        """Some services go by the suffix. Only a plain one can stand in a URI as it is."""
+        """Some services go by the suffix. Only a plain one can stand in a URI, and .template hides a hash."""
         suffix = self.path.suffix
-        return suffix if suffix.isascii() and suffix[1:].isalnum() else ""
+        return suffix if suffix.isascii() and suffix[1:].isalnum() and suffix != ".template" else ""
 
     def digest(self) -> str:
         _require_small(self.path.stat().st_size)

@@ -65,11 +65,16 @@ def package(template: Template, files: Mapping[str, str], bucket: str | None, ur
     """`files` are those of the template's Project. `url_of` gives the https URL of a key in the bucket."""
     manifest = json.loads(Path(files[MANIFEST]).read_text(encoding="ascii"))
     artifacts: dict[str, Artifact] = {}
-    children: list[str] = []
+    # Each with its name, and a digest that no NoEcho default is part of.
+    children: list[tuple[Template, str, str]] = []
 
     def location(reference: Reference, link: Mapping[str, Any]) -> object:
         if "template" in link:
-            return url_of(children[link["template"]])
+            child, name, public = children[link["template"]]
+            # A review hides the hash and shows the template, but has only the key of a stack set's to go by.
+            key = f"{PREFIX}{'' if reference.form.nested else f'{public}-'}{_digest(child.text)}.template"
+            artifacts.setdefault(key, Artifact(key, name, child))
+            return url_of(key)
         if key := link.get("key"):
             artifacts.setdefault(key, Artifact(key, link["name"], path=files.get(key.removeprefix(PREFIX))))
         if reference.form.fields:
@@ -85,10 +90,15 @@ def package(template: Template, files: Mapping[str, str], bucket: str | None, ur
         return Template(_as_text(tree))
 
     for entry in manifest["templates"]:
-        child = rewritten(Template(entry["text"]), entry["links"])
-        children.append(f"{PREFIX}{hashlib.sha256(child.text.encode()).hexdigest()}.template")
-        artifacts.setdefault(children[-1], Artifact(children[-1], entry["name"], child))
+        original, links = Template(entry["text"]), entry["links"]
+        named = [children[link["template"]][2] if "template" in link else link.get("key") for link in links]
+        public = _digest(ascii([original.without_secrets(()), named]))
+        children.append((rewritten(original, links), entry["name"], public))
     return Package(rewritten(template, manifest["links"]), tuple(artifacts.values()))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _as_text(tree: dict[str, Any]) -> str:

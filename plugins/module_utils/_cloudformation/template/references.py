@@ -27,9 +27,10 @@ class Form:
 
     content: Content
     fields: tuple[str, ...] = ()
+    nested: bool = False
 
 
-_TEMPLATE, _FILE, _SAM_CODE = Form(Content.TEMPLATE), Form(Content.FILE), Form(Content.CODE)
+_CHILD, _FILE, _SAM_CODE = Form(Content.TEMPLATE, nested=True), Form(Content.FILE), Form(Content.CODE)
 _DEFINITION = Form(Content.FILE, ("Bucket", "Key", "Version"))
 _LAMBDA_CODE = Form(Content.CODE, ("S3Bucket", "S3Key", "S3ObjectVersion"))
 _RESOLVER = dict.fromkeys(
@@ -41,15 +42,15 @@ _PROPERTIES = {
     "AWS::AppSync::FunctionConfiguration": _RESOLVER,
     "AWS::AppSync::GraphQLSchema": {"DefinitionS3Location": _FILE},
     "AWS::AppSync::Resolver": _RESOLVER,
-    "AWS::CloudFormation::Stack": {"TemplateURL": _TEMPLATE},
-    "AWS::CloudFormation::StackSet": {"TemplateURL": _TEMPLATE},
+    "AWS::CloudFormation::Stack": {"TemplateURL": _CHILD},
+    "AWS::CloudFormation::StackSet": {"TemplateURL": Form(Content.TEMPLATE)},
     "AWS::CodeCommit::Repository": {"Code.S3": Form(Content.BUNDLE, ("Bucket", "Key", "ObjectVersion"))},
     "AWS::ElasticBeanstalk::ApplicationVersion": {"SourceBundle": Form(Content.BUNDLE, ("S3Bucket", "S3Key"))},
     "AWS::Glue::Job": {"Command.ScriptLocation": _FILE},
     "AWS::Lambda::Function": {"Code": _LAMBDA_CODE},
     "AWS::Lambda::LayerVersion": {"Content": _LAMBDA_CODE},
     "AWS::Serverless::Api": {"DefinitionUri": _FILE},
-    "AWS::Serverless::Application": {"Location": _TEMPLATE},
+    "AWS::Serverless::Application": {"Location": _CHILD},
     "AWS::Serverless::Function": {"CodeUri": _SAM_CODE},
     "AWS::Serverless::HttpApi": {"DefinitionUri": _FILE},
     "AWS::Serverless::LayerVersion": {"ContentUri": _SAM_CODE},

@@ -10,8 +10,8 @@ from typing import Any
 
 from ..._masking import WITHHELD
 from .model import Template
-from .resolve import ANY_ITEM, Nest, Resolved, names_in, resolve
-from .syntax import load_json
+from .resolve import ANY_ITEM, Nest, Resolved, is_plain, names_in, resolve
+from .syntax import as_text, load_json
 
 # A shorter piece of base64 occurs by chance.
 _SHORTEST_ENCODED = 6
@@ -99,6 +99,25 @@ def _in_base64(content: bytes) -> Iterator[str]:
 
 def secret_defaults(template: Template) -> list[str]:
     return [default for name in template.secret_names if (default := template.declarations[name].default)]
+
+
+def written_secrets(nest: Nest) -> Iterator[str]:
+    """Yield those that stand in a tree's templates: defaults, and text that is passed to a child's NoEcho parameter."""
+    if nest.resolved:
+        yield from secret_defaults(nest.resolved.template)
+    for name, child in nest.children.items():
+        if nest.resolved and child.resolved:
+            passed = written_parameters(nest.resolved.template.section("Resources").get(name))
+            secret = child.resolved.template.secret_names
+            yield from (as_text(value) for key, value in passed.items() if key in secret and is_plain(value))
+        yield from written_secrets(child)
+
+
+def written_parameters(nested_stack: Any) -> dict[str, Any]:
+    match nested_stack:
+        case {"Properties": {"Parameters": dict(parameters)}}:
+            return parameters
+    return {}
 
 
 def shown_source(template: Template) -> Any:
