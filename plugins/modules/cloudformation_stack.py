@@ -337,14 +337,15 @@ error:
 """
 
 from ..module_utils._cloudformation.resource import StackResource
-from ..module_utils._task.entry import Entry, converging
+from ..module_utils._converge.results import converge
+from ..module_utils._task.entry import Entry
 from ..module_utils._task.module import run_module
 from ..module_utils._task.options import STATE, TAGS
 
 ALARM_TYPES = ["AWS::CloudWatch::Alarm", "AWS::CloudWatch::CompositeAlarm"]
 
 ENTRY = Entry(
-    converging(StackResource),
+    lambda options, aws, mode: converge(StackResource(options, mode), aws, mode),
     {
         "stack_name": {"type": "str", "required": True},
         **STATE,

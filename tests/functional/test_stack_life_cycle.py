@@ -295,3 +295,10 @@ def test_an_update_that_takes_too_long_is_cancelled_on_request(sandbox, stack, c
     assert result["changed"]
     assert operations(sandbox.writes) == writes
     assert planned(result) == sandbox.writes
+
+
+def test_a_plain_run_reads_nothing_that_only_a_review_needs(sandbox, stack):
+    stack(template_body=GOOD)
+    assert "sts:GetCallerIdentity" not in sandbox.calls
+    stack(state="absent")
+    assert set(operations(sandbox.calls)) == {"DescribeStacks", "DeleteStack", "DescribeStackEvents"}

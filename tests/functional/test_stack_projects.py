@@ -74,6 +74,13 @@ def test_a_preview_leaves_nothing_in_s3(sandbox, deploy, keys):
     assert len(keys() - stored) == 2
 
 
+@pytest.mark.parametrize("saved", ["{}\r\n", "\ufeff{}", "# Orders\n{}"])
+def test_a_child_that_was_only_saved_in_another_way_is_no_change(deploy, tmp_path, saved):
+    deploy(tree())
+    (tmp_path / "leaf").write_bytes(saved.format(json.dumps(tree()["leaf"], indent=2)).encode())
+    assert deploy({})["plan"] == []
+
+
 def test_a_refused_update_leaves_nothing_in_s3(deploy, keys):
     deploy(tree(QueueName="a"))
     stored = keys()

@@ -259,3 +259,23 @@ def test_the_reported_policies_let_a_failure_in_a_child_be_explained(sandbox, up
     grants = notes["permissions"][0]["policies"]
     sandbox.policy = policy(*({"Effect": "Allow", "Action": grant[0], "Resource": grant[1]} for grant in grants))
     assert "Child/Queue (AWS::SQS::Queue) is not valid" in stack(**options, fails=True)["msg"]
+
+
+SIZE = {"Fn::FindInMap": ["Sizes", {"Ref": "Stage"}, "Size"]}
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"Conditions": {"Large": {"Fn::Equals": [SIZE, "large"]}}},
+        {
+            "Conditions": {"Large": {"Fn::Equals": [{"Ref": "Stage"}, "live"]}},
+            "Globals": {"Function": {"Timeout": {"Fn::If": ["Large", 30, 3]}}},
+        },
+    ],
+)
+def test_access_is_judged_where_what_is_undecided_rests_on_more_of_the_same(stack, more):
+    body = template({"Stage": {"Type": "String"}}, Web=role({"Fn::If": ["Large", "s3:*", "s3:Get*"]}))
+    body.update(more, Mappings={"Sizes": {"live": {"Size": "large"}}})
+    options = {"template_body": body, "template_parameters": {"Stage": "known-after-apply"}}
+    assert "refuses" in stack(**options, **NO_NEW_ACCESS, check=True, fails=True)["msg"]

@@ -55,7 +55,7 @@ def test_integration(sandbox, aws, checkout, ansible_test):
 def test_molecule(sandbox, tool):
     output = tool("molecule", "test", SANDBOX_PORT=sandbox.port, NO_COLOR=1)
     assert "The stack is up" in output
-    assert sandbox.calls.count("cloudformation:GetTemplate") == 2
+    assert sandbox.calls.count("cloudformation:GetTemplate") == 1
     assert [action.partition(":")[2] for action in sandbox.writes] == [
         "CreateRole",
         "CreateStack",

@@ -2,6 +2,7 @@ import json
 import os
 import tracemalloc
 import zipfile
+from pathlib import Path
 
 import pytest
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template import archives
@@ -65,8 +66,7 @@ def properties(template, name="It"):
 
 
 def content_of(artifact):
-    with artifact.open() as file:
-        return file.read()
+    return artifact.template.text.encode() if artifact.template else Path(artifact.path).read_bytes()
 
 
 def modes(artifact):
@@ -160,14 +160,14 @@ def test_paths_are_relative_to_the_template_that_names_them(write, pack):
     write("a/b/src/main.py")
     write("a/b/leaf.yml", function())
     write("a/middle.yml", resource("Serverless::Application", Location="b/leaf.yml"))
-    plain = write("plain.yml", "# Kept\r\nResources: {}\r\n")
+    write("plain.yml", "# Dropped\r\nResources: {}\r\n")
     packed = pack(parent("a/middle.yml", "./a/../a/b/leaf.yml", "plain.yml"))
     assert [artifact.name for artifact in packed.artifacts] == ["a/b/src", "a/b/leaf.yml", "a/middle.yml", "plain.yml"]
     code, leaf, middle, untouched = packed.artifacts
     assert properties(leaf.template)["Code"]["S3Key"] == code.key
     assert properties(middle.template)["Location"] == f"https://bucket.example/{leaf.key}"
     assert properties(packed.template, "Child0")["TemplateURL"] == f"https://bucket.example/{middle.key}"
-    assert content_of(untouched) == plain.read_bytes()
+    assert content_of(untouched) == b'{"Resources": {}}'
 
 
 @pytest.mark.parametrize("number", ["1.10", "1.0e+3", "12345678901234567890123", "0x1F", ".5", "1_000"])

@@ -9,11 +9,13 @@ from .._aws.shapes import snake_case
 from .._converge.resource import Result
 from .._masking import printable
 from .._policy.statements import UNKNOWN
+from .causes import is_about_the_stack
 from .deployed import Deployed, withheld, withholding_warnings
 from .predict import as_deployed, resource_changes
 from .request import change_set_name
 from .spec import StackSpec
 from .state import StackState
+from .template.inputs import SSM
 from .template.secrets import secret_outputs
 
 
@@ -83,6 +85,11 @@ def _warnings(state: StackState, spec: StackSpec, changed: bool) -> Iterator[str
             f"CloudFormation sees no update for {spec.title}, although these differ: {', '.join(ignored)}. "
             "It stores them with the next change to a resource."
         )
+    if _took_no_new_value(state):
+        yield (
+            f"The update of {spec.title} changed no resource, although an SSM parameter that it refers to is newer. "
+            "If the value is new, CloudFormation has kept the old one: put the version in the reference."
+        )
     if not spec.reveal_outputs:
         yield from withholding_warnings(spec.title, _behind_outputs(state))
     if state.live and state.live.stack_id != UNKNOWN and state.deployed.resources is None:
@@ -91,6 +98,12 @@ def _warnings(state: StackState, spec: StackSpec, changed: bool) -> Iterator[str
         yield f"There is no preview of {spec.title}, because {state.unanswered or 'its template cannot be read'}."
     if spec.policy and proposed and not state.live:
         yield f"The policy of {spec.title} can be set only once it exists. Give it to the executing task."
+
+
+def _took_no_new_value(state: StackState) -> bool:
+    """CloudFormation has been seen to accept an unchanged template without reading its references again."""
+    moved = any(text.startswith(f"the {SSM} ") for text in state.comparison.differences)
+    return moved and bool(state.events) and all(map(is_about_the_stack, state.events))
 
 
 def _resource(summary: Reply) -> Result:

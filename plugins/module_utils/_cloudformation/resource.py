@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from .._aws.api import Aws
 from .._converge.plan import Key, Plan
-from .._converge.resource import Resource, Result
+from .._converge.resource import Mode, Resource, Result
 from .._converge.view import View
 from .._inputs import Options
 from .._masking import MASK, mask
@@ -49,8 +49,8 @@ class StackResource(Resource[StackState]):
         ("RoleARN", ["iam:PassRole"]),
     )
 
-    def __init__(self, options: Options) -> None:
-        self._spec = spec = parse_stack(options)
+    def __init__(self, options: Options, mode: Mode) -> None:
+        self._spec = spec = parse_stack(options, shown=mode.check or mode.wants_access or mode.reviewed)
         self.key, self.title, self.wait = Key("stack", spec.name), spec.title, spec.wait
         bucket = None if spec.template_url else spec.template_bucket
         named = {"StackName": spec.name, "RoleARN": spec.role_arn, "Bucket": bucket}

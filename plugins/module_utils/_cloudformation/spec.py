@@ -66,6 +66,8 @@ class StackSpec:
     wait: Wait
     cancel_on_timeout: bool
     events_limit: int
+    # Whether the content is looked at: by check mode, a diff, a guard or a review.
+    shown: bool
     # Sets this run's question apart from those of others.
     run_id: str
 
@@ -82,7 +84,7 @@ class StackSpec:
         return bool(self.template or self.template_url)
 
 
-def parse_stack(options: Options) -> StackSpec:
+def parse_stack(options: Options, shown: bool = True) -> StackSpec:
     present = options["state"] == "present"
     require_stack_name(options["stack_name"])
     require_format("changeset_name", options["changeset_name"], _NAME, _NAME_RULE)
@@ -132,6 +134,7 @@ def parse_stack(options: Options) -> StackSpec:
         wait=parse_wait(options),
         cancel_on_timeout=options["cancel_on_timeout"],
         events_limit=options["events_limit"],
+        shown=shown,
         run_id=os.urandom(8).hex(),
     )
 

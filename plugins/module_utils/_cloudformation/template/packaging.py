@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-import io
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from ..._errors import TaskError
 from .model import Template
@@ -30,13 +29,6 @@ class Artifact:
     name: str
     template: Template | None = field(default=None, compare=False, repr=False)
     path: str | None = field(default=None, compare=False, repr=False)
-
-    def open(self) -> IO[bytes]:
-        if self.template:
-            return io.BytesIO(self.template.text.encode())
-        if not self.path:
-            raise ContentsNeededError([self])
-        return Path(self.path).open("rb")
 
 
 @dataclass(frozen=True)
@@ -72,9 +64,9 @@ def package(template: Template, files: Mapping[str, str], bucket: str | None, ur
         if "template" in link:
             child, name, public = children[link["template"]]
             # A review hides the hash and shows the template, but has only the key of a stack set's to go by.
-            key = f"{PREFIX}{'' if reference.form.nested else f'{public}-'}{_digest(child.text)}.template"
-            artifacts.setdefault(key, Artifact(key, name, child))
-            return url_of(key)
+            own = f"{PREFIX}{'' if reference.form.nested else f'{public}-'}{_digest(child.text)}.template"
+            artifacts.setdefault(own, Artifact(own, name, child))
+            return url_of(own)
         if key := link.get("key"):
             artifacts.setdefault(key, Artifact(key, link["name"], path=files.get(key.removeprefix(PREFIX))))
         if reference.form.fields:
@@ -82,8 +74,7 @@ def package(template: Template, files: Mapping[str, str], bucket: str | None, ur
         return f"s3://{bucket}/{key}"
 
     def rewritten(original: Template, links: list[dict[str, Any]]) -> Template:
-        if not links:
-            return original
+        """A child is written anew even without links, so that its line ends and comments are no part of its key."""
         tree = parse_tree(original.text)
         for reference, link in zip(find_references(tree), links, strict=True):
             reference.holder[reference.field] = location(reference, link)

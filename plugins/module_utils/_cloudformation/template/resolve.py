@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from .model import NESTED_STACK, Template
+from .model import NESTED_STACK, Template, respelt
 from .syntax import MAX_SIZE, TemplateError, as_text, walk
 
 # Stands in a name for the items of a loop whose collection is not known.
@@ -15,6 +15,7 @@ ANY_ITEM = "*"
 
 _URL_PROPERTIES = {NESTED_STACK: "TemplateURL", "AWS::Serverless::Application": "Location"}
 _NO_VALUE = {"Ref": "AWS::NoValue"}
+_AS_DATA = {"Fn::If": "If", "Fn::FindInMap": "FindInMap"}
 _VARIABLE = re.compile(r"\$\{([^${}]*)\}")
 _MOST_WORK = 16 * MAX_SIZE
 
@@ -63,7 +64,9 @@ def resolve(template: Template, values: Scope) -> Resolved:
     shared = {
         name: resolver.value(body, values) for name, body in template.tree.items() if name in ("Globals", "Hooks")
     }
-    return Resolved(template, values, resources, outputs, {**shared, **resolver.unsettled})
+    # These functions stand for all of `shared`, which must not contain itself.
+    shared = respelt({**shared, **resolver.unsettled}, lambda text: _AS_DATA.get(text, text))
+    return Resolved(template, values, resources, outputs, shared)
 
 
 def flattened(nest: Nest, prefix: str = "") -> Iterator[tuple[str, Resolved | None]]:
