@@ -14,10 +14,10 @@ WITHHELD = "withheld-no-echo"
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
-def mask(prose: Any, secrets: Iterable[str]) -> Any:
+def mask(prose: Any, secrets: Iterable[str], stand_in: str = MASK) -> Any:
     """Replace every secret, in strings at any depth. This is for text that people read, never for data."""
     found = _finder(secrets)
-    return _replace(prose, lambda text: found.sub(MASK, text)) if found else prose
+    return _replace(prose, lambda text: found.sub(stand_in, text)) if found else prose
 
 
 def withhold(data: Any, secrets: Iterable[str]) -> Any:

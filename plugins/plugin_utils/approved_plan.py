@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import tempfile
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ def records_for(path: str, arguments: object) -> list[Any]:
     index = index_of(path)
     if not index.exists():
         _file_by_name(_load(path), index)
-    files = (index / name for name in {_file_name(UNKNOWN), *map(_file_name, run_memory.names_in(arguments))})
+    files = (index / name for name in {_file_name(UNKNOWN), *map(_file_name, _names_in(arguments))})
     return [record for file in files if file.exists() for record in json.loads(file.read_text())]
 
 
@@ -70,3 +71,12 @@ def _file_by_name(records: list[Any], index: Path) -> None:
 
 def _file_name(name: str) -> str:
     return hashlib.sha256(name.lower().removeprefix("https://").encode(errors="replace")).hexdigest()
+
+
+def _names_in(value: object, depth: int = 3) -> Iterator[str]:
+    """A resource's name is an option of the task, or of an entry in one of its lists."""
+    if isinstance(value, (dict, list)):
+        for item in (value.values() if isinstance(value, dict) else value) if depth else ():
+            yield from _names_in(item, depth - 1)
+    else:
+        yield str(value)

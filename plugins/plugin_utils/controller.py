@@ -74,7 +74,7 @@ class ControllerAction(ActionBase):
                 result, notes = self.attempt(task_vars or {})
             except TaskError as error:
                 result, notes = {"changed": False, **error.result()}, {}
-        run_memory.keep(notes, self._for_the_report(result, task_vars or {}) if run_memory.is_reported() else None)
+        run_memory.keep(notes, self._for_the_report(result, task_vars or {}))
         return result
 
     def attempt(self, task_vars: dict[str, Any]) -> tuple[Result, Notes]:
@@ -98,6 +98,10 @@ class ControllerAction(ActionBase):
         """Return the arguments, and files of the controller that the logic is to find in options["files"]."""
         return arguments, {}
 
+    def only_role(self, arguments: dict[str, Any]) -> str | None:
+        """Name the one role that the task can concern, so that thousands of tasks do not each read of all."""
+        return None
+
     @property
     def _is_local(self) -> bool:
         return bool(self._connection.transport == "local")
@@ -108,7 +112,9 @@ class ControllerAction(ActionBase):
             "writes": run_memory.recent_writes(
                 int(patience) if patience.isdigit() else CONNECTION["propagation_timeout"]["default"]
             ),
-            "foreseen": run_memory.foreseen(arguments) if self._task.check_mode and _is_a_check() else [],
+            "foreseen": run_memory.foreseen(self.only_role(arguments))
+            if self._task.check_mode and _is_a_check()
+            else [],
             "reported": run_memory.is_reported(),
         }
         # An empty value is most likely a variable that was not passed on, and must not turn the check off.
@@ -125,6 +131,7 @@ class ControllerAction(ActionBase):
             "uuid": self._task._uuid,
             "host": task_vars.get("inventory_hostname"),
             "invocation": self._invocation,
+            "check_mode": bool(self._task.check_mode),
             "hidden": bool(self._task.no_log),
             "job": result.get("ansible_job_id"),
             **run_memory.outcome(result, bool(self._task.no_log)),

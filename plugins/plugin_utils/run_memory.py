@@ -5,7 +5,7 @@ from __future__ import annotations
 import fcntl
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,15 +24,15 @@ def is_reported() -> bool:
     return (DIRECTORY / _REPORT).exists()
 
 
-def keep(notes: Mapping[str, Sequence[Any]], task: Mapping[str, Any] | None) -> None:
-    """Store a task's notes. `task` describes it for the report, where there is one."""
+def keep(notes: Mapping[str, Sequence[Any]], task: Mapping[str, Any]) -> None:
+    """Store a task's notes. Of one with no_log, only digests are kept."""
     if writes := notes.get("writes"):
         now = time.time()
         _append("writes", [{**write, "time": now + write["time"], "noted": now} for write in writes])
-    if foreseen := notes.get("foreseen"):
+    if (foreseen := notes.get("foreseen")) and not task["hidden"]:
         # With kind and name in front, a task need not parse the lines of others.
         _append("foreseen", [(note["kind"], note["name"], note) for note in foreseen])
-    if task is not None:
+    if is_reported():
         _append(_REPORT, [{**task, **({} if task["hidden"] else _for_the_report(notes))}])
 
 
@@ -59,20 +59,10 @@ def recent_writes(seconds: float) -> list[Any]:
     return writes[::-1]
 
 
-def foreseen(arguments: object) -> list[Any]:
-    """Return what check mode predicted for the policies, which any role may hold, and for the roles in `arguments`."""
-    names = {f'"{name.lower()}"' for name in names_in(arguments)}
-    lines = (line for line in _lines("foreseen") if line.startswith('["policy"') or line.split(", ", 2)[1] in names)
-    return [json.loads(line)[2] for line in lines]
-
-
-def names_in(value: object, depth: int = 3) -> Iterator[str]:
-    """A resource's name is an option of the task, or of an entry in one of its lists."""
-    if isinstance(value, (dict, list)):
-        for item in (value.values() if isinstance(value, dict) else value) if depth else ():
-            yield from names_in(item, depth - 1)
-    else:
-        yield str(value)
+def foreseen(role: str | None) -> list[Any]:
+    """Return what check mode predicted. With `role`, other roles are left out."""
+    starts = ('["policy"', '["role"' if role is None else f'["role", {json.dumps(role.lower())}')
+    return [json.loads(line)[2] for line in _lines("foreseen") if line.startswith(starts)]
 
 
 def reported_tasks() -> list[Any]:

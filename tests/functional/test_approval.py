@@ -15,6 +15,7 @@ from tests.support import (
     SQS_READ,
     TRUST,
     allow,
+    create_instance,
     create_key,
     create_profile,
     create_role,
@@ -209,3 +210,43 @@ def test_passing_a_role_is_held_to_that_role_and_service(aws, notes, review):
             "Condition": {"StringEquals": {"iam:PassedToService": "cloudformation.amazonaws.com"}},
         }
     ]
+
+
+def test_what_a_role_may_do_is_pinned_when_it_is_handed_to_somebody(aws, run, review, refusal):
+    run("iam_role", **WEB, create_instance_profile=True)
+    tasks = (
+        ("iam_role", {"name": "web", "assume_role_policy_document": trusting("222222222222")}),
+        ("ec2_instance_access", {"instance_id": create_instance(aws)[0]["InstanceId"], "instance_profile": "web"}),
+    )
+    approved = [record for module, options in tasks for record in review(module, **options)]
+    aws("iam").put_role_policy(RoleName="web", PolicyName="admin", PolicyDocument=json.dumps(allow("*")))
+    for module, options in tasks:
+        assert "inline policy admin is new" in refusal(approved, module, **options)
+
+
+def test_a_value_that_turns_out_unchanged_is_no_deviation(run, review, apply, refusal):
+    run("iam_role", **WEB, tags={"queue": "a"}, managed_policies=[S3_READ])
+    unknown = "known-after-apply"
+    approved = review("iam_role", **WEB, tags={"queue": unknown, "v": "2"}, managed_policies=[unknown])
+    real = {**WEB, "managed_policies": [S3_READ]}
+    assert "tag v would not end" in refusal(approved, "iam_role", **real, tags={"queue": "a", "v": "3"})
+    assert apply(approved, "iam_role", **real, tags={"queue": "a", "v": "2"})["changed"]
+
+
+def test_the_reports_policy_lets_a_run_that_was_cut_off_go_on(sandbox, notes, review, apply):
+    role = {**WEB, "inline_policies": None, "managed_policies": [S3_READ]}
+    approved = review("iam_role", **role)
+    sandbox.policy = policies_by_account(notes["permissions"], approved)["policies"][ACCOUNT]
+    sandbox.on("iam:AttachRolePolicy", faults.deny, times=1)
+    apply(approved, "iam_role", **role, fails=True)
+    assert apply(approved, "iam_role", **role)["changed"]
+
+
+def test_a_policys_maintenance_covers_detaching_it_and_no_other(sandbox, aws, run, notes, review):
+    own = run("iam_managed_policy", name="own", policy=allow("s3:*"))["policy"]["arn"]
+    run("iam_role", **WEB, managed_policies=[own, S3_READ])
+    approved = review("iam_managed_policy", name="own")
+    sandbox.policy = policies_by_account(notes["permissions"], approved)["maintenance_policies"][ACCOUNT]
+    assert run("iam_managed_policy", name="own", state="absent")["changed"]
+    with pytest.raises(aws("iam").exceptions.ClientError, match="AccessDenied"):
+        aws("iam").detach_role_policy(RoleName="web", PolicyArn=S3_READ)

@@ -244,3 +244,35 @@ def test_a_detachment_by_a_policys_task_is_known_to_the_roles(clock, role, manag
     managed(state="absent", same_run=True)
     assert planned(role(state="absent", same_run=True)) == ["iam:DeleteRole"]
     assert clock.sleeps == []
+
+
+def test_a_task_that_reads_less_than_an_earlier_one_wrote_does_not_wait(clock, run):
+    web, p = {"name": "web", "assume_role_policy_document": TRUST}, {"name": "p", "policy": allow("s3:A")}
+    provider = {"url": "a.example", "client_ids": ["a"]}
+    for module, options in (
+        ("iam_managed_policy", {**p, "description": "d", "tags": {"a": "b"}}),
+        ("iam_managed_policy", {**p, "policy": allow("s3:B"), "make_default": False}),
+        ("iam_managed_policy", {**p, "policy": allow("s3:C"), "make_default": False}),
+        ("iam_managed_policy", {**p, "state": "absent"}),
+        ("iam_managed_policy", {**p, "tags": {"a": "b"}}),
+        ("iam_role", {**web, "tags": {"a": "b"}, "instance_profiles": ["x"], "create_instance_profile": True}),
+        ("iam_role", {**web, "instance_profiles": [], "ignore_tags": ["a"]}),
+        ("iam_role", {**web, "instance_profiles": ["x"]}),
+        ("iam_role", {**web, "state": "absent"}),
+        ("iam_role", {**web, "create_instance_profile": True}),
+        ("iam_openid_connect_provider", provider),
+        ("iam_openid_connect_provider", {**provider, "state": "absent"}),
+        ("iam_openid_connect_provider", provider),
+    ):
+        assert run(module, **options, same_run=True)["changed"]
+        run("iam_export", same_run=True)
+        assert clock.sleeps == [], options
+
+
+def test_a_slow_listing_hides_no_policy_and_a_slow_count_keeps_no_boundary(lag, run, role, managed):
+    lag(20)
+    managed(policy=allow("s3:*"), wait=False)
+    role(assume_role_policy_document=TRUST, boundary="p", same_run=True)
+    role(state="absent", wait=False, same_run=True)
+    assert planned(managed(state="absent", same_run=True)) == ["iam:DeletePolicy"]
+    assert run("iam_roles", report_unmanaged=True, same_run=True)["unmanaged"]["policies"] == []

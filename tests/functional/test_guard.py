@@ -16,10 +16,12 @@ from tests.support import (
     create_file_system,
     create_instance,
     create_key,
+    create_profile,
     deny,
     github_trust,
     granting,
     operations,
+    planned,
     policy,
     trusting,
 )
@@ -214,3 +216,30 @@ def test_a_doubtful_document_is_warned_of_only_when_it_is_written(role):
     assert len(warnings) == 2
     assert "s3:GetObject" in warnings[1]
     assert role(**options)["warnings"] == []
+
+
+def test_an_instance_is_never_judged_by_a_stale_or_an_unmade_role(sandbox, aws, clock, run, role):
+    instance = {"instance_id": create_instance(aws)[0]["InstanceId"], "instance_profile": "web"}
+    guarded = functools.partial(run, "ec2_instance_access", **instance, guard={"never": ["s3:Put*"]}, same_run=True)
+    role(create_instance_profile=True, managed_policies=[S3_READ], check=True)
+    assert guarded(check=True)["access"]["verdict"] == "wider"
+    role(create_instance_profile=True)
+    clock.time += 1000
+    sandbox.realism.replica_lag = 4
+    role(managed_policies=[S3_FULL], wait=False)
+    assert "s3:Put" in guarded(fails=True)["msg"]
+
+
+def test_a_role_that_joins_a_profile_gives_its_access_to_whatever_holds_that(aws, role):
+    role(managed_policies=[S3_FULL])
+    create_profile(aws, "hosts")
+    assert "instance profile hosts gains" in role(instance_profiles=["hosts"], guard=STRICT, fails=True)["msg"]
+
+
+def test_a_failure_between_two_writes_leaves_nothing_that_the_guard_refuses(role):
+    role(boundary=S3_READ, inline_policies={"a": allow("*")})
+    swap = {"boundary": POWER_USER, "inline_policies": {"a": allow("s3:GetObject")}}
+    assert role(**swap, check=True, diff=True)["access"]["verdict"] == "narrower"
+    assert "while it has the new boundary" in role(**swap, guard=STRICT, fails=True)["msg"]
+    reined_in = role(name="new", managed_policies=[S3_FULL], inline_policies={"d": deny("s3:Delete*")})
+    assert operations(planned(reined_in)) == ["CreateRole", "PutRolePolicy", "AttachRolePolicy"]

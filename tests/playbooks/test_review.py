@@ -227,8 +227,39 @@ def test_two_tasks_on_one_role_are_reviewed_as_they_will_run(sandbox, play, repo
     ]
     review = play(tasks, "--check", environment=reporting)
     assert "role web gains every action" in review.output
-    assert "1 to create, 2 to change." in review.output
+    assert "1 to create, 1 to change." in review.output
     play(tasks, *approved)
     assert sandbox.writes == [step["action"] for result in review.results for step in result["plan"]]
     preview = role("other", {"check_mode": True})
     assert play([preview, preview]).changed == [True, True]
+
+
+def test_a_role_and_its_boundary_can_be_torn_down_and_built_again(sandbox, playbook, reporting, approved):
+    fence = task("iam_managed_policy", name="fence", policy=allow("s3:*"))
+    playbook([fence, role(boundary="fence", managed_policies=["fence"])])
+    tasks = [role(state="absent"), task("iam_managed_policy", name="fence", state="absent"), role(path="/new/")]
+    review = playbook(tasks, "--check", environment=reporting)
+    playbook(tasks, *approved)
+    assert sandbox.writes == [step["action"] for result in review.results for step in result["plan"]]
+
+
+def test_leaving_out_an_earlier_task_on_the_same_role_is_refused(playbook, reporting, approved):
+    playbook([role()])
+    tasks = [role(inline_policies={"stop": deny("iam:*")}), role(managed_policies=[S3_READ])]
+    playbook(tasks, "--check", environment=reporting)
+    assert "inline policy stop is gone" in playbook(tasks[1:], *approved, fails=True).results[0]["msg"]
+
+
+def test_the_report_says_what_is_missing_and_what_really_wrote_and_nothing_of_no_log(playbook, files, reporting):
+    tasks = [
+        task("iam_managed_policy", {"no_log": True}, name="p", policy=allow("s3:GetObject", "arn:aws:s3:::hush/*")),
+        role(managed_policies=["p"]),
+        role("forced", {"check_mode": False}),
+    ]
+    output = playbook(tasks, "--check", environment=reporting).output
+    assert "1 to create, 1 created, 2 undetermined" in output
+    assert "hush" not in output + files[0].read_text() + files[1].read_text()
+    strict = {**reporting, "STEADY_AWS_FAIL_ON_CHANGE": "true"}
+    assert (
+        "does not exist" in playbook([task("iam_role", name="gone")], "--check", environment=strict, status=10).output
+    )

@@ -3,7 +3,8 @@
 from types import MappingProxyType, SimpleNamespace
 
 import pytest
-from ansible_collections.steady.aws.plugins.module_utils._converge.approval import fits, objection
+from ansible_collections.steady.aws.plugins.module_utils._converge.approval import objection
+from ansible_collections.steady.aws.plugins.module_utils._converge.fitting import fits
 from ansible_collections.steady.aws.plugins.module_utils._converge.gate import judge
 from ansible_collections.steady.aws.plugins.module_utils._converge.order import Stage, dependencies
 from ansible_collections.steady.aws.plugins.module_utils._converge.plan import (
@@ -51,39 +52,39 @@ def writing(document):
 
 
 def test_a_plain_plan_passes():
-    assert judge(AWS, planned(losses=("would remove A",), policies=resting_on({}, {"a": allow("*")})), Mode(), ()) == (
+    assert judge(AWS, planned(losses=("would remove A",), policies=resting_on({}, {"a": allow("*")})), Mode()) == (
         [],
         [],
     )
 
 
 def test_a_mistake_is_refused_and_a_doubt_is_only_said():
-    [refusal], hints = judge(AWS, writing(allow("GetObject")), Mode(approved=[]), ())
+    [refusal], hints = judge(AWS, writing(allow("GetObject")), Mode(approved={}))
     assert refusal.startswith("AWS would refuse policy of role web: ")
     assert hints == []
-    assert judge(AWS, writing(allow("s3:GetObject")), Mode(), ()) == ([], [])
+    assert judge(AWS, writing(allow("s3:GetObject")), Mode()) == ([], [])
 
 
 def test_losses_are_refused_where_the_task_forbids_them():
     plan = planned(losses=("may replace A", "would remove B"), forbids_losses=True)
-    assert "role web may replace A and would remove B, so it was not started" in judge(AWS, plan, Mode(), ())[0][0]
-    assert judge(AWS, planned(forbids_losses=True), Mode(), ()) == ([], [])
+    assert "role web may replace A and would remove B, so it was not started" in judge(AWS, plan, Mode())[0][0]
+    assert judge(AWS, planned(forbids_losses=True), Mode()) == ([], [])
 
 
 @pytest.mark.parametrize(("account", "refusals"), [("123456789012", 0), ("222222222222", 1)])
 def test_the_guard_knows_the_callers_own_account(account, refusals):
     change = PolicyChange("role web", "trust", Policies({}), Policies({"t": trusting(account)}))
-    assert len(judge(AWS, planned(policies=(change,)), Mode(guard=Guard(trusted_accounts=())), ())[0]) == refusals
+    assert len(judge(AWS, planned(policies=(change,)), Mode(guard=Guard(trusted_accounts=())))[0]) == refusals
 
 
-def test_an_empty_approval_covers_nothing_and_a_secret_is_compared_masked():
+def test_an_empty_approval_covers_nothing_and_a_secret_is_free():
     assert (
         "does not cover role web: the reviewed playbook did not have it"
-        in judge(AWS, planned(), Mode(approved=[]), ())[0][0]
+        in judge(AWS, planned(), Mode(approved={}))[0][0]
     )
     approved = [reviewable(planned(call(V="a first-secret")), ["first-secret"])]
     assert "first-secret" not in str(approved)
-    assert judge(AWS, planned(call(V="a other-secret")), Mode(approved=approved), ["other-secret"]) == ([], [])
+    assert judge(AWS, planned(call(V="a other-secret")), Mode(approved={"web": approved})) == ([], [])
 
 
 @pytest.mark.parametrize(
@@ -198,17 +199,26 @@ def test_the_same_writes_from_the_same_state(before, calls, after, expected):
     assert objection_to(planned(*calls, before=before, after=after), REVIEWED) == expected
 
 
-def test_a_later_task_starts_from_what_an_earlier_one_left():
-    first = planned(A, before={}, after=tagged(a="1"))
-    second = planned(B, before=tagged(), after=tagged(b="1"))
+def test_one_record_must_cover_the_whole_plan():
+    first = planned(A, before=tagged(), after=tagged(a="1"))
+    second = planned(B, before=tagged(a="1"), after=tagged(a="1", b="1"))
+    unaware = planned(B, before=tagged(), after=tagged(b="1"))
     converged = Planned(KEY, "role web", Plan(None), THERE, THERE, ())
-    assert objection_to(planned(B, before=tagged(a="1"), after=tagged(a="1", b="1")), converged, first, second) is None
+    assert objection_to(second, converged, first, second) is None
+    assert "tag a is new" in objection_to(second, first, unaware)
+    assert "tag a is gone" in objection_to(unaware, first, second)
     assert "with another K" in objection_to(planned(call("set a", K="z")), converged, first)
+
+
+def test_a_record_with_an_unknown_name_does_not_speak_for_one_that_is_named():
+    nameless = planned(before={}, blocker=Blocker("missing"), key=KEY._replace(name=UNKNOWN))
+    assert objection_to(planned(before=tagged(a="1")), nameless) is None
+    assert "tag a is new" in objection_to(planned(before=tagged(a="1")), nameless, planned(before=tagged()))
 
 
 def test_a_state_is_free_only_where_the_resource_was_yet_to_be_made():
     actual = planned(before=tagged(a="1"))
-    assert objection_to(actual, planned(before={}, after=tagged(z="1"), blocker=Blocker("missing"))) is None
+    assert objection_to(actual, planned(before={}, after={"settings": {"z": "1"}}, blocker=Blocker("missing"))) is None
     assert "tag a is new" in objection_to(actual, planned(before={}, after=tagged()))
     assert "tag a is new" in objection_to(actual, planned(before=tagged(), blocker=Blocker("missing")))
 

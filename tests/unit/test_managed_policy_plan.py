@@ -95,7 +95,7 @@ def test_a_new_version_is_never_sent_twice_and_what_made_room_can_come_back():
     }
     assert add.repeatable is False
     assert add.writes == ("policy", "identity", NEW)
-    assert add.shows == ("document", "spare version")
+    assert add.shows == ("document",)
     assert room.shows == (("_versions", "v2"),)
     assert [(json.loads(call.params["PolicyDocument"]), call.params["SetAsDefault"]) for call in room.undo] == [
         (allow("s3:V2"), False)
@@ -117,7 +117,7 @@ def test_a_create_carries_all_that_it_can():
     }
     assert create.implies == ("iam:TagPolicy",)
     assert create.writes == ("policy", "identity", NEW)
-    assert create.shows == ("settings", "document", "tag")
+    assert create.shows == ("settings", "document", "_tags")
     unknown = dict.fromkeys(("PolicyId", "CreateDate", "UpdateDate"), "known-after-apply")
     predicted = {**SUMMARY, "Path": "/a/", "Description": "d", "AttachmentCount": 0, "IsAttachable": True, **unknown}
     assert planned.after == Policy(ARN, predicted, NEW)

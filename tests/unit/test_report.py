@@ -25,7 +25,15 @@ def record(name, gained="s3:GetObject", resource="*", **tags):
 
 
 def report(*records):
-    task = {"task": "t", "host": "h", "changed": True, "failed": False, "job": None, "records": records}
+    task = {
+        "task": "t",
+        "host": "h",
+        "changed": True,
+        "failed": False,
+        "job": None,
+        "check_mode": True,
+        "records": records,
+    }
     return document.build([task], True, [])
 
 

@@ -88,8 +88,8 @@ def test_additions_come_before_removals():
         {**web, "TagKeys": ["old"]},
     ]
     assert [call.shows for call in planned.calls if "Tag" in call.action or "Untag" in call.action] == [
-        (("tag", "new"), ("tag", "more")),
-        (("tag", "old"),),
+        (("_tags", "new"), ("_tags", "more")),
+        (("_tags", "old"),),
     ]
     assert planned.after.role == role(
         trust=OTHER,
@@ -153,7 +153,7 @@ def test_aws_tags_and_ignored_ones_are_never_purged():
 
 
 def test_a_respelt_tag_is_known_to_replace_the_old_spelling():
-    assert plan(WHOLE, tags={"team": "a"}).calls[0].shows == (("tag", "team"), ("tag", "Team"))
+    assert plan(WHOLE, tags={"team": "a"}).calls[0].shows == (("_tags", "team"), ("_tags", "Team"))
 
 
 def test_tags_go_first_only_when_there_is_no_room_and_can_be_put_back():

@@ -43,6 +43,9 @@ def _grants(action: str, params: Params, connection: Connection, paths: Paths) -
         yield Grant(action, params.get("Arn", "*"))
     elif action == "iam:PassRole":
         yield from _passed_roles(params, prefix, connection, paths)
+    elif action.startswith("iam:Detach") and params.keys() == {"PolicyName"}:
+        # From whoever has this one policy by then.
+        yield Grant(action, "*", "iam:PolicyARN", prefix + _under_path("policy", params["PolicyName"], paths)[-1])
     elif service == "kms" and "alias/" in params["KeyId"]:
         alias = params["KeyId"][params["KeyId"].index("alias/") :]
         yield Grant(action, f"{prefix}key/*", "kms:ResourceAliases", alias)

@@ -12,6 +12,7 @@ from .._inputs import Options, matches_any
 Tags = Mapping[str, str]
 
 MOST_TAGS = 50
+ALL_TAGS = "_tags"
 
 
 class TagSpec(NamedTuple):
@@ -23,6 +24,10 @@ class TagSpec(NamedTuple):
 
     def managed(self, tags: Tags) -> dict[str, str]:
         return {key: value for key, value in tags.items() if not self._is_foreign(key)}
+
+    def view(self, tags: Tags) -> dict[str, dict[str, str]]:
+        """The hidden section lets a task that ignores a tag still tell whether its read has that tag."""
+        return {"tag": self.managed(tags), ALL_TAGS: dict(tags)}
 
     def applied_to(self, current: Tags) -> dict[str, str]:
         if self.wanted is None:

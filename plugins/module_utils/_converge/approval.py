@@ -1,4 +1,4 @@
-"""Whether a plan was approved: the same resource, the same writes, from the same state."""
+"""Whether a plan was approved: the same resource, the same writes, from the same state and to the same state."""
 
 from __future__ import annotations
 
@@ -6,52 +6,78 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .._policy.statements import UNKNOWN
-from ..policy import normalize
-from .record import BASIS
-from .view import Fact, View, differences, is_policy, label, value_of
+from .fitting import FREE, fits, text_fits
+from .record import BASIS, UNREAD
+from .view import Fact, View, label
 
 Record = Mapping[str, Any]
 
 _MOST_NAMED = 3
-_UNREAD = {"": UNKNOWN}
+_IN_AWS = "AWS has changed since the review"
+_IN_PLAYBOOK = "the playbook has changed since the review"
 
 
 def objection(plan: Record, approved: Sequence[Record]) -> str | None:
-    """Several tasks can touch one resource, and a run may have been cut off. So each fact may be as any of them saw
-    or left it, while the writes must all be those of one."""
-    namesakes = [record for record in approved if _fits(record["name"], plan["name"])]
-    records = [record for record in namesakes if all(record[key] == plan[key] for key in ("kind", "account", "region"))]
+    """One record must cover the whole plan. Parts of several could add up to a state that nobody judged."""
+    nearby = [record for record in approved if all(record[key] == plan[key] for key in ("kind", "account", "region"))]
+    exact = [record for record in nearby if record["name"] == plan["name"]]
+    records = exact or [record for record in nearby if text_fits(record["name"], plan["name"])]
     if not records:
         place = " in ".join(filter(None, [f"account {plan['account']}", plan["region"]]))
         return f"the reviewed playbook did not have it in {place}, or had it under no_log"
-    if drift := _drift(plan["before"], records):
-        return f"AWS has changed since the review ({_listed(drift)})"
-    objections = [_deviation(plan, record) for record in sorted(records, key=lambda record: not record["calls"])]
+    # If none does, the one that has these writes is the one to quote.
+    ranked = sorted(records, key=lambda record: (bool(_other_write(plan, record)), not record["calls"]))
+    objections = [_drift(plan, record) or _other_write(plan, record) or _other_end(plan, record) for record in ranked]
     return objections[0] if all(objections) else None
 
 
-def fits(reviewed: Any, actual: Any) -> bool:
-    """`known-after-apply` frees its own place: a part of a text, or a whole value that stands by itself."""
-    if reviewed == UNKNOWN or _fits(reviewed, actual):
-        return True
-    return is_policy(reviewed) and is_policy(actual) and _fits(normalize(reviewed), normalize(actual), ordered=False)
+def _drift(plan: Record, record: Record) -> str | None:
+    """A run may have been cut off, so each fact may be as it was, as it is to be, or in between."""
+    if UNKNOWN in (plan["before"], record["before"]):
+        return None
+    views = [view for view in (record["before"], record["after"], *record["between"]) if view is not None]
+    found = [_describe(fact, how) for fact, how in _misfits(plan["before"], views)]
+    return f"{_IN_AWS} ({_listed(found)})" if found else None
 
 
-def _drift(current: View | str, records: Sequence[Record]) -> list[str]:
-    if isinstance(current, str) or any(record["before"] == UNKNOWN for record in records):
-        return []
-    views = [v for record in records for v in (record["before"], record["after"], *record["between"]) if v is not None]
-    found = []
-    for section in sorted({section for view in views for section in view if _covers(current, section)}):
+def _other_write(plan: Record, record: Record) -> str | None:
+    unused = list(record["calls"])
+    for call in plan["calls"]:
+        alike = [one for one in unused if one["action"] == call["action"] and text_fits(one["target"], call["target"])]
+        match = next((one for one in alike if not _unlike(one, call)), None)
+        if match is None:
+            twin = next((one for one in alike if one["reason"] == call["reason"]), None)
+            how = f"with another {_listed(_unlike(twin, call))}" if twin else "which was not planned"
+            return f"{_IN_PLAYBOOK}: it would {call['action']} ({call['reason']}), {how}"
+        unused.remove(match)
+    return None
+
+
+def _other_end(plan: Record, record: Record) -> str | None:
+    """Leaving out a reviewed write, such as the boundary, would end in a state that nobody saw."""
+    after, reviewed = plan["after"], record["after"]
+    if record["before"] == UNKNOWN:
+        # Of all that it will have, the review could know only what the task sets, and what that grants.
+        pinned = (section for section in reviewed if section.startswith(BASIS) or section == "tag")
+        reviewed = {section: reviewed[section] for section in pinned}
+        after = {section: values for section, values in after.items() if section in reviewed}
+    found = list(_misfits(after, [reviewed])) if reviewed or record["before"] != UNKNOWN else []
+    if own := [_describe(fact, "would not end as reviewed") for fact, _how in found if not fact[0].startswith(BASIS)]:
+        return f"{_IN_PLAYBOOK} ({_listed(own)})"
+    return f"{_IN_AWS} ({_listed([_describe(fact, how) for fact, how in found])})" if found else None
+
+
+def _misfits(actual: View, views: Sequence[View]) -> Iterator[tuple[Fact, str]]:
+    """Yield the facts that are as none of the views has them."""
+    for section in sorted({section for view in (*views, actual) for section in view if _covers(actual, section)}):
         reviewed = [view.get(section, {}) for view in views if _covers(view, section)]
-        if _UNREAD in reviewed and section.startswith(BASIS):
+        if not reviewed or (section.startswith(BASIS) and UNREAD in reviewed):
             continue
-        values = current.get(section, {})
-        for name in {**values, **{name: None for known in reviewed for name in known if UNKNOWN not in name}}:
+        values = actual.get(section, {})
+        for name in {**values, **{name: None for known in reviewed for name in known if not FREE.search(name)}}:
             if not any(fits(value, values.get(name)) for known in reviewed for value in _values_for(name, known)):
-                how = "is gone" if name not in values else "differs" if any(name in k for k in reviewed) else "is new"
-                found.append(_describe((section, name), how))
-    return found
+                seen = any(name in known for known in reviewed)
+                yield (section, name), "is gone" if name not in values else "differs" if seen else "is new"
 
 
 def _covers(view: View, section: str) -> bool:
@@ -59,96 +85,13 @@ def _covers(view: View, section: str) -> bool:
     return section in view or (not section.startswith(BASIS) and all(name.startswith(BASIS) for name in view))
 
 
-def _values_for(name: str, known: Mapping[str, Any]) -> Iterator[Any]:
-    yield known.get(name)
-    yield from (value for other, value in known.items() if UNKNOWN in other and _fits(other, name))
+def _values_for(name: str, known: Mapping[str, Any]) -> list[Any]:
+    return [known.get(name), *(value for other, value in known.items() if other != name and text_fits(other, name))]
 
 
-def _deviation(plan: Record, record: Record) -> str | None:
-    unused = list(record["calls"])
-    for call in plan["calls"]:
-        alike = [
-            other for other in unused if other["action"] == call["action"] and _fits(other["target"], call["target"])
-        ]
-        match = next((other for other in alike if not _unlike(other["content"], call["content"])), None)
-        if match is None:
-            twin = next((other for other in alike if other["reason"] == call["reason"]), None)
-            how = (
-                f"with another {_listed(_unlike(twin['content'], call['content']))}"
-                if twin
-                else "which was not planned"
-            )
-            return f"the playbook has changed since the review: it would {call['action']} ({call['reason']}), {how}"
-        unused.remove(match)
-    if record["before"] == UNKNOWN:
-        return None
-    # Leaving out a reviewed write, such as the boundary, would end in a state that nobody saw.
-    missed = [
-        fact
-        for fact in differences(record["before"], record["after"])
-        if UNKNOWN not in fact[1]
-        and _is_comparable(fact[0], record["after"], plan["after"])
-        and not fits(value_of(record["after"], fact), value_of(plan["after"], fact))
-    ]
-    if own := [_describe(fact, "would not end as reviewed") for fact in missed if not fact[0].startswith(BASIS)]:
-        return f"the playbook has changed since the review ({_listed(own)})"
-    return (
-        f"AWS has changed since the review ({_listed([_describe(f, 'differs') for f in missed])})" if missed else None
-    )
-
-
-def _is_comparable(section: str, reviewed: View, actual: View) -> bool:
-    return not section.startswith(BASIS) or (section in actual and reviewed.get(section) != _UNREAD)
-
-
-def _unlike(reviewed: Mapping[str, Any], actual: Mapping[str, Any]) -> list[str]:
-    return [name for name in {**reviewed, **actual} if not fits(reviewed.get(name), actual.get(name))]
-
-
-def _fits(reviewed: Any, actual: Any, ordered: bool = True) -> bool:
-    if isinstance(reviewed, str) and isinstance(actual, str):
-        return _text_fits(reviewed.split(UNKNOWN), actual)
-    if isinstance(reviewed, dict) and isinstance(actual, dict):
-        if reviewed.keys() == actual.keys():
-            return all(_fits(reviewed[key], actual[key], ordered) for key in reviewed)
-        return _pair_off([[*item] for item in reviewed.items()], [[*item] for item in actual.items()], ordered, True)
-    if isinstance(reviewed, list) and isinstance(actual, list):
-        if ordered:
-            return len(reviewed) == len(actual) and all(map(_fits, reviewed, actual))
-        return _pair_off(reviewed, actual, ordered, False)
-    return type(reviewed) is type(actual) and bool(reviewed == actual)
-
-
-def _pair_off(reviewed: list[Any], actual: list[Any], ordered: bool, entries: bool) -> bool:
-    """Give each reviewed item an actual one of its own, the exact ones first."""
-    if len(reviewed) != len(actual):
-        return False
-    left = [item for item in actual if item not in reviewed]
-    for item in (item for item in reviewed if item not in actual):
-        for other in left:
-            if (
-                _fits(item[0], other[0]) and _fits(item[1], other[1], ordered)
-                if entries
-                else _fits(item, other, ordered)
-            ):
-                left.remove(other)
-                break
-        else:
-            return False
-    return not left
-
-
-def _text_fits(fixed: list[str], text: str) -> bool:
-    if len(fixed) == 1:
-        return fixed[0] == text
-    if not text.startswith(fixed[0]):
-        return False
-    position = len(fixed[0])
-    for part in fixed[1:-1]:
-        if (position := text.find(part, position)) < 0:
-            return False
-        position += len(part)
-    return text[position:].endswith(fixed[-1])
+def _unlike(reviewed: Record, call: Record) -> list[str]:
+    ours, theirs = reviewed["content"], call["content"]
+    return [name for name in {**ours, **theirs} if not fits(ours.get(name), theirs.get(name))]
 
 
 def _describe(fact: Fact, how: str) -> str:

@@ -52,9 +52,9 @@ class Replaced:
         """Take `view` for what the writes have led to."""
         self._latest.update({fact: digest(value_of(view, fact)) for fact in self.unexpected(view)})
 
-    def note(self, key: Key, now: float) -> dict[str, Any]:
+    def note(self, key: Key, now: float, deleted: bool = False) -> dict[str, Any]:
         facts = [[*fact, sorted(self._values[fact]), new] for fact, new in self._latest.items()]
-        return {**key._asdict(), "time": now, "facts": facts}
+        return {**key._asdict(), "time": now, "facts": facts, "deleted": deleted}
 
 
 def digest(value: Any) -> str:
@@ -81,12 +81,18 @@ def foreseen(aws: Aws, key: Key) -> Any:
     return next((note["state"] for note in notes if note["account"] == aws.identity.account), None)
 
 
+def foreseen_all(aws: Aws, kind: str) -> list[Any]:
+    keys = (Key(kind, notes[0]["name"]) for notes in aws.foreseen.values() if notes[0]["kind"] == kind)
+    return list(filter(None, (foreseen(aws, key) for key in keys)))
+
+
 def is_stale(aws: Aws, key: Key, view: Callable[[], View], regional: bool = False) -> bool:
-    replaced = Replaced()
-    for note in _recent_notes(aws, key, regional):
-        for section, name, old, new in note["facts"]:
-            replaced.add((section, name), old, new)
+    replaced = _replaced_earlier(aws, key, regional)
     return bool(replaced and replaced.stale(view()))
+
+
+def was_replaced(aws: Aws, key: Key, fact: Fact, value: Any) -> bool:
+    return fact in _replaced_earlier(aws, key, regional=False).stale({fact[0]: {fact[1]: value}})
 
 
 def read_fresh(aws: Aws, read: Callable[[], Value], stale: Callable[[Value], bool]) -> Value:
@@ -98,6 +104,16 @@ def read_fresh(aws: Aws, read: Callable[[], Value], stale: Callable[[Value], boo
         while backoff.pause() and stale(value := read()):
             pass
     return value
+
+
+def _replaced_earlier(aws: Aws, key: Key, regional: bool) -> Replaced:
+    replaced = Replaced()
+    for note in _recent_notes(aws, key, regional):
+        # A delete takes with it what its task never read.
+        replaced = Replaced() if note["deleted"] else replaced
+        for section, name, old, new in note["facts"]:
+            replaced.add((section, name), old, new)
+    return replaced
 
 
 def _recent_notes(aws: Aws, key: Key, regional: bool) -> Sequence[Mapping[str, Any]]:

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 from .._aws.api import Aws
+from .._policy.statements import UNKNOWN
 from .plan import Planned
 from .resource import Mode
 
 
-def judge(aws: Aws, planned: Planned[Any], mode: Mode, secrets: Sequence[str]) -> tuple[list[str], list[str]]:
+def judge(aws: Aws, planned: Planned[Any], mode: Mode) -> tuple[list[str], list[str]]:
     """Return the reasons to refuse the plan, and the warnings about it."""
     mistakes, hints = _lint(planned)
-    refusals = mistakes or [*_losses(planned), *_guard(aws, planned, mode), *_approval(planned, mode, secrets)]
+    refusals = mistakes or [*_losses(planned), *_guard(aws, planned, mode), *_approval(planned, mode)]
     return refusals, hints
 
 
@@ -50,11 +50,11 @@ def _guard(aws: Aws, planned: Planned[Any], mode: Mode) -> list[str]:
     return [refusal for change in planned.policies for refusal in refusals(mode.guard, change, account)]
 
 
-def _approval(planned: Planned[Any], mode: Mode, secrets: Sequence[str]) -> list[str]:
+def _approval(planned: Planned[Any], mode: Mode) -> list[str]:
     if mode.approved is None:
         return []
     from .approval import objection
     from .record import reviewable
 
-    found = objection(reviewable(planned, secrets), mode.approved)
+    found = objection(reviewable(planned), [*mode.approved.get(planned.key.name, ()), *mode.approved.get(UNKNOWN, ())])
     return [f"The approved plan does not cover {planned.title}: {found}. Review the run again."] if found else []

@@ -55,6 +55,15 @@ class Outgoing(NamedTuple):
     document: Document
 
 
+class SideEffect(NamedTuple):
+    """A fact that a call changes outside the task's own view, where a later task may look."""
+
+    key: Key
+    fact: Fact
+    old: Any
+    new: Any
+
+
 class Sent(NamedTuple):
     call: Call
     # Empty where the reply was lost.
@@ -91,8 +100,7 @@ class Call:
     implies: tuple[str | tuple[str, str], ...] = field(default=(), compare=False)
     # Where in the view its effect shows, so that a read from before it can be known.
     shows: tuple[Place, ...] = field(default=(), compare=False)
-    # What it removes from another resource's view: that resource, the fact, and the value that it had.
-    removes: tuple[Key, Fact, Any] | None = field(default=None, compare=False)
+    side_effect: SideEffect | None = field(default=None, compare=False)
     # Whether a second copy is harmless. If not, a lost reply is settled by reading.
     repeatable: bool = field(default=True, compare=False)
     # The parameter that gets a request token, one for all attempts.

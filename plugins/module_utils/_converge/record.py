@@ -10,7 +10,7 @@ from typing import Any
 from .._aws.api import Aws
 from .._aws.arns import arns_for
 from .._errors import TaskError
-from .._masking import mask
+from .._masking import WITHHELD, mask
 from .._policy.statements import UNKNOWN
 from .freshness import digest
 from .plan import Call, Planned
@@ -20,19 +20,20 @@ from .view import SETTINGS, View, exists, shown
 
 # Sections that pin the policies on which the judgement of access rested, those that the task leaves alone included.
 BASIS = "_basis of "
+UNREAD = {"": UNKNOWN}
 
 
-def reviewable(planned: Planned[Any], secrets: Sequence[str]) -> Result:
+def reviewable(planned: Planned[Any], secrets: Sequence[str] = ()) -> Result:
     before, after = ({**shown(getattr(planned, side)), **_basis(planned, side)} for side in ("before", "after"))
     # What an earlier task has yet to make has no state to review.
-    unknowable = planned.plan.blocker and not planned.before
+    unknowable = not exists(planned.before) and planned.plan.blocker and not _creates(planned)
     content = {
         "calls": [_call(call) for call in planned.calls],
         "before": UNKNOWN if unknowable else before,
         "after": after if planned.calls else None,
         "between": [shown(view) for view in planned.between],
     }
-    return {**planned.key._asdict(), "title": planned.title, **json.loads(json.dumps(mask(content, secrets)))}
+    return {**planned.key._asdict(), "title": planned.title, **json.loads(json.dumps(mask(content, secrets, WITHHELD)))}
 
 
 def note_records(
@@ -44,7 +45,8 @@ def note_records(
             first, secrets = run.plans[0], run.secrets()
             unfinished = mode.check or run.error or run.held_back
             record.update(reviewable(first, secrets), change=_change(first) if run.changed or unfinished else "none")
-            record.update(mask({"losses": list(first.plan.losses), "doubts": list(first.plan.doubts)}, secrets))
+            doubts = [*first.plan.doubts, *([first.plan.blocker.message] if first.plan.blocker else ())]
+            record.update(mask({"losses": list(first.plan.losses), "doubts": doubts}, secrets))
             if not mode.check:
                 record["writes"] = result["plan"]
         failure = result.get("msg") or ("Nothing was written, because the task was refused." if run.held_back else "")
@@ -59,7 +61,9 @@ def note_permissions(aws: Aws, mode: Mode, run: Run[Any] | None = None) -> None:
     paths = {}
     if run and run.plans:
         settings = run.planned.after.get(SETTINGS) or run.planned.before.get(SETTINGS, {})
-        paths = {run.resource.key[:2]: settings.get("path", "/")}
+        # A task that edits what an earlier one has yet to make cannot know its path.
+        if exists(run.planned.before) or not run.planned.plan.blocker or _creates(run.planned):
+            paths = {run.resource.key[:2]: settings.get("path", "/")}
     with suppress(TaskError):
         if used or run:
             note = {
@@ -81,14 +85,16 @@ def _upkeep(run: Run[Any], used: Sequence[tuple[str, Mapping[str, Any]]]) -> Ite
 
 def _change(planned: Planned[Any]) -> str:
     if not planned.calls:
-        return "none"
+        return "unknown" if planned.plan.blocker else "none"
     if exists(planned.before) and not exists(planned.after):
         return "delete"
-    # A task can also edit what an earlier one has yet to make.
-    creates = not planned.plan.blocker or any(SETTINGS in call.shows for call in planned.calls)
-    if creates and exists(planned.after) and not exists(planned.before):
+    if (_creates(planned) or not planned.plan.blocker) and exists(planned.after) and not exists(planned.before):
         return "create"
     return "replace" if any(" replace " in loss for loss in planned.plan.losses) else "update"
+
+
+def _creates(planned: Planned[Any]) -> bool:
+    return any(SETTINGS in call.shows for call in planned.calls)
 
 
 def _call(call: Call) -> Result:
@@ -106,11 +112,11 @@ def _decoded(value: Any) -> Any:
 
 def _basis(planned: Planned[Any], side: str) -> View:
     sections = {}
-    for change in planned.policies:
+    for change in (change for change in planned.policies if not change.passing):
         policies = getattr(change, side)
         documents = {**policies.documents, **({"the boundary": policies.boundary} if policies.boundary else {})}
         pinned = {name: UNKNOWN if UNKNOWN in json.dumps(doc) else digest(doc) for name, doc in documents.items()}
         subject = "" if change.subject == planned.title else f" of {change.subject}"
         unread = change.before.unread or change.after.unread
-        sections[f"{BASIS}{change.kind} access{subject}"] = {"": UNKNOWN} if unread else pinned
+        sections[f"{BASIS}{change.kind} access{subject}"] = UNREAD if unread else pinned
     return sections

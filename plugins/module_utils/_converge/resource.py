@@ -25,9 +25,9 @@ class Mode:
     check: bool = False
     diff: bool = False
     guard: Guard | None = None
-    # Whether the run has a report, and the records of the approved one that can concern this task.
+    # Whether the run has a report, and the records of the approved one that can concern this task, by name.
     reported: bool = False
-    approved: Sequence[Mapping[str, Any]] | None = None
+    approved: Mapping[str, Sequence[Mapping[str, Any]]] | None = None
     # The credentials among the options.
     secrets: tuple[str, ...] = field(default=(), repr=False)
     # What the task leaves for the rest of the playbook run: "writes", "foreseen" and "records".

@@ -127,7 +127,7 @@ class Run(Generic[State]):
             for action in plan.later_reads:
                 aws.need(action, call.params)
         if plan.calls:
-            refusals, hints = judge(aws, planned, self.mode, self.secrets())
+            refusals, hints = judge(aws, planned, self.mode)
             self.hints += hints
             if refusals:
                 self.refused = True

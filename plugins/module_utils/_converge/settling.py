@@ -12,7 +12,7 @@ from .executor import Step
 from .freshness import Replaced, digest
 from .resource import completed
 from .run import Run
-from .view import View, is_policy, label, value_of
+from .view import View, exists, is_policy, label, value_of
 
 # How long reads must go on denying a write that got no answer, before a failed task believes them.
 _DOUBT_PATIENCE = 30
@@ -41,18 +41,19 @@ class Settling:
 
     def tell_later_tasks(self) -> None:
         run = self.run
-        if not self._replaced and not any(step.in_effect and step.call.removes for step in run.executor.steps):
+        if not self._replaced and not any(step.in_effect and step.call.side_effect for step in run.executor.steps):
             return
         # An ARN, from before or after, saves asking for the account.
         keys = (run.resource.locate(run.state), run.located)
+        deleted = not run.error and not exists(run.planned.after)
         with suppress(TaskError):
             key = completed(run.aws, max(keys, key=lambda key: key.account), run.resource.regional)
-            run.mode.note("writes", self._replaced.note(key, run.aws.clock.now()))
+            run.mode.note("writes", self._replaced.note(key, run.aws.clock.now(), deleted))
             for step in run.executor.steps:
-                if step.in_effect and step.call.removes:
-                    other, fact, value = step.call.removes
-                    (removed := Replaced()).add(fact, [digest(value)], digest(None))
-                    run.mode.note("writes", removed.note(other._replace(account=key.account), run.aws.clock.now()))
+                if step.in_effect and step.call.side_effect:
+                    other, fact, old, new = step.call.side_effect
+                    (changed := Replaced()).add(fact, [digest(old)], digest(new))
+                    run.mode.note("writes", changed.note(other._replace(account=key.account), run.aws.clock.now()))
 
     def _resolve_doubts(self, waited: float) -> bool:
         """What cannot be read stays in doubt, and counts as a change."""

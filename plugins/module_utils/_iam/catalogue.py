@@ -12,6 +12,7 @@ from .._converge.freshness import foreseen, is_stale, read_fresh
 from .._converge.patience import while_lagging
 from .._converge.plan import Key
 from .._errors import AwsError, TaskError
+from .._policy.statements import UNKNOWN
 from ..policy import Document
 from .rules import NO_SUCH_ENTITY, NOT_VISIBLE_YET, is_aws_managed
 
@@ -31,8 +32,9 @@ class Catalogue:
         wanted = reference.lower()
         arns = [arn for arn in in_use if wanted in (arn.lower(), last_segment(arn).lower())]
         if not arns:
-            arns = [reference] if wanted.startswith("arn:") else self._look_up(aws, reference)
-        if not arns and (coming := _foreseen(aws, reference)):
+            is_name = not wanted.startswith("arn:") and wanted != UNKNOWN
+            arns = self._look_up_fresh(aws, reference) if is_name else [reference]
+        if not arns and (coming := _foreseen(aws, reference)) and coming["document"]:
             arns = [coming["arn"]]
         if len(arns) > 1:
             raise TaskError(f"The policy name {reference} could mean {' or '.join(sorted(arns))}. Give the ARN.")
@@ -48,6 +50,10 @@ class Catalogue:
 
     def remember(self, arn: str, document: Document) -> None:
         self._documents.setdefault(arn, document)
+
+    def _look_up_fresh(self, aws: Aws, name: str) -> list[str]:
+        key = Key("policy", name.lower())
+        return read_fresh(aws, lambda: self._look_up(aws, name), lambda arns: not arns and is_stale(aws, key, dict))
 
     def _look_up(self, aws: Aws, name: str) -> list[str]:
         with self._lock:
@@ -71,6 +77,10 @@ def read_version(aws: Aws, arn: str, version: str) -> Document:
     )
 
 
+def is_foreseen_gone(aws: Aws, arn: str) -> bool:
+    return bool(coming := _foreseen(aws, arn)) and not coming["document"]
+
+
 def _foreseen(aws: Aws, reference: str) -> Any:
     return None if is_aws_managed(reference) else foreseen(aws, Key("policy", last_segment(reference).lower()))
 
@@ -83,7 +93,7 @@ def _read_document(aws: Aws, arn: str) -> Document | None:
         return reply and read_version(aws, arn, reply["Policy"]["DefaultVersionId"])
 
     def stale(document: Document | None) -> bool:
-        key = Key("policy", last_segment(arn).lower(), account=arn.split(":")[4])
+        key = Key("policy", last_segment(arn).lower(), account=arn.split(":")[4] if ":" in arn else "")
         return is_stale(aws, key, lambda: {"document": {"": document}})
 
     with aws.unless_denied():

@@ -15,14 +15,10 @@ from .._converge.resource import Mode, Result
 from .._errors import TaskError
 from .._inputs import Options, require_usable_text
 from .._policy.statements import principals, unique_ids
-from ..policy import Document
-from .policy.read import versions_in
+from .inventory import belongs_to_aws, fresh_listing, in_force, is_named, provider_arns
 from .provider import Provider, provider_view, read_provider
 from .role.read import Role, whole_role_from
-from .role.resource import role_view
 from .rules import NO_SUCH_ENTITY, is_aws_managed
-from .snapshot import Listing, list_account
-from .unmanaged import belongs_to_aws, is_named, provider_arns
 from .vars_file import as_vars_file
 
 _DEFAULTS = {"path": "/", "max_session_duration": 3600}
@@ -41,7 +37,7 @@ def export_account(options: Options, aws: Aws, mode: Mode) -> Result:
     def is_chosen(name: str, path: str) -> bool:
         return path.startswith(prefix) and not belongs_to_aws(path) and is_named(name, path, patterns or "*")
 
-    listing = read_fresh(aws, lambda: list_account(aws), lambda listing: _is_behind(aws, listing))
+    listing = fresh_listing(aws)
     chosen = [
         detail for _name, detail in sorted(listing.roles.items()) if is_chosen(detail["RoleName"], detail["Path"])
     ]
@@ -100,7 +96,7 @@ def _policy(aws: Aws, detail: Reply, tags: TagSpec) -> Result:
         name=detail["PolicyName"],
         path=detail["Path"],
         description=reply["Policy"].get("Description"),
-        policy=_in_order(_in_force(detail)),
+        policy=_in_order(in_force(detail)),
         tags=_sorted(tags.managed(from_aws(reply["Policy"].get("Tags")))),
     )
 
@@ -134,19 +130,6 @@ def _unusable(export: Mapping[str, list[Result]]) -> Iterator[str]:
                 yield f"iam_roles will refuse this until it is mended: {error}"
 
 
-def _is_behind(aws: Aws, listing: Listing) -> bool:
-    def role(name: str) -> Result:
-        return role_view(whole_role_from(listing.roles[name]) if name in listing.roles else None)
-
-    def policy(name: str) -> Result:
-        return {"document": {"": _in_force(policies[name])} if name in policies else {}}
-
-    policies = listing.policies or {}
-    written = ((kind, name) for kind in ("role", "policy") for name in recently_written(aws, kind))
-    views = {(kind, name): role(name) if kind == "role" else policy(name) for kind, name in written}
-    return any(is_stale(aws, Key(*key), view.copy) for key, view in views.items())
-
-
 def _all_provider_arns(aws: Aws) -> Iterable[str]:
     listed = provider_arns(aws)
     recent = (aws.identity.iam_arn(f"oidc-provider/{name}") for name in recently_written(aws, "provider"))
@@ -158,10 +141,6 @@ def _read_provider(aws: Aws, arn: str) -> Provider:
         return is_stale(aws, Key("provider", provider.issuer.lower()), lambda: provider_view(provider))
 
     return read_fresh(aws, lambda: read_provider(aws, arn), stale)
-
-
-def _in_force(detail: Reply) -> Document:
-    return versions_in(detail)[detail["DefaultVersionId"]]
 
 
 def _reference(arn: str) -> str:

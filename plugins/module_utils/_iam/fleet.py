@@ -19,7 +19,6 @@ from .provider import ProviderResource
 from .role.resource import RoleResource
 from .role.spec import parse_role
 from .roster import Roster
-from .snapshot import list_account
 
 Parsed = TypeVar("Parsed")
 
@@ -46,9 +45,9 @@ def converge_fleet(options: Options, aws: Aws, mode: Mode) -> Result:
 
     found: Result = {}
     if options["report_unmanaged"]:
-        from .unmanaged import find_unmanaged
+        from .inventory import find_unmanaged, fresh_listing
 
-        listing, keys = list_account(aws), [resource.key for resource in resources]
+        listing, keys = fresh_listing(aws), [resource.key for resource in resources]
         found["unmanaged"] = find_unmanaged(aws, mode, listing, keys, options["ignore_unmanaged"] or ())
         roster.snapshot.take_from(listing, [key[:2] for key in keys])
     else:

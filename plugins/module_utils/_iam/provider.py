@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from .._aws.api import Aws
 from .._aws.shapes import given
-from .._aws.tags import Tags, from_aws, parse_tags, require_iam_characters, to_aws
+from .._aws.tags import ALL_TAGS, Tags, from_aws, parse_tags, require_iam_characters, to_aws
 from .._converge.plan import Call, Key, Plan
 from .._converge.resource import Resource, Result, parse_wait
 from .._converge.view import SETTINGS, View
@@ -91,7 +91,7 @@ class ProviderResource(Resource[Provider]):
         return {
             SETTINGS: view[SETTINGS],
             "client id": view["client id"],
-            "tag": self._tags.managed(view["tag"]),
+            **self._tags.view(state.tags or {}),
             **thumbprints,
         }
 
@@ -120,7 +120,7 @@ class ProviderResource(Resource[Provider]):
             params,
             (CREATED_MEANWHILE,),
             implies=("iam:TagOpenIDConnectProvider",) if wanted.tags else (),
-            shows=(SETTINGS, "client id", "thumbprints", "tag"),
+            shows=(SETTINGS, "client id", "thumbprints", ALL_TAGS),
         )
 
     def _update(self, current: Provider, wanted: Provider) -> Iterator[Call]:
@@ -156,7 +156,7 @@ def provider_view(provider: Provider) -> dict[str, Result]:
         SETTINGS: {"issuer": provider.issuer} if provider.exists else {},
         "client id": dict.fromkeys(provider.client_ids, "accepted"),
         "thumbprints": {"": sorted(provider.thumbprints)} if provider.thumbprints else {},
-        "tag": dict(provider.tags or {}),
+        ALL_TAGS: dict(provider.tags or {}),
     }
 
 

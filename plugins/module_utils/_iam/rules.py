@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from .._aws.tags import MOST_TAGS, Tags, TagSpec, to_aws
+from .._aws.tags import ALL_TAGS, MOST_TAGS, Tags, TagSpec, to_aws
 from .._converge.plan import Call, Done, Lagging, Outdated
 from .._errors import Match, TaskError
 from .._inputs import require_format
@@ -53,11 +53,12 @@ def retag(kind: str, call: Callable[..., Call], current: Tags, spec: TagSpec) ->
         # Where case is ignored, a respelt key replaces the old spelling.
         keys = [*tags, *(key for key in current if key not in to_remove and key not in spec.applied_to(current))]
         made = call(f"Tag{kind}", f"set tags {', '.join(tags)}", NOT_VISIBLE_YET, Tags=to_aws(tags))
-        return replace(made, shows=tuple(("tag", key) for key in keys))
+        # A reviewed value may turn out to be there already, so a review holds the tags to their end state instead.
+        return replace(made, shows=tuple((ALL_TAGS, key) for key in keys), content={})
 
     def untag() -> Call:
         made = call(f"Untag{kind}", f"remove tags {', '.join(to_remove)}", NOT_VISIBLE_YET, TagKeys=to_remove)
-        return replace(made, shows=tuple(("tag", key) for key in to_remove))
+        return replace(made, shows=tuple((ALL_TAGS, key) for key in to_remove))
 
     to_set, to_remove = spec.to_set(current), spec.to_remove(current)
     if len({*current, *to_set}) > MOST_TAGS and to_remove:

@@ -27,3 +27,5 @@ class PolicyChange:
     after: Policies
     # Policies that are not here may allow anything, so a Deny counts even with no Allow beside it.
     partial: bool = False
+    # A state between two writes, which a failure could leave. Only the guard looks at it.
+    passing: bool = False

@@ -51,6 +51,10 @@ def trusted_roles(document: Document) -> set[tuple[str, str]]:
     return {(role[1] or role[3], (role[2] or role[4]).lower()) for role in roles}
 
 
+def has_deny(document: Document) -> bool:
+    return any(statement.get("Effect") == "Deny" for statement in statements(document))
+
+
 def unique_ids(document: Document) -> list[str]:
     """Return the principals that are the id of a role or user, which is all that AWS keeps of a deleted one."""
     return list(filter(_UNIQUE_ID.fullmatch, principals(document)))

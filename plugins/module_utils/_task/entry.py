@@ -18,6 +18,7 @@ from .._converge.results import converge
 from .._errors import TaskError
 from .._inputs import Options, parse_policy, require_format, require_usable_text
 from .._masking import mask, withhold
+from .._policy.statements import UNKNOWN
 from .options import ASSUME_ROLE, CONNECTION, RULES, Spec
 
 if TYPE_CHECKING:
@@ -58,8 +59,14 @@ class Entry:
             sdk.require(sys.executable)
             for name in self.argument_spec:
                 require_usable_text(name, options[name])
-            flags = {name: briefing[name] for name in ("check", "diff", "reported", "approved") if name in briefing}
-            mode = Mode(**flags, guard=_guard(options["guard"]), secrets=secrets, notes=notes)
+            flags = {name: briefing[name] for name in ("check", "diff", "reported") if name in briefing}
+            mode = Mode(
+                **flags,
+                approved=_by_name(briefing.get("approved")),
+                guard=_guard(options["guard"]),
+                secrets=secrets,
+                notes=notes,
+            )
             aws = _aws(options, briefing, lambda line: say(mask(line, secrets)), clock)
             result = self.logic({**options, "files": briefing.get("files", {})}, aws, mode)
             if mode.reported:
@@ -83,6 +90,13 @@ def _aws(options: Options, briefing: Mapping[str, Any], say: Callable[[str], Non
     aws.earlier_writes = by_resource({**write, "time": now + write["time"]} for write in briefing.get("writes", ()))
     aws.foreseen = by_resource(briefing.get("foreseen", ()))
     return aws
+
+
+def _by_name(records: list[Any] | None) -> dict[str, list[Any]] | None:
+    index: dict[str, list[Any]] = {}
+    for record in records or ():
+        index.setdefault(UNKNOWN if UNKNOWN in record["name"] else record["name"], []).append(record)
+    return None if records is None else index
 
 
 def _guard(rules: Options | None) -> Guard | None:

@@ -8,8 +8,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from ...module_utils._converge.fitting import FREE
+from ...module_utils._converge.record import UNREAD
 from ...module_utils._converge.view import label
-from ...module_utils._masking import WITHHELD
 from ...module_utils._policy.statements import UNKNOWN
 from .least_privilege import policies_by_account
 
@@ -22,19 +23,29 @@ Record = dict[str, Any]
 def build(tasks: Sequence[Mapping[str, Any]], check_mode: bool, failures: Sequence[Record]) -> Record:
     """`failures` are those of the run that no task of this collection has recorded."""
     resources = [record for task in tasks for record in _records(task)] + list(failures)
-    counts = Counter(record["change"] if record["status"] != "failed" else "failed" for record in resources)
+    counts = Counter(change for change, _check_mode in outcomes(resources))
     grants = [note for task in tasks for note in task.get("permissions", ())]
     report = {
         "format": FORMAT,
         "check_mode": check_mode,
         "failed": bool(counts["failed"]),
-        "changed": any(task["changed"] for task in tasks),
+        "changed": any(task["changed"] for task in tasks) or bool(counts["unknown"]),
         "summary": {name: counts[name] for name in (*CHANGES, "unknown", "none", "failed")},
         "resources": resources,
         "unmanaged": _unmanaged(tasks, resources),
         **policies_by_account(grants, resources),
     }
     return {**report, "checksum": checksum(report)}
+
+
+def outcomes(records: Iterable[Record]) -> list[tuple[str, bool]]:
+    """Return what becomes of each resource and whether that is only predicted, however many tasks and hosts say so."""
+    by_resource: dict[object, set[tuple[str, bool]]] = {}
+    for index, record in enumerate(records):
+        key = tuple(record[name] for name in ("kind", "name", "account", "region")) if "kind" in record else index
+        change = "failed" if record["status"] == "failed" else record["change"]
+        by_resource.setdefault(key, set()).add((change, record.get("check_mode", False) and change in CHANGES))
+    return [outcome for found in by_resource.values() for outcome in found - {("none", False)} or found]
 
 
 def checksum(report: Mapping[str, Any]) -> str:
@@ -48,7 +59,7 @@ def failure(task: str, host: str, message: str) -> Record:
 
 
 def _records(task: Mapping[str, Any]) -> Iterator[Record]:
-    origin = {"task": task["task"], "host": task["host"]}
+    origin = {key: task[key] for key in ("task", "host", "check_mode")}
     for record in task.get("records", ()):
         yield {**origin, **record, "free": list(_free_places(record))}
     if task.get("records"):
@@ -73,7 +84,8 @@ def _free_places(record: Mapping[str, Any]) -> Iterator[str]:
         for place in _places({"target": call["target"], **call["content"]}, ""):
             yield f"{call['action']} {place}"
     for section, values in (record.get("after") or {}).items():
-        unread = section.startswith("_") and values == {"": UNKNOWN}
+        yield from _places(values, "tag") if section == "tag" else ()
+        unread = section.startswith("_") and values == UNREAD
         yield from [f"the {label((section.removeprefix('_'), ''))}, which could not be read"] if unread else ()
 
 
@@ -81,11 +93,11 @@ def _places(node: Any, place: str) -> Iterator[str]:
     if isinstance(node, dict):
         for key, item in node.items():
             inner = f"{place}.{key}" if place else key
-            yield from [inner] if UNKNOWN in key else _places(item, inner)
+            yield from [inner] if FREE.search(key) else _places(item, inner)
     elif isinstance(node, list):
         for index, item in enumerate(node):
             yield from _places(item, f"{place}[{index}]")
-    elif isinstance(node, str) and (UNKNOWN in node or node == WITHHELD):
+    elif isinstance(node, str) and FREE.search(node):
         yield f"{place}: {node[:200]}"
 
 

@@ -26,11 +26,11 @@ def policies_by_account(notes: Iterable[Mapping[str, Any]], resources: Sequence[
 
 def _policy(grants: set[Grant], resources: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     """Resources that need the same actions share a statement."""
-    anywhere = {grant.action for grant in grants if grant.arn == "*"}
+    anywhere = {grant.action for grant in grants if grant.arn == "*" and not grant.condition_key}
     actions: dict[tuple[str, str, str], set[str]] = {}
     for grant in grants:
         for arn in _roles_in(grant.arn, resources) if grant.action == "iam:PassRole" else [grant.arn]:
-            if arn == "*" or grant.action not in anywhere:
+            if (arn == "*" and not grant.condition_key) or grant.action not in anywhere:
                 actions.setdefault((arn, grant.condition_key, grant.condition_value), set()).add(grant.action)
     arns: dict[tuple[tuple[str, ...], str, str], list[str]] = {}
     for (arn, key, value), allowed in sorted(actions.items()):
@@ -43,7 +43,7 @@ def _policy(grants: set[Grant], resources: Sequence[Mapping[str, Any]]) -> dict[
 
 
 def _condition(key: str, value: str) -> dict[str, Any]:
-    operator = "ForAnyValue:StringEquals" if key == "kms:ResourceAliases" else "StringEquals"
+    operator = {"kms:ResourceAliases": "ForAnyValue:StringEquals", "iam:PolicyARN": "ArnLike"}.get(key, "StringEquals")
     return {"Condition": {operator: {key: value}}} if key else {}
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from ...module_utils._converge.diff import hunks
 from ...module_utils._masking import printable
-from .document import Record
+from .document import CHANGES, Record
 from .summary import headline, sections, with_places
 
 # GitHub takes 65,536 characters. This counts bytes, and leaves room for the headings and for the poster's own words.
@@ -34,7 +34,7 @@ def page(report: Mapping[str, Any]) -> str:
 
 
 def _details(records: Sequence[Record]) -> Iterator[str]:
-    edited = (record for record in records if record["change"] != "none" and record.get("after") is not None)
+    edited = (record for record in records if record["change"] in CHANGES and record.get("after") is not None)
     changes = ((r["title"], r["before"] if isinstance(r["before"], dict) else {}, r["after"], ()) for r in edited)
     for hunk in hunks(changes):
         yield f"@@ {hunk['after_header']} @@"

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...module_utils._masking import printable
 from ...module_utils._naming import named
 from ...module_utils._policy.judgement import breadth, sentences
-from .document import CHANGES, Record
+from .document import CHANGES, Record, outcomes
 
 _VERBS = {
     True: ("to create", "to change", "to replace", "to delete"),
@@ -24,10 +25,14 @@ class Section(NamedTuple):
 
 
 def headline(report: Mapping[str, Any]) -> str:
-    counts = report["summary"]
+    counts, tally = report["summary"], Counter(outcomes(report["resources"]))
     undetermined = sum(record["status"] == "undetermined" for record in report["resources"])
     parts = [
-        *((counts[change], verb) for change, verb in zip(CHANGES, _VERBS[report["check_mode"]], strict=True)),
+        *(
+            (tally[change, predicted], verb)
+            for predicted, verbs in _VERBS.items()
+            for change, verb in zip(CHANGES, verbs, strict=True)
+        ),
         (undetermined, "undetermined"),
         (counts["failed"], "failed"),
         (counts["none"], "unchanged"),

@@ -9,8 +9,8 @@ from typing import Any
 
 from ..._aws.connection import Reply
 from ..._aws.shapes import given
-from ..._aws.tags import from_aws, to_aws
-from ..._converge.plan import Blocker, Call, Key, Outdated, Outgoing, Plan
+from ..._aws.tags import ALL_TAGS, from_aws, to_aws
+from ..._converge.plan import Blocker, Call, Key, Outdated, Outgoing, Plan, SideEffect
 from ..._converge.view import SETTINGS
 from ..._errors import Match, TaskError
 from ..._policy.statements import UNKNOWN, quota_size
@@ -78,7 +78,7 @@ def _create(spec: PolicySpec, document: Document) -> Call:
         params,
         (CREATED_MEANWHILE,),
         implies=("iam:TagPolicy",) if tags else (),
-        shows=(SETTINGS, "document", "tag"),
+        shows=(SETTINGS, "document", ALL_TAGS),
         writes=Outgoing("policy", "identity", document),
     )
 
@@ -131,8 +131,8 @@ def _delete(policy: Policy, summary: Reply, spec: PolicySpec) -> Iterator[Call]:
         for name in names:
             reason = f"detach from {kind.lower()} {name}"
             detach = _call(summary, f"Detach{kind}Policy", reason, ALREADY_GONE, **{f"{kind}Name": name})
-            attachment = (Key(kind.lower(), name.lower()), ("managed policy", policy.arn), "attached")
-            yield replace(detach, removes=attachment)
+            gone = SideEffect(Key(kind.lower(), name.lower()), ("managed policy", policy.arn), "attached", None)
+            yield replace(detach, side_effect=gone)
     yield from (_delete_version(summary, version) for version in sorted(policy.other_versions or ()))
     delete = _call(summary, "DeletePolicy", "the policy is to be absent", ALREADY_GONE, STILL_IN_USE)
     yield replace(delete, shows=(SETTINGS, "document"))
@@ -150,7 +150,7 @@ def _to_send(document: Document) -> str:
 def _add_version(summary: Reply, document: Document, in_force: bool, reason: str) -> Call:
     params = {"PolicyDocument": _to_send(document), "SetAsDefault": in_force}
     add = _call(summary, "CreatePolicyVersion", reason, *_CHANGED_MEANWHILE, **params)
-    return replace(add, repeatable=False, shows=("document", "spare version"))
+    return replace(add, repeatable=False, shows=("document",) if in_force else ("_spare documents",))
 
 
 def _delete_version(summary: Reply, version: str) -> Call:

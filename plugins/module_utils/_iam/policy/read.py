@@ -9,8 +9,12 @@ from typing import NamedTuple
 from ..._aws.api import LARGEST_PAGE, Aws
 from ..._aws.connection import Reply
 from ..._aws.shapes import stored_policy
+from ..._converge.freshness import was_replaced
+from ..._converge.plan import Key
+from ..._converge.view import SETTINGS
 from ...policy import Document, equivalent
 from ..catalogue import read_version
+from ..role.read import foreseen_role
 from ..roster import Roster
 from ..rules import NO_SUCH_ENTITY
 from .spec import PolicySpec
@@ -84,10 +88,24 @@ def _with_users(aws: Aws, policy: Policy, summary: Reply, roster: Roster) -> Pol
             kind: sorted(entity[f"{kind}Name"] for page in pages for entity in page.get(f"Policy{kind}s", ()))
             for kind in ("Role", "User", "Group")
         }
-        kept = [name for name in names["Role"] if not roster.gives_up(name, policy.arn, usage != "PermissionsPolicy")]
+        kept = [
+            name for name in names["Role"] if _still_uses(aws, roster, name, policy.arn, usage != "PermissionsPolicy")
+        ]
         return {**names, "Role": kept}
 
     bounded = summary.get("PermissionsBoundaryUsageCount", 0)
-    if bounded and roster.roles:
+    if bounded:
         bounded = sum(map(len, users("PermissionsBoundary").values()))
     return policy._replace(attachments=users("PermissionsPolicy"), boundary_uses=bounded)
+
+
+def _still_uses(aws: Aws, roster: Roster, role: str, arn: str, as_boundary: bool) -> bool:
+    """This task, or an earlier one of the run, may take the policy from the role."""
+    key = Key("role", role.lower())
+    if roster.gives_up(role, arn, as_boundary):
+        return False
+    if coming := foreseen_role(aws, key):
+        return coming[0] is not None and arn in ([coming[0].boundary] if as_boundary else coming[0].attached)
+    if as_boundary:
+        return not was_replaced(aws, key, (SETTINGS, "boundary"), arn)
+    return not was_replaced(aws, key, ("managed policy", arn), "attached")

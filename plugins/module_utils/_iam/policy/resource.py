@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ..._aws.api import Aws
 from ..._aws.shapes import snake_case
 from ..._aws.tags import from_aws
+from ..._converge.freshness import digest
 from ..._converge.plan import Key, Plan
 from ..._converge.resource import Resource, Result
 from ..._converge.view import SETTINGS, View
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 _OPERATIONS = (
     *("GetPolicy", "GetPolicyVersion", "ListPolicyVersions", "ListEntitiesForPolicy", "TagPolicy", "UntagPolicy"),
     *("CreatePolicy", "CreatePolicyVersion", "SetDefaultPolicyVersion", "DeletePolicyVersion", "DeletePolicy"),
+    *("DetachRolePolicy", "DetachUserPolicy", "DetachGroupPolicy"),
 )
 
 
@@ -54,17 +56,22 @@ class ManagedPolicyResource(Resource[Policy]):
 
     def view(self, state: Policy) -> View:
         spec, summary = self._spec, state.summary or {}
-        described = {} if spec.description is None else {"description": summary.get("Description") or None}
         view: dict[str, Result] = {
-            SETTINGS: {"path": summary["Path"], **described} if summary else {},
+            SETTINGS: {"path": summary["Path"]} if summary else {},
             "document": {"": state.document} if state.document else {},
         }
+        if spec.description is not None:
+            view["description"] = {"": summary.get("Description") or None}
         if spec.tags.wanted is not None:
-            view["tag"] = spec.tags.managed(from_aws(summary.get("Tags")))
-        if state.other_versions is not None:
-            view["_versions"] = dict.fromkeys(state.other_versions, True)
-        if spec.document and not spec.make_default:
-            held = any(equivalent(document, spec.document) for document in (state.other_versions or {}).values())
+            view.update(spec.tags.view(from_aws(summary.get("Tags"))))
+        if not spec.present:
+            users = (state.attachments or {}).items()
+            view["attached to"] = {f"{kind.lower()} {name}": True for kind, names in users for name in names}
+        if (versions := state.other_versions) is not None:
+            view["_versions"] = dict.fromkeys(versions, True)
+        if spec.document and not spec.make_default and versions is not None and all(versions.values()):
+            view["_spare documents"] = dict.fromkeys(map(digest, versions.values()), True)
+            held = digest(spec.document) in view["_spare documents"]
             view["spare version"] = {"": spec.document} if held else {}
         return view
 
@@ -83,8 +90,8 @@ class ManagedPolicyResource(Resource[Policy]):
             policy = {key: value for key, value in policy.items() if key not in unread}
         return {"policy": {**policy, "document": state.document or {}}}
 
-    def foresee(self, after: Policy) -> Result | None:
-        return {"arn": after.arn, "document": after.document} if after.document else None
+    def foresee(self, after: Policy) -> Result:
+        return {"arn": after.arn, "document": after.document}
 
     def policies(self, aws: Aws, before: Policy, after: Policy) -> Iterator[PolicyChange]:
         from ..._policy.change import Policies, PolicyChange

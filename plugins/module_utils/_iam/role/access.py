@@ -3,33 +3,46 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
 
 from ..._aws.api import Aws
 from ..._aws.shapes import last_segment
-from ..._converge.freshness import is_stale, read_fresh
+from ..._converge.freshness import foreseen_all, is_stale, read_fresh, recently_written
 from ..._converge.patience import while_lagging
 from ..._converge.plan import Key
 from ..._converge.view import differences
 from ..._policy.change import Policies, PolicyChange
-from ...policy import Document, equivalent
+from ...policy import Document
 from ..roster import Roster
 from ..rules import NOT_VISIBLE_YET
-from .read import Role, read_inline_policies, read_profile, read_role
+from .plan import RoleState
+from .read import Profile, Role, foreseen_role, read_inline_policies, read_profile, read_role
+from .view import profile_view, role_view
 
 
-def role_changes(
-    aws: Aws, title: str, before: Role | None, after: Role | None, roster: Roster
-) -> Iterator[PolicyChange]:
-    if _grants_differ(before, after):
-        inline = _inline_policies(aws, before) if before else {}
-        old = _grants(aws, before, inline, roster, planned=False)
-        new = _grants(
-            aws, after, inline if after is None or after.inline is None else after.inline, roster, planned=True
-        )
-        yield PolicyChange(title, "identity", old, new)
-    trusts = [{"the trust policy": role.trust} if role and not role.trusts_nobody else {} for role in (before, after)]
-    if not (before and after and equivalent(before.trust, after.trust)):
-        yield PolicyChange(title, "trust", Policies(trusts[0]), Policies(trusts[1]))
+def role_changes(aws: Aws, title: str, before: RoleState, after: RoleState, roster: Roster) -> Iterator[PolicyChange]:
+    joined = [p.name for name, p in before.profiles.items() if after.role and name in after.profiles and not p.role]
+    changed = {section for section, _name in differences(*(_deciding(state.role) for state in (before, after)))}
+    if not changed and not joined:
+        return
+    # What a role may do is read for a change of trust too, since that is what an approval of it rests on.
+    inline = _inline_policies(aws, before.role) if before.role else {}
+    for action in ("iam:ListRolePolicies", "iam:GetRolePolicy"):
+        aws.need(action, {})
+    old = _grants(aws, before.role, inline, roster, planned=False)
+    if after.role and after.role.inline is not None:
+        inline = after.role.inline
+    new = _grants(aws, after.role, inline, roster, planned=True)
+    yield PolicyChange(title, "identity", old, new)
+    if "trust" in changed:
+        was, will_be = (Policies(_deciding(state.role)["trust"]) for state in (before, after))
+        yield PolicyChange(title, "trust", was, will_be)
+    # An instance may hold that profile already.
+    yield from (PolicyChange(f"instance profile {name}", "identity", Policies({}), new) for name in joined)
+    if old.boundary and new.boundary and "boundary" in changed and changed & {"attached", "inline"}:
+        subject = f"{title}, while it has the new boundary and still the old policies,"
+        yield PolicyChange(subject, "identity", old, replace(old, boundary=new.boundary), passing=True)
 
 
 def profile_change(aws: Aws, title: str, before: str, after: str) -> PolicyChange:
@@ -40,12 +53,21 @@ def profile_change(aws: Aws, title: str, before: str, after: str) -> PolicyChang
         if not name:
             return Policies({})
         with aws.unless_denied():
-            if profile := read_profile(aws, name):
-                role = read_role(aws, profile.role) if profile.role else None
+            if profile := _profile(aws, name):
+                role = _role(aws, profile.role) if profile.role else None
                 return _grants(aws, role, _inline_policies(aws, role) if role else {}, roster, planned=False)
         return Policies({}, unread=(f"instance profile {name} does not exist yet, or this caller may not read it",))
 
     return PolicyChange(title, "identity", through(before), through(after))
+
+
+def _deciding(role: Role | None) -> dict[str, Mapping[str, Any]]:
+    return {
+        "attached": dict.fromkeys(role.attached if role else (), True),
+        "inline": (role.inline or {}) if role else {},
+        "boundary": {"": role.boundary} if role and role.boundary else {},
+        "trust": {"the trust policy": role.trust} if role and not role.trusts_nobody else {},
+    }
 
 
 def _grants(
@@ -71,26 +93,37 @@ def _grants(
     return Policies(documents, managed(role.boundary) if role.boundary else None, tuple(unread))
 
 
-def _grants_differ(before: Role | None, after: Role | None) -> bool:
-    old, new = (
-        {"attached": dict.fromkeys((*role.attached, f"within {role.boundary}"), True), "inline": role.inline or {}}
-        if role and (role.attached or role.inline != {})
-        else {}
-        for role in (before, after)
-    )
-    return any(differences(old, new))
-
-
 def _inline_policies(aws: Aws, role: Role) -> Mapping[str, Document] | None:
     if role.inline is not None and all(role.inline.values()):
         return role.inline
 
-    def stale(inline: Mapping[str, Document]) -> bool:
-        return is_stale(aws, Key("role", role.name.lower()), lambda: {"inline policy": inline})
+    def read() -> Mapping[str, Document]:
+        return while_lagging(aws, lambda: read_inline_policies(aws, role.name), [NOT_VISIBLE_YET])
 
+    key = Key("role", role.name.lower())
     with aws.unless_denied():
-        aws.need("iam:GetRolePolicy", {"RoleName": role.name})
-        return read_fresh(
-            aws, lambda: while_lagging(aws, lambda: read_inline_policies(aws, role.name), [NOT_VISIBLE_YET]), stale
-        )
+        return read_fresh(aws, read, lambda inline: is_stale(aws, key, lambda: {"inline policy": inline}))
     return None
+
+
+def _role(aws: Aws, name: str) -> Role | None:
+    key = Key("role", name.lower())
+    for operation in ("GetRole", "ListAttachedRolePolicies", "ListRolePolicies", "GetRolePolicy"):
+        aws.need(f"iam:{operation}", {"RoleName": name})
+    if coming := foreseen_role(aws, key):
+        return coming[0]
+    return read_fresh(aws, lambda: read_role(aws, name), lambda role: is_stale(aws, key, lambda: role_view(role)))
+
+
+def _profile(aws: Aws, name: str) -> Profile | None:
+    """What a run knows of a profile is filed under the roles whose tasks named it."""
+    aws.need("iam:GetInstanceProfile", {"InstanceProfileName": name})
+    for state in foreseen_all(aws, "role"):
+        if fields := state["profiles"].get(name.lower()):
+            return Profile(*fields)
+
+    def stale(profile: Profile | None) -> bool:
+        roles = recently_written(aws, "role")
+        return any(is_stale(aws, Key("role", role), lambda: profile_view(name, profile)) for role in roles)
+
+    return read_fresh(aws, lambda: read_profile(aws, name), stale)

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from ..._aws.shapes import given, last_segment
-from ..._aws.tags import to_aws
-from ..._converge.plan import Call, Explained, Lagging, Outdated, Outgoing
-from ..._converge.view import SETTINGS, Place
+from ..._aws.tags import ALL_TAGS, to_aws
+from ..._converge.plan import Call, Explained, Key, Lagging, Outdated, Outgoing, SideEffect
+from ..._converge.view import SETTINGS, Fact, Place
 from ..._errors import Match
 from ...policy import Document, serialize
 from ..rules import ALREADY_GONE, CREATED_MEANWHILE, NOT_VISIBLE_YET, STILL_IN_USE, is_aws_managed
@@ -17,7 +17,7 @@ from .spec import RoleSpec
 
 _UNKNOWN_PRINCIPAL = Lagging("MalformedPolicyDocument", "Invalid principal in policy")
 _NO_SUCH_POLICY = "does not exist or is not attachable"
-_ROLE_ITSELF = (SETTINGS, "trust policy", "tag", "_arn")
+_ROLE_ITSELF = (SETTINGS, "trust policy", ALL_TAGS, "_arn")
 _BOUNDARY = (SETTINGS, "boundary")
 
 
@@ -104,13 +104,15 @@ def join_profile(role: Role, name: str) -> Call:
     not_yet = Lagging("InvalidParameterValue", "Invalid IAM Instance Profile name")
     errors = (NOT_VISIBLE_YET, not_yet, Outdated("LimitExceeded"))
     call = _on_profile(name, "AddRoleToInstanceProfile", "add the role", *errors, RoleName=role.name)
-    return replace(call, implies=("iam:PassRole",), shows=_membership(name))
+    listed = SideEffect(Key("role", role.name.lower()), _membership(name)[1], None, True)
+    return replace(call, implies=("iam:PassRole",), shows=_membership(name), side_effect=listed)
 
 
 def leave_profile(role: Role, name: str) -> Call:
     reason = f"leave instance profile {name}"
     call = on_role(role, "RemoveRoleFromInstanceProfile", reason, ALREADY_GONE, InstanceProfileName=name)
-    return _showing(call, *_membership(name))
+    emptied = SideEffect(Key("role", role.name.lower()), _membership(name)[0], role.name.lower(), None)
+    return replace(call, shows=_membership(name), side_effect=emptied)
 
 
 def _on_profile(name: str, operation: str, reason: str, *errors: Match, **params: Any) -> Call:
@@ -118,7 +120,8 @@ def _on_profile(name: str, operation: str, reason: str, *errors: Match, **params
     return _showing(call, (f"instance profile {name.lower()}", ""))
 
 
-def _membership(profile: str) -> tuple[Place, ...]:
+def _membership(profile: str) -> tuple[Fact, Fact]:
+    """The profile shows it, and so does the role's list of profiles. A task may read just one of them."""
     return (f"instance profile {profile.lower()}", "role"), ("in instance profile", profile.lower())
 
 

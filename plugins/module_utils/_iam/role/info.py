@@ -14,7 +14,7 @@ from ..._converge.resource import Mode, Result
 from ..._inputs import Options
 from ..rules import NOT_VISIBLE_YET, require_name
 from .read import Role, profile_names, read_inline_policies, read_profiles_of, read_role
-from .resource import role_view
+from .view import role_view
 
 Found: TypeAlias = "tuple[Role | None, list[Reply]]"
 

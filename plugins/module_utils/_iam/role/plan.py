@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..._aws.shapes import given, last_segment
 from ..._converge.plan import Blocker, Call, Key, Plan
 from ..._errors import TaskError
-from ..._policy.statements import principals, quota_size, trusted_roles
+from ..._policy.statements import has_deny, principals, quota_size, trusted_roles
 from ...policy import equivalent
 from ..rules import UNKNOWN_NAME_PATIENCE, is_aws_managed, require_deletable_at, require_unchanged, retag
 from . import calls
@@ -151,7 +151,7 @@ def _delete(state: RoleState, spec: RoleSpec) -> Iterator[Call]:
 
 
 def _reconcile(role: Role, wanted: Role, state: RoleState, spec: RoleSpec) -> Iterator[Call]:
-    """The boundary comes first and removals last, so a failed run neither escapes nor locks out."""
+    """The boundary comes first and removals last, so that a failed run locks nobody out."""
     attach, detach = _managed_policies(role, wanted, state.attachment_quota)
     put, delete = _inline_policies(role, wanted)
     tag, untag = retag("Role", functools.partial(calls.on_role, role), role.tags, spec.tags)
@@ -164,7 +164,9 @@ def _reconcile(role: Role, wanted: Role, state: RoleState, spec: RoleSpec) -> It
         key for key in ("description", "max_session_duration") if getattr(role, key) != getattr(wanted, key)
     ]:
         yield calls.update_settings(wanted, changed)
-    yield from tag + attach + put
+    # An inline Deny is often there to rein in a managed policy, so it must not come after that.
+    denies = any(has_deny(call.writes.document) for call in put if call.writes)
+    yield from (tag + put + attach) if denies else (tag + attach + put)
     yield from _join_profiles(role, state, spec)
     yield from (calls.leave_profile(role, name) for name in role.profiles or () if name not in (wanted.profiles or ()))
     yield from detach + delete + untag

@@ -10,6 +10,8 @@ from ..._aws.api import Aws
 from ..._aws.connection import Reply
 from ..._aws.shapes import last_segment, snake_case, stored_policy
 from ..._aws.tags import Tags, from_aws
+from ..._converge.freshness import foreseen
+from ..._converge.plan import Key
 from ...policy import Document, equivalent
 from ..rules import NO_SUCH_ENTITY
 
@@ -109,6 +111,15 @@ def profile_from(reply: Reply) -> Profile:
 
 def profile_names(profiles: list[Reply]) -> tuple[str, ...]:
     return tuple(sorted(profile["InstanceProfileName"] for profile in profiles))
+
+
+def foreseen_role(aws: Aws, key: Key) -> tuple[Role | None, dict[str, Profile | None]] | None:
+    """Return a role and its task's instance profiles as an earlier task of this check would have left them."""
+    if not (state := foreseen(aws, key)):
+        return None
+    role = state["role"] and Role(**state["role"])
+    role = role and role._replace(attached=tuple(role.attached), profiles=role.profiles and tuple(role.profiles))
+    return role, {name: fields and Profile(*fields) for name, fields in state["profiles"].items()}
 
 
 def read_role(aws: Aws, name: str) -> Role | None:

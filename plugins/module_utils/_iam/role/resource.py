@@ -6,19 +6,20 @@ from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from ..._aws.api import Aws
-from ..._converge.freshness import foreseen
 from ..._converge.plan import Key, Plan
 from ..._converge.resource import Resource, Result
-from ..._converge.view import SETTINGS, View, same
+from ..._converge.view import View, same
 from ..._errors import TaskError
 from ..._inputs import Options
 from ..._policy.statements import UNKNOWN
+from ..catalogue import is_foreseen_gone
 from ..roster import Roster
 from ..rules import NO_SUCH_ENTITY, NOT_VISIBLE_YET, is_aws_managed
 from . import read
 from .plan import RoleState, blank_role, plan_role, wanted_role
-from .read import Profile, Role
+from .read import Profile, Role, foreseen_role
 from .spec import RoleSpec, parse_role
+from .view import profile_view, role_view
 
 if TYPE_CHECKING:
     from ..._policy.change import PolicyChange
@@ -54,9 +55,8 @@ class RoleResource(Resource[RoleState]):
         detail = self._roster.snapshot.answer("role", spec.name)
         listed = (read.profile_from(profile) for profile in (detail or {}).get("InstanceProfileList", ()))
         known: dict[str, Profile | None] = {profile.name.lower(): profile for profile in listed}
-        if coming := foreseen(aws, self.key):
-            role = coming["role"] and _role_from_plain(coming["role"])
-            known = {name: profile and Profile(*profile) for name, profile in coming["profiles"].items()}
+        if coming := foreseen_role(aws, self.key):
+            role, known = coming
         else:
             role = (
                 read.read_role(aws, spec.name) if detail is None else read.whole_role_from(detail) if detail else None
@@ -80,7 +80,7 @@ class RoleResource(Resource[RoleState]):
     def view(self, state: RoleState) -> View:
         spec = self._spec
         view = role_view(state.role)
-        view["tag"] = spec.tags.managed(view["tag"])
+        view.update(spec.tags.view(state.role.tags if state.role else {}))
         # One listing tells more than the task asks for. Leaving that out gives both ways of reading one view.
         if not spec.present:
             view["inline policy"] = dict.fromkeys(view["inline policy"], "present")
@@ -89,9 +89,7 @@ class RoleResource(Resource[RoleState]):
         if spec.present and not spec.purge_profiles:
             view.pop("in instance profile", None)
         for name in spec.profiles:
-            profile = state.profiles.get(name)
-            held = {"role": profile.role.lower()} if profile and profile.role else {}
-            view[f"instance profile {name.lower()}"] = {"": "present", **held} if profile else {}
+            view.update(profile_view(name, state.profiles.get(name)))
         return view
 
     def report(self, aws: Aws, state: RoleState, changed: bool) -> Result:
@@ -120,7 +118,7 @@ class RoleResource(Resource[RoleState]):
     def policies(self, aws: Aws, before: RoleState, after: RoleState) -> Iterable[PolicyChange]:
         from .access import role_changes
 
-        return role_changes(aws, self.title, before.role, after.role, self._roster)
+        return role_changes(aws, self.title, before, after, self._roster)
 
     def foresee(self, after: RoleState) -> Result:
         """Two tasks that each change a role harmlessly can widen it together, so the second must see the first."""
@@ -129,6 +127,8 @@ class RoleResource(Resource[RoleState]):
 
     def _completed(self, aws: Aws, role: Role) -> Role:
         spec = self._spec
+        if aws.foreseen:
+            role = role._replace(attached=tuple(arn for arn in role.attached if not is_foreseen_gone(aws, arn)))
         if role.inline is None and not spec.present:
             role = role._replace(inline={name: {} for name in read.read_inline_names(aws, role.name)})
         elif role.inline is None and spec.inline_policies is not None:
@@ -186,31 +186,3 @@ class RoleResource(Resource[RoleState]):
             name == self.key.name or not aws.find("iam:GetRole", NO_SUCH_ENTITY, RoleName=name) for name in trusted
         )
         return state._replace(trusted=tuple(trusted), precedes_trusted=first and any(unborn))
-
-
-def _role_from_plain(fields: Result) -> Role:
-    role = Role(**fields)
-    return role._replace(
-        attached=tuple(role.attached), profiles=None if role.profiles is None else tuple(role.profiles)
-    )
-
-
-def role_view(role: Role | None) -> dict[str, Result]:
-    """Return all that has been read of a role."""
-    if role is None:
-        sections = (SETTINGS, "trust policy", "managed policy", "inline policy", "in instance profile", "tag", "_arn")
-        return {section: {} for section in sections}
-    settings = {"path": role.path, "max_session_duration": role.max_session_duration}
-    view: dict[str, Result] = {
-        SETTINGS: {**settings, "description": role.description or None, "boundary": role.boundary or None},
-        "trust policy": {} if role.trusts_nobody else {"": role.trust},
-        "managed policy": dict.fromkeys(role.attached, "attached"),
-        "tag": dict(role.tags),
-        # A new role's Arn can briefly hold its unique id.
-        "_arn": {} if role.arn.startswith("AROA") else {"": True},
-    }
-    if role.inline is not None:
-        view["inline policy"] = dict(role.inline)
-    if role.profiles is not None:
-        view["in instance profile"] = {name.lower(): True for name in role.profiles}
-    return view

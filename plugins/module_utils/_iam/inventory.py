@@ -1,17 +1,31 @@
-"""What an account holds that a task does not list."""
+"""All that an account holds, and what of it a task does not list."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
 from .._aws.api import Aws
+from .._aws.connection import Reply
 from .._aws.shapes import snake_case
+from .._converge.freshness import is_stale, read_fresh, recently_written
 from .._converge.plan import Key
 from .._converge.resource import Mode, Result
 from .._inputs import matches_any
-from .snapshot import Listing
+from ..policy import Document
+from .policy.read import versions_in
+from .role.read import whole_role_from
+from .role.view import role_view
+from .snapshot import Listing, list_account
 
 _AWS_PATHS = ("/aws-service-role/", "/aws-reserved/")
+
+
+def fresh_listing(aws: Aws) -> Listing:
+    return read_fresh(aws, lambda: list_account(aws), lambda listing: _is_behind(aws, listing))
+
+
+def in_force(detail: Reply) -> Document:
+    return versions_in(detail)[detail["DefaultVersionId"]]
 
 
 def belongs_to_aws(path: str) -> bool:
@@ -57,3 +71,16 @@ def find_unmanaged(aws: Aws, mode: Mode, listing: Listing, listed: Iterable[Key]
     if mode.reported:
         mode.note("unmanaged", {"account": aws.identity.account, **unmanaged})
     return unmanaged
+
+
+def _is_behind(aws: Aws, listing: Listing) -> bool:
+    def role(name: str) -> Result:
+        return role_view(whole_role_from(listing.roles[name]) if name in listing.roles else None)
+
+    def policy(name: str) -> Result:
+        return {"document": {"": in_force(policies[name])} if name in policies else {}}
+
+    policies = listing.policies or {}
+    written = ((kind, name) for kind in ("role", "policy") for name in recently_written(aws, kind))
+    views = {(kind, name): role(name) if kind == "role" else policy(name) for kind, name in written}
+    return any(is_stale(aws, Key(*key), view.copy) for key, view in views.items())
