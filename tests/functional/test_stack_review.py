@@ -279,3 +279,10 @@ def test_access_is_judged_where_what_is_undecided_rests_on_more_of_the_same(stac
     body.update(more, Mappings={"Sizes": {"live": {"Size": "large"}}})
     options = {"template_body": body, "template_parameters": {"Stage": "known-after-apply"}}
     assert "refuses" in stack(**options, **NO_NEW_ACCESS, check=True, fails=True)["msg"]
+
+
+def test_a_stand_in_for_a_secret_may_occur_in_the_template(stack, approve):
+    for delay in (1, 2):
+        body = {**BODY, "Description": "Takes a password"}
+        approved = approve(deploy(delay, "password", template_body=body))
+        assert stack(**deploy(delay, "the-real-one", template_body=body), **approved)["changed"]

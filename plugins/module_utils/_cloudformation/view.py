@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._converge.view import SETTINGS, View
 from .._masking import MASK, WITHHELD
+from .._policy.statements import UNKNOWN
 from .template.likeness import reads_the_same
 from .template.model import for_reading, respelt
 from .template.resolve import Nest, flattened
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 MOMENT = "_moment"
 
 _SECTIONS = {"Resources": "resource", "Outputs": "output", "Parameters": "declaration of parameter"}
+_DEPLOYED = (SETTINGS, "parameter", "SSM value of", "tag")
 _REST = "template section"
 _PACKAGED_CHILD = re.compile(r"(/steady-aws/(?:[0-9a-f]{64}-)?)[0-9a-f]{64}(?=\.template$)")
 
@@ -54,6 +56,11 @@ def view_stack(state: StackState, spec: StackSpec) -> View:
     }
     if spec.present and spec.policy is not None:
         view["stack policy"] = {"": state.policy} if state.policy else {}
+    if spec.execute_change_set and not state.change_set and not state.new and stack.status == UNKNOWN:
+        # A change set that an earlier task has yet to make may hold anything.
+        view.update(
+            {name: {**view.get(name, {}), UNKNOWN: UNKNOWN} for name in (*_DEPLOYED, *_SECTIONS.values(), _REST)}
+        )
     return _as_written(view, state, spec)
 
 
