@@ -30,7 +30,7 @@ EXAMPLES = r"""
     path_prefix: /apps/
   register: export
 
-- name: Save them, for vars_files
+- name: Save them, for include_vars
   ansible.builtin.copy:
     content: "{{ export.vars_file }}"
     dest: iam.yml

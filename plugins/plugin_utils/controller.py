@@ -33,6 +33,7 @@ from . import approved_plan, run_memory
 
 SWITCH = "steady_aws_run_on_controller"
 
+_MACOS = "botocore can crash a forked worker on macOS"
 # These take effect only when a process starts.
 _STARTUP_VARIABLES = ("PYTHON", "LD_", "DYLD_")
 _REPORT_VARIABLES = ("STEADY_AWS_REPORT", "STEADY_AWS_REPORT_MARKDOWN", "STEADY_AWS_FAIL_ON_CHANGE")
@@ -87,6 +88,7 @@ class ControllerAction(ActionBase):
             display.vvv(f"steady.aws: running as a module, because {obstacle}")
             # Another host's clock may differ, so there the time counts from the module's start.
             timing = {"timeout": self._task.timeout, **({"started": started} if self._is_local else {})}
+            task_vars = self._with_this_python(task_vars) if obstacle == _MACOS else task_vars
             return self._run_as_module(arguments, {**briefing, **timing}, files, task_vars)
         display.vvv("steady.aws: running on the controller")
         briefing.update(check=bool(self._task.check_mode), diff=bool(self._task.diff), files=files)
@@ -138,8 +140,7 @@ class ControllerAction(ActionBase):
         }
 
     def _obstacle(self, task_vars: dict[str, Any], environment: Mapping[str, Any]) -> str | None:
-        if SWITCH not in task_vars and sys.platform == "darwin":
-            return "botocore can crash a forked worker on macOS"
+        chosen = SWITCH in task_vars
         if not boolean(self._templar.template(task_vars.get(SWITCH, True))):
             return f"{SWITCH} is false"
         if not self._is_local:
@@ -157,11 +158,17 @@ class ControllerAction(ActionBase):
             return f"the task's Python is {interpreter}"
         if any(str(name).startswith(_STARTUP_VARIABLES) for name in environment):
             return "the task's environment changes how Python starts"
-        return sdk.problem()
+        return sdk.problem() or (_MACOS if sys.platform == "darwin" and not chosen else None)
 
     def _interpreter_variable(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         name = "ansible_python_interpreter"
         return {name: self._templar.template(task_vars[name])} if name in task_vars else {}
+
+    def _with_this_python(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        """Discovery could pick another one, which lacks botocore."""
+        python = {"ansible_python_interpreter": sys.executable}
+        delegated = {host: {**own, **python} for host, own in task_vars.get("ansible_delegated_vars", {}).items()}
+        return {**task_vars, **python, "ansible_delegated_vars": delegated}
 
     def _run_as_module(
         self, arguments: dict[str, Any], briefing: dict[str, Any], files: dict[str, str], task_vars: dict[str, Any]

@@ -66,8 +66,11 @@ def test_on_macos_the_module_runs_unless_the_user_says_otherwise(tmp_path, playb
         "        controller.sys = types.SimpleNamespace(platform='darwin', executable=controller.sys.executable)\n"
         "        return {}\n"
     )
-    outcome = playbook([INFO, {**INFO, "vars": {"steady_aws_run_on_controller": True}}], "-vvv")
-    assert places(outcome) == [("", "botocore can crash a forked worker on macOS"), ("controller", "")]
+    (tmp_path / "hosts").write_text("account ansible_connection=local\nother ansible_connection=local")
+    tasks = [INFO, {**INFO, "delegate_to": "other"}, {**INFO, "vars": {"steady_aws_run_on_controller": True}}]
+    outcome = playbook(tasks, "-vvv", "-i", tmp_path / "hosts", hosts="account")
+    assert places(outcome) == [("", "botocore can crash a forked worker on macOS")] * 2 + [("controller", "")]
+    assert "discovered" not in outcome.output
 
 
 def test_each_loop_item_has_its_own_environment(sandbox, aws, play):

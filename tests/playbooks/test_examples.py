@@ -37,7 +37,8 @@ def converges(sandbox, aws, tmp_path, play):
         policies = json.loads(plan.read_text())["policies"]
         create_role(aws, "neighbour")
         sandbox.policy = [*policies.values(), *also_allowed]
-        assert all(play(*arguments, "-e", json.dumps({"steady_aws_approved_plan": str(plan)}), **options).changed)
+        applied = play(*arguments, "-e", json.dumps({"steady_aws_approved_plan": str(plan)}), **options)
+        assert {result["changed"] for result in applied.results if "plan" in result} == {True}
         with pytest.raises(aws("iam").exceptions.ClientError, match="AccessDenied"):
             aws("iam").tag_role(RoleName="neighbour", Tags=[{"Key": "a", "Value": "b"}])
 
@@ -119,6 +120,17 @@ def test_a_saved_export_is_converged_and_rebuilds_the_account(sandbox, aws, tmp_
     sandbox.reset()
     play(EXAMPLES / "whole_account/converge.yml", *file)
     assert not any(play(EXAMPLES / "whole_account/export.yml", *file).changed)
+
+
+def test_a_stored_export_builds_an_account(converges):
+    """The stored file stands for what users keep. It is never made anew."""
+    file = json.dumps({"account_file": str(ROOT / "tests/playbooks/stored/export-2.0.yml")})
+    converges(EXAMPLES / "whole_account/converge.yml", "-e", file)
+
+
+def test_a_local_project(aws, converges):
+    aws("s3").create_bucket(Bucket="artifacts")
+    converges(EXAMPLES / "local_project/deploy.yml", "-e", "bucket=artifacts")
 
 
 def test_the_readmes_tasks(converges):

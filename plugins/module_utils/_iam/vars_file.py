@@ -47,4 +47,6 @@ def as_vars_file(export: Mapping[str, Any]) -> str:
         # One at a time, since PyYAML's tree for thousands takes far more memory than their text.
         items = (dump({name: [entry]}).partition("\n")[2] for entry in entries)
         parts.append(f"{name}:\n" + "\n".join(items) if entries else f"{name}: []\n")
-    return "---\n" + "\n".join(parts)
+    return "---\n# Options for steady.aws.iam_roles. Text that is marked !unsafe is never templated.\n" + "\n".join(
+        parts
+    )
