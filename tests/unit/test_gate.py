@@ -295,3 +295,43 @@ def test_the_order(resources, expected):
 
 def test_roles_that_trusted_each_other_go_in_some_order():
     assert graph(a=("delete", [""], "b"), b=("delete", [""], "a")) in ({"a": ["b"], "b": []}, {"a": [], "b": ["a"]})
+
+
+def test_each_policy_of_a_plan_is_linted_and_a_hint_refuses_nothing():
+    def putting(*documents):
+        calls = (Call("iam:Put", "t", "r", {}, writes=Outgoing("trust", "trust", one)) for one in documents)
+        return judge(AWS, planned(*calls), Mode())
+
+    refusals, hints = putting(trusting("*"), trusting("nobody"), trusting("1" * 12))
+    assert [refusal.partition(": ")[0] for refusal in refusals] == ["AWS would refuse trust of role web"]
+    assert [hint.partition(",")[0] for hint in hints] == ["trust: anyone can assume this role"]
+    assert putting(trusting("*")) == ([], hints)
+    assert putting(trusting(["*", "nobody"]))[1] == []
+
+
+def test_only_a_guard_on_accounts_asks_who_the_caller_is():
+    plan = planned(policies=resting_on({}, {"a": allow("*")}))
+    assert len(judge(None, plan, Mode(guard=Guard(no_new_access=True)))[0]) == 1
+
+
+def test_a_record_whose_name_was_not_known_is_found():
+    approved = {UNKNOWN: [reviewable(planned(key=KEY._replace(name=f"w{UNKNOWN}")))]}
+    assert judge(AWS, planned(), Mode(approved=approved)) == ([], [])
+
+
+def test_any_one_record_may_cover_the_plan():
+    elsewhere = planned(before=tagged(a="1"), after=tagged(a="1"))
+    plan = planned(before=tagged(), after=tagged())
+    assert objection_to(plan, elsewhere)
+    assert objection_to(plan, elsewhere, plan) is None
+
+
+def test_what_was_yet_to_be_made_must_still_get_the_reviewed_tags():
+    reviewed = planned(before={}, after=tagged(a="1"), blocker=Blocker("missing"))
+    assert objection_to(planned(after={**tagged(a="1"), "settings": {"path": "/a/"}}), reviewed) is None
+    assert "tag a would not end as reviewed" in objection_to(planned(after=tagged(a="2")), reviewed)
+
+
+def test_policies_that_the_review_could_not_read_free_nothing_else():
+    reviewed = planned(before=tagged(a="1"), policies=resting_on({}, {}, unread=("denied",)))
+    assert "tag a differs" in objection_to(planned(before=tagged(a="2"), policies=resting_on(OLD, NEW)), reviewed)

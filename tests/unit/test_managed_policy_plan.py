@@ -176,3 +176,11 @@ def test_what_cannot_converge_is_refused(current, wanted, message):
 
 def test_the_largest_document_passes():
     assert plan(policy(), policy=allow("s3:*", "x" * 6057)).calls
+
+
+def test_the_predicted_state_needs_no_further_write():
+    described = Policy(ARN, {**SUMMARY, "Description": "d"}, HELD)
+    after = plan(described, description="d", tags={"n": "1"}).after
+    assert plan(after, description="d", tags={"n": "1"}).calls == ()
+    assert after.other_versions is None
+    assert plan(policy(), policy=NEW).after.other_versions == {"v1": HELD}

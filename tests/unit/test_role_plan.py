@@ -359,3 +359,20 @@ def test_the_reads_after_the_writes_are_known_beforehand(wanted, more):
 def test_one_role_of_each_circle_goes_first(trusts, breakers):
     assert circle_breakers(trusts) <= set(breakers)
     assert bool(circle_breakers(trusts)) == bool(breakers)
+
+
+def test_an_inline_deny_comes_before_the_managed_policy_that_it_reins_in():
+    deny = {"Version": "2012-10-17", "Statement": {"Effect": "Deny", "Action": "iam:*", "Resource": "*"}}
+    planned = plan(role(), managed_policies=[ADMIN], inline_policies={"reins": deny}, tags={"a": "b"})
+    assert actions(planned) == ["TagRole", "PutRolePolicy", "AttachRolePolicy"]
+
+
+def test_an_adopted_profile_keeps_its_path():
+    planned = plan(role(), {"profiles": profile(holding=None, path="/x/")}, create_instance_profile=True)
+    assert planned.after.profiles == profile(path="/x/")
+
+
+def test_a_plain_create_passes_through_no_other_state():
+    planned = plan(None, assume_role_policy_document=TRUST)
+    assert planned.after.role == role()
+    assert planned.passes_through == ()

@@ -1,90 +1,38 @@
 """The stack's planner as a table. Nothing here reaches AWS."""
 
+import re
 from dataclasses import replace
 
 import pytest
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.change_sets import ChangeSet
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.compare import Comparison, compare_stack
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.deployed import Deployed
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.parameters import resolve_parameters
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.compare import Comparison
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.plan import plan_stack
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.request import fingerprint
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.spec import parse_stack
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.stack import Stack
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.state import Source, StackState
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.storage import Upload
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.model import Template
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.resolve import resolve
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.wanted import Wanted
 from ansible_collections.steady.aws.plugins.module_utils._errors import AwsError, TaskError
-
-from tests.support import entry_of
-
-ID = "arn:aws:cloudformation:us-east-1:123456789012:stack/app/1"
-ROLE = "arn:aws:iam::123456789012:role/deployer"
-ALARM = "arn:aws:cloudwatch:us-east-1:123456789012:alarm:errors"
-POLICY = {"Statement": [{"Effect": "Allow", "Action": "Update:*", "Principal": "*", "Resource": "*"}]}
-UNKNOWN = "known-after-apply"
-BODY = """
-Description: Orders
-Parameters:
-  Name: {Type: String, Default: a}
-  Idle: {Type: String, Default: a}
-  Key: {Type: String, NoEcho: true, Default: hunter2}
-Conditions: {Never: !Equals [a, b]}
-Resources:
-  Queue: {Type: Q, Properties: {QueueName: !Ref Name}}
-  Alias: {Type: A, Properties: {Target: !GetAtt Queue.Arn}}
-  Topic: {Type: T, Properties: {Size: 1, Key: !Ref Key}}
-  Spare: {Type: Q, Condition: Never, Properties: {Size: 7}}
-Outputs:
-  Queue: {Value: !GetAtt Queue.Arn}
-  Alias: {Value: !Ref Alias}
-  Topic: {Value: !Ref Topic}
-  Label: {Value: !Sub 'the ${Name}'}
-"""
-OUTPUTS = {"Queue": "q", "Alias": "al", "Topic": "t", "Label": "the a"}
-LIVE = Stack(ID, "UPDATE_COMPLETE", parameters={"Name": "a", "Idle": "a", "Key": "****"}, outputs=OUTPUTS)
-NO_CHANGES = ChangeSet("arn", "FAILED", "UNAVAILABLE", "The submitted information didn't contain changes.")
-RENAME = {"template_parameters": {"Name": "b"}}
-SECRET = {"template_parameters": {"Key": "correct-horse"}}
-REVIEW = {"create_changeset": True, "changeset_name": "release"}
-
-
-def situation(stack=LIVE, known=None, **options):
-    """Return the state that reading would give for a stack that was deployed from BODY, and the task's spec."""
-    entry = entry_of("cloudformation_stack")
-    template = {} if options.get("execute_changeset") else {"template_body": BODY}
-    checked = ArgumentSpecValidator(entry.argument_spec).validate({"stack_name": "app", **template, **options})
-    spec, live = parse_stack(checked.validated_parameters), stack if stack and stack.live else None
-    state = StackState(stack, new=not live)
-    if live:
-        state = replace(state, deployed=Deployed(live, resolve(Template(BODY), {"Name": "a", "Idle": "a"}), []))
-    if spec.template:
-        parameters = resolve_parameters(spec.parameters, spec.template.declarations, live, True, spec.keep_secrets)
-        wanted = Wanted(resolve(spec.template, {p.name: p.stored for p in parameters if not p.secret}), parameters)
-        comparison = compare_stack(state.deployed, wanted, live, spec) if live else Comparison()
-        state = replace(state, wanted=wanted, comparison=comparison, source=Source({"TemplateBody": BODY}))
-    return replace(state, **known or {}), spec
-
-
-def plan(*args, **options):
-    return plan_stack(*situation(*args, **options))
-
-
-def actions(planned):
-    return ["ask"] if planned.question else [call.action.partition(":")[2] for call in planned.calls]
-
-
-def edit(old, new):
-    return {"template_body": BODY.replace(old, new)}
-
-
-def answer(name="Queue", action="Modify", replacement="False", evaluation="Static"):
-    detail = {"Evaluation": evaluation, "ChangeSource": "DirectModification", "Target": {"Name": "Size"}}
-    entry = {"LogicalResourceId": name, "ResourceType": "Q", "Action": action, "Replacement": replacement}
-    return {"answer": ChangeSet("arn", "CREATE_COMPLETE", entries=({**entry, "Details": [detail]},))}
+from ansible_collections.steady.aws.tests.unit.stack_builders import (
+    ALARM,
+    BODY,
+    EXECUTE,
+    ID,
+    LIVE,
+    NO_CHANGES,
+    OUTPUTS,
+    POLICY,
+    RENAME,
+    REVIEW,
+    ROLE,
+    SECRET,
+    SHELL,
+    UNKNOWN,
+    actions,
+    answer,
+    edit,
+    holding,
+    plan,
+    situation,
+)
 
 
 @pytest.mark.parametrize(
@@ -250,12 +198,12 @@ def test_an_output_that_a_macro_made_does_not_vanish():
     ],
 )
 def test_a_change_set_is_kept_only_for_the_same_content(options):
-    def holding(**content):
+    def made_of(**content):
         description = f"steady.aws content {fingerprint(*situation(force_update=True, **content))}"
         return {"change_set": ChangeSet("arn", "CREATE_COMPLETE", head={"Description": description})}
 
-    assert actions(plan(known=holding(**options), **options, **REVIEW, force_update=True)) == []
-    assert actions(plan(known=holding(), **options, **REVIEW, force_update=True)) == [
+    assert actions(plan(known=made_of(**options), **options, **REVIEW, force_update=True)) == []
+    assert actions(plan(known=made_of(), **options, **REVIEW, force_update=True)) == [
         "DeleteChangeSet",
         "CreateChangeSet",
     ]
@@ -319,3 +267,124 @@ def test_a_question_has_a_name_of_its_own_and_drops_only_a_role_that_is_refused(
     second = plan_stack(state := first.unanswered(state, refusal), spec).question
     assert "RoleARN" not in second.calls[0].params
     assert actions(plan_stack(second.unanswered(state, refusal), spec)) == ["UpdateStack"]
+
+
+@pytest.mark.parametrize(
+    ("stack", "expected"),
+    [
+        (LIVE, ["UpdateTerminationProtection", "SetStackPolicy", "ExecuteChangeSet"]),
+        (SHELL, ["ExecuteChangeSet", "UpdateTerminationProtection", "SetStackPolicy"]),
+    ],
+)
+def test_safeguards_come_before_an_execution_where_there_is_a_stack_to_guard(stack, expected):
+    planned = plan(stack, holding(), **EXECUTE, termination_protection=True, stack_policy_body=POLICY)
+    assert actions(planned) == expected
+    assert planned.blocker is None
+
+
+def test_what_is_already_so_is_not_set_again():
+    guards = {"termination_protection": True, "stack_policy_body": POLICY}
+    for options in ({}, EXECUTE):
+        assert actions(plan(replace(LIVE, protected=True), {"policy": POLICY}, **guards, **options)) == []
+
+
+@pytest.mark.parametrize(
+    ("known", "options", "message"),
+    [
+        ({"comparison": Comparison(("it",))}, EXECUTE, "Stack app has no change set release"),
+        ({"source": Source(missing=True)}, RENAME, "S3 has no object at template_url"),
+        ({"unanswered": "denied"}, {**RENAME, "fail_on_replacement": True}, "needs a change set, but denied"),
+    ],
+)
+def test_what_is_missing_blocks_at_once(known, options, message):
+    blocker = plan(known=known, **options).blocker
+    assert message in blocker.message
+    assert blocker.patience == 0
+
+
+def test_a_change_set_that_cannot_be_executed_is_neither_run_nor_kept_nor_deleted_as_unwanted():
+    description = plan(**RENAME, **REVIEW).calls[0].params["Description"]
+    obsolete = {"change_set": ChangeSet("arn", "CREATE_COMPLETE", "OBSOLETE", head={"Description": description})}
+    with pytest.raises(TaskError, match="Change set release of stack app is OBSOLETE"):
+        plan(known={**holding(), **obsolete}, **EXECUTE)
+    assert actions(plan(known=obsolete, **RENAME, **REVIEW)) == ["DeleteChangeSet", "CreateChangeSet"]
+    assert actions(plan(known=obsolete, **REVIEW)) == []
+
+
+def test_a_change_set_that_the_task_no_longer_asks_for_is_deleted():
+    [delete] = plan(known={"change_set": ChangeSet("arn", "CREATE_COMPLETE")}, **REVIEW).calls
+    assert delete.action == "cloudformation:DeleteChangeSet"
+    assert delete.params == {"StackName": "app", "ChangeSetName": "release"}
+
+
+def test_a_change_set_without_a_name_is_named_by_its_content():
+    def name(stack=LIVE, known=None, **options):
+        return plan(stack, known, create_changeset=True, **options).calls[0].params["ChangeSetName"]
+
+    assert re.fullmatch("steady-aws-[0-9a-f]{16}", name(**RENAME))
+    assert name(tags={"a": "1", "b": "2"}) == name(tags={"b": "2", "a": "1"})
+    assert name(**RENAME) != name(template_parameters={"Name": "c"})
+    assert name(**RENAME) != name(replace(LIVE, tags={"kept": "1"}), **RENAME)
+
+
+@pytest.mark.parametrize(("stack", "status"), [(LIVE, "UPDATE_COMPLETE"), (None, "REVIEW_IN_PROGRESS")])
+def test_a_proposal_leaves_the_stack_as_it_is(stack, status):
+    after = plan(stack, **RENAME, **REVIEW).after
+    assert after.stack.status == status
+    assert after.stack.stack_id == (ID if stack else UNKNOWN)
+    assert after.change_set == ChangeSet(UNKNOWN, UNKNOWN)
+    assert after.proposed.stack.parameters["Name"] == "b"
+
+
+def test_a_change_set_that_is_kept_is_the_one_reported():
+    kept = holding(Description=plan(**RENAME, **REVIEW).calls[0].params["Description"])
+    assert plan(LIVE, kept, **RENAME, **REVIEW).after.change_set == kept["change_set"]
+
+
+@pytest.mark.parametrize("options", [{}, RENAME, {**RENAME, **REVIEW}])
+def test_the_safeguards_are_part_of_the_predicted_state(options):
+    after = plan(termination_protection=True, stack_policy_body=POLICY, **options).after
+    assert after.stack.protected is True
+    assert after.deployed.stack == after.stack
+    assert after.policy == POLICY
+    assert plan(known={"policy": POLICY}, **options).after.policy == POLICY
+
+
+def test_a_run_that_is_cut_off_may_leave_a_stack_unprotected():
+    def protection(planned):
+        return [state.stack and state.stack.protected for state in planned.passes_through]
+
+    protected = replace(LIVE, protected=True)
+    failed = replace(protected, status="ROLLBACK_COMPLETE")
+    deletion = plan(protected, state="absent", termination_protection=False)
+    assert protection(deletion) == [False]
+    assert deletion.after == StackState()
+    assert protection(plan(failed, termination_protection=True)) == [False, None, False]
+    assert protection(plan(protected, **RENAME)) == []
+    assert protection(plan(None, {"source": Source(missing=True)})) == []
+
+
+@pytest.mark.parametrize(
+    ("known", "remark"),
+    [
+        (answer(), "is changed: Size"),
+        (answer(action="Add"), "is added: Size"),
+        (answer(action="SyncWithActual"), "is syncwithactual: Size"),
+        (answer(replacement="True"), "is replaced: Size"),
+        (answer(replacement="Conditional"), "may be replaced: Size"),
+    ],
+)
+def test_a_preview_says_what_becomes_of_each_resource(known, remark):
+    assert plan(known=known, **RENAME, preview=True).remarks == (f"stack app: Queue (Q) {remark}",)
+    assert plan(known=known, **RENAME).remarks == ()
+
+
+def test_a_preview_of_a_new_stack_lists_its_resources():
+    assert "stack app: Queue (Q) is added" in plan(None, preview=True).remarks
+
+
+def test_a_loss_that_reading_shows_counts_until_cloudformation_has_its_say():
+    retyped = edit("Type: A,", "Type: B,")
+    assert plan(**retyped).losses == ("may replace Alias (A)",)
+    assert plan(known={"answer": ChangeSet("arn", "CREATE_COMPLETE")}, **retyped).losses == ()
+    assert plan(known={"unanswered": "denied"}, **retyped, fail_on_replacement=True).losses == ()
