@@ -14,7 +14,7 @@ export PYTHONPYCACHEPREFIX := $(CURDIR)/.build/cache/python
 export SANDBOX_PYTHON := $(BIN)/python
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo sandbox unit lint test test-all test-portable test-newest test-oldest test-adoption docs benchmark clean
+.PHONY: demo sandbox unit lint test test-all test-portable test-newest test-oldest test-adoption mutate docs benchmark clean
 
 demo: $(ENVS)/venv/sandbox
 	@$(BIN)/python -m tools.demo
@@ -53,6 +53,9 @@ test-oldest: $(ENVS)/venv/sandbox
 
 test-adoption: $(ENVS)/venv/tools .build/peer
 	$(BIN)/python -m pytest -q tests/adoption
+
+mutate: $(ENVS)/venv/mutate
+	$(BIN)/python -m tools.mutate $(FILES)
 
 docs: $(ENVS)/venv/tools
 	PYTHONPATH=.build/collections $(BIN)/python -m tools.reference
