@@ -9,7 +9,7 @@ from ._policy.change import Policies, PolicyChange
 from ._policy.clauses import texts
 from ._policy.document import Document, PolicyError, listed, lower, parse, quoted
 from ._policy.judgement import judge_afresh
-from ._policy.rules import read_rules, request_of
+from ._policy.rules import PRINCIPAL_KINDS, read_rules, request_of
 from ._policy.statements import UNKNOWN, Kind, statements
 
 __all__ = ["PolicyError", "allows", "compare"]
@@ -52,9 +52,10 @@ def allows(
 
 def _caller(principal: object) -> str:
     kinds = principal if isinstance(principal, Mapping) else {"AWS": principal or ""}
-    if len(kinds) != 1:
+    kind, name = next(iter(kinds.items())) if len(kinds) == 1 else ("", "")
+    is_host = kind == "AWS" and "." in str(name) and ":" not in str(name)
+    if kind not in PRINCIPAL_KINDS or not isinstance(name, (str, int)) or is_host:
         raise PolicyError("the principal must be an ARN, or one pair such as {Service: ec2.amazonaws.com}")
-    ((kind, name),) = kinds.items()
     if kind != "AWS":
         return f"{kind}={name}"
     return f"arn:aws:iam::{name}:root" if str(name).isdigit() else str(name)

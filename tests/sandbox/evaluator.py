@@ -44,10 +44,11 @@ def _text(value):
 
 def _applies(statement, action, resource, principal, context, has_variables):
     variables = context if has_variables else None
+    spares = statement["Effect"] == "Deny" and "NotPrincipal" in statement
     tests = {
         "Action": lambda pattern: _fits(_tokens(pattern.strip().lower()), action.lower()),
         "Resource": lambda pattern: _resource_fits(_tokens(pattern, variables), resource),
-        "Principal": lambda named: _names(named, principal),
+        "Principal": lambda named: _names(named, principal, _is if spares else _covers),
     }
     return all(
         any(map(test, listed(statement[prefix + element]))) != bool(prefix)
@@ -107,14 +108,20 @@ def _resource_fits(tokens, resource):
     return _arn_fits(tokens, resource) if tokens and ":" in tokens else _fits(tokens, resource)
 
 
-def _names(named, principal):
+def _names(named, principal, stands_for):
     if named == "*" or "*" in listed(named.get("AWS", [])):
         return True
     return any(
-        _covers(name, caller) if kind == "AWS" else name == caller
+        stands_for(name, caller) if kind == "AWS" else name == caller
         for kind, caller in principal.items()
         for name in listed(named.get(kind, []))
     )
+
+
+def _is(name, caller):
+    """To escape a Deny, a caller must be listed itself."""
+    root = r"^arn:[\w-]+:iam::(\d+):root$"
+    return re.sub(root, r"\1", _text(name)) == re.sub(root, r"\1", caller)
 
 
 def _covers(name, caller):

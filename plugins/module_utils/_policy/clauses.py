@@ -88,6 +88,8 @@ def condition_clause(name: str, key: str, written: Any, has_variables: bool) -> 
     operator = read_operator(name)
     if operator is None:
         raise UndecidedError(f"{name} is not a condition operator")
+    if not key:
+        raise UndecidedError(f"{name} has an empty condition key")
     values = texts([quoted(value) for value in listed(written)], f"{name} of {key}")
     comparison = operator.comparison
     if not comparison.startswith(("String", "Arn")) and any(UNKNOWN in value for value in values):

@@ -154,8 +154,9 @@ def _exceptions(group: _Group) -> list[str]:
     return [name for names in lists[:1] for name in dict.fromkeys(names) if name in common][:MOST_NAMES]
 
 
-def _keys(condition: Document) -> set[str]:
-    return {lower(key) for keys in condition.values() for key in keys}
+def _keys(condition: Document) -> set[tuple[str, bool]]:
+    """Whether a key is there at all is a question apart from its value."""
+    return {(lower(key), name == "Null") for name, keys in condition.items() for key in keys}
 
 
 def _unmet_condition(rules: Iterable[Rule], request: Request) -> Document:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from .clauses import PRINCIPAL, Clause
+from .document import lower
 from .globs import RUN, WILDCARDS, Glob
 from .patterns import principal_patterns, text_pattern
 from .providers import shared_provider
@@ -21,8 +22,10 @@ _OTHER_CONFINING_KEYS = (
     "elasticfilesystem:accesspointarn",
 )
 # The start of a claim up to the end of the customer's name, as in repo:octo/ or organization:acme: or octo/.
-_CUSTOMER = re.compile(r"(\w+:)?[^:/]+/|\w+:[^:/]+:")
-_ARN_WITH_ACCOUNT = re.compile(r"([^:]*:){4}[^:*]+:")
+_CUSTOMER = re.compile(r"pulumi:\w+:[\w.]+:[^:]+:|(?!pulumi:|ref:|environment:)((\w+:)?[^:/]+/|\w+:[^:/]+:)")
+_ARN_WITH_ACCOUNT = re.compile(r"(?:[^:]*:){4}([^:*]+):")
+_OWN_ACCOUNT = "${aws:resourceaccount}"
+_OWN = (_OWN_ACCOUNT, "${aws:resourceorgid}")
 _ARN_WITH_OWNER = re.compile(r"arn:[^:]*:([^:]*:[^:]*:[^:*?]+:|s3:::[^*?/]+(/|$))")
 _WIDEST_NETWORK = 2**24, 2**96
 
@@ -34,21 +37,24 @@ def _rule(*clauses: Clause) -> Rule:
 SERVICES = _rule(Clause(PRINCIPAL, tuple(principal_patterns("Service", "*"))))
 
 
-def serves_named_accounts(rule: Rule) -> bool:
-    """Tell whether the rule says on behalf of which accounts a service may call."""
-    demanded = (clause for clause in rule.clauses if not clause.negated and not clause.if_missing)
-    return any(
-        clause.part in ("aws:sourceaccount", "aws:sourceowner")
-        or (clause.part == "aws:sourcearn" and any(_ARN_WITH_ACCOUNT.match(glob.text) for glob in clause.globs))
-        for clause in demanded
-    )
+def serves_others(rule: Rule, accounts: Sequence[str]) -> bool:
+    """Tell whether the rule names an account other than these, on whose behalf a service may call."""
+    named: set[str] = set()
+    for clause in rule.clauses:
+        texts = [] if clause.negated or clause.if_missing else [lower(glob.text) for glob in clause.globs]
+        if clause.part in ("aws:sourceaccount", "aws:sourceowner"):
+            named.update(texts)
+        elif clause.part == "aws:sourcearn":
+            named.update(found[1] for found in map(_ARN_WITH_ACCOUNT.match, texts) if found)
+    return not named <= {*accounts, _OWN_ACCOUNT}
 
 
 def members(access: Access, accounts: Sequence[str]) -> Iterator[Rule]:
     """Yield rules for the callers that belong to these accounts, or come through their identity providers."""
     yield _rule(Clause(PRINCIPAL, tuple(glob for account in accounts for glob in principal_patterns("AWS", account))))
     for key in _ACCOUNT_KEYS:
-        yield _rule(Clause(key, tuple(text_pattern(account, "exact") for account in accounts)))
+        own = (glob for glob in _globs(access, key) if lower(glob.text) == _OWN_ACCOUNT)
+        yield _rule(Clause(key, (*own, *(text_pattern(account, "exact") for account in accounts))))
     for key in _ARN_KEYS:
         yield _rule(Clause(key, tuple(text_pattern(f"arn:*:*:*:{one}:*", "wildcards", form="arn") for one in accounts)))
     for glob in _federated(access):
@@ -81,7 +87,7 @@ def _is_fixed(pattern: Glob | Span) -> bool:
         return size < _WIDEST_NETWORK[":" in pattern.text]
     if pattern.text.startswith("arn:"):
         return bool(_ARN_WITH_OWNER.match(pattern.text))
-    return not re.search(r"[*?]|\$\{", re.split("[:/]", pattern.text)[0])
+    return lower(pattern.text) in _OWN or not re.search(r"[*?]|\$\{", re.split("[:/]", pattern.text)[0])
 
 
 def _customers(access: Access, principal: Glob) -> Iterator[Rule]:
@@ -95,7 +101,11 @@ def _customers(access: Access, principal: Glob) -> Iterator[Rule]:
                 named.append(glob)
             elif customer := _CUSTOMER.match(glob.prefix):
                 named.append(Glob(glob.text, [*customer.group(), RUN]))
-        yield _rule(Clause(PRINCIPAL, (principal,)), Clause(key, tuple(named), quantifier="ForAnyValue"))
+        # Every token has a subject, so a test that a missing one would pass lets nobody in.
+        is_subject = key == f"{principal.text.rpartition(':oidc-provider/')[2]}:sub"
+        yield _rule(
+            Clause(PRINCIPAL, (principal,)), Clause(key, tuple(named), False, "ForAnyValue", is_subject and bool(named))
+        )
 
 
 def _federated(access: Access) -> list[Glob]:

@@ -155,6 +155,12 @@ class _Inquiry:
                 else:
                     found += (name for name, some in _by_text(smaller).items() if shares(Clause(clause.part, some)))
             names[subject] = tuple(dict.fromkeys(found or groups))
+        for clause in (clause for clause in grant.clauses if _is_listing(clause) and not clause.globs):
+            # A list can have hundreds of networks, so those that the other side has too are tried together.
+            theirs = {span for other in unwanted if other.part == clause.part for span in other.patterns}
+            common = tuple(span for span in clause.patterns if span in theirs)
+            if 0 < len(common) < len(clause.patterns) and not shares(replace(clause, patterns=common)):
+                names[clause] = tuple(span.text for span in clause.patterns if span not in theirs)
         return Gain(self._question, request, names, in_part=bool(excluded) or any(alternatives))
 
 
@@ -163,9 +169,11 @@ def _listings(grant: Rule) -> Iterator[tuple[str | Clause, Clause]]:
     for part in (RESOURCE, PRINCIPAL):
         listed = (clause for clause in grant.clauses if clause.part == part and not clause.negated)
         yield part, next(listed, Clause(part, (ANYTHING,)))
-    for clause in grant.clauses:
-        if clause.key and len(clause.globs) > 1 and not (clause.negated or clause.if_missing):
-            yield clause, clause
+    yield from ((clause, clause) for clause in grant.clauses if _is_listing(clause) and clause.globs)
+
+
+def _is_listing(clause: Clause) -> bool:
+    return bool(clause.key) and len(clause.patterns) > 1 and not (clause.negated or clause.if_missing)
 
 
 def _clauses(cut: _Cut) -> list[Clause]:

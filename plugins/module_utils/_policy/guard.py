@@ -11,7 +11,7 @@ from .change import PolicyChange
 from .clauses import PRINCIPAL
 from .document import Document
 from .entries import entries
-from .exposure import SERVICES, members, serves_named_accounts
+from .exposure import SERVICES, members, serves_others
 from .judgement import collect, read_sides
 from .memo import remembered
 from .phrases import printable, request_phrase, sentence
@@ -95,7 +95,8 @@ def _checks(key: str, guard: Guard, change: PolicyChange, after: Access, own_acc
         yield from (_Check(key, after, change.partial, Scope(inside=(rule,))) for rule in ceiling if not rule.allows)
     else:
         # An outsider needs an Allow in this very policy, so the policies that are not here do not matter.
-        insiders = tuple(members(after, [own_account, *(guard.trusted_accounts or ())]))
+        accounts = [own_account, *(guard.trusted_accounts or ())]
+        insiders = tuple(members(after, accounts))
         for for_others, outside in ((True, insiders), (False, (*insiders, SERVICES))):
-            allows = tuple(rule for rule in after.allows if serves_named_accounts(rule) == for_others)
+            allows = tuple(rule for rule in after.allows if serves_others(rule, accounts) == for_others)
             yield _Check(key, replace(after, allows=allows), False, Scope(outside=outside))

@@ -11,13 +11,12 @@ from .clauses import COMPARISONS, read_operator
 from .document import Document, PolicyError, listed, lower
 from .hints import hints
 from .providers import GITHUB, shared_provider
-from .rules import FIELDS, VERSIONS
+from .rules import FIELDS, PRINCIPAL_KINDS, VERSIONS
 from .statements import UNKNOWN, Kind, principals, require_shape, statements
 
 __all__ = ["hints", "mistakes"]
 
 _ACTION = re.compile(r"\*|\*:\*|[\w.-]+:[^:]+")
-_PRINCIPAL_KINDS = ("AWS", "Service", "Federated", "CanonicalUser")
 _AWS_PRINCIPAL = re.compile(r"\*|[0-9]{12}|A[A-Z0-9]{15,}(:.+)?|arn:[\w-]+:(iam|sts)::[\w-]+:(root|[a-z-]+/.+)")
 _FORBIDDEN = {"identity": ("Principal", "NotPrincipal"), "trust": ("Resource", "NotResource", "NotPrincipal")}
 _A_POLICY = {"identity": "an identity policy", "trust": "a trust policy"}
@@ -92,7 +91,7 @@ def _principal(principal: Any, place: str, kind: Kind) -> Iterator[str]:
         if (principal != "*" or kind == "trust") and UNKNOWN not in str(principal):
             yield f"{place} must be a mapping, such as {{AWS: ...}} or {{Service: ...}}"
         return
-    yield from _strange_fields(principal, _PRINCIPAL_KINDS, place)
+    yield from _strange_fields(principal, PRINCIPAL_KINDS, place)
     for name in listed(principal.get("AWS", [])):
         if UNKNOWN in str(name):
             continue

@@ -67,6 +67,14 @@ def principal_patterns(kind: str, name: str) -> list[Glob]:
     return [itself]
 
 
+def exempt_patterns(kind: str, name: str) -> list[Glob]:
+    """The NotPrincipal of a Deny spares only the very caller that it names: an account's root, but not its users."""
+    if kind == "AWS" and (account := _ROOT.fullmatch(name) or ACCOUNT_ID.fullmatch(name)):
+        number = account[account.lastindex or 0]
+        return [Glob(name, [*"arn:", FIELD_RUN, *_tokens(f":iam::{number}:root", "exact")], "arn")]
+    return principal_patterns(kind, name)[:1]
+
+
 def _account(name: str, account: str) -> Glob:
     return Glob(name, [*"arn:", FIELD_RUN, ":", FIELD_RUN, *"::", *_tokens(account, "exact"), ":", RUN], "arn")
 

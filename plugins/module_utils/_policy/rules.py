@@ -12,10 +12,11 @@ from .budget import Budget, UndecidedError
 from .clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Request, condition_clause, texts
 from .document import Document, content_key, lower
 from .globs import ANYTHING, Glob, is_covered
-from .patterns import action_pattern, principal_patterns, serial, text_pattern
+from .patterns import action_pattern, exempt_patterns, principal_patterns, serial, text_pattern
 from .statements import UNKNOWN, statements, unknown_text
 
 FIELDS = ("Sid", "Effect", "Principal", "NotPrincipal", "Action", "NotAction", "Resource", "NotResource", "Condition")
+PRINCIPAL_KINDS = ("AWS", "Service", "Federated", "CanonicalUser")
 VERSIONS = ("2008-10-17", "2012-10-17")
 EVERY_SERVICE = ""
 
@@ -175,9 +176,8 @@ def _elements(statement: Document, has_variables: bool) -> Iterator[Clause]:
         if field in statement:
             kinds = statement[field] if isinstance(statement[field], dict) else {"AWS": statement[field]}
             named = ((kind, name) for kind, names in kinds.items() for name in texts(names, field))
-            yield Clause(
-                PRINCIPAL, tuple(glob for pair in named for glob in principal_patterns(*pair)), field != PRINCIPAL
-            )
+            read = exempt_patterns if field != PRINCIPAL and statement["Effect"] == "Deny" else principal_patterns
+            yield Clause(PRINCIPAL, tuple(glob for pair in named for glob in read(*pair)), field != PRINCIPAL)
 
 
 def request_of(action: str, resource: str, principal: str, context: Request) -> Request:
