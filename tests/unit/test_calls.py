@@ -353,6 +353,7 @@ def test_a_write_says_what_it_changes_in_a_view_that_its_task_does_not_read():
 def test_a_provider_at_its_limit_takes_back_the_client_that_made_room():
     full = tuple(f"{n:03}" for n in range(100))
     room = provider(client_ids_held=full, client_ids=[*full[1:], "new"])[2].calls[0]
+    assert room.action == "iam:RemoveClientIDFromOpenIDConnectProvider"
     assert [(call.action, call.params) for call in room.undo] == [
         ("iam:AddClientIDToOpenIDConnectProvider", room.params)
     ]
@@ -409,3 +410,7 @@ def test_what_the_task_omits_is_predicted_to_stay():
     after = instance({"profile": PROFILE}, security_groups=["sg-2"])[2].after
     assert after.profile == PROFILE
     assert after.account == "123456789012"
+
+
+def test_a_converged_policy_is_predicted_as_it_was_read():
+    assert file_system(TRUST, policy=TRUST)[2].after.document == TRUST

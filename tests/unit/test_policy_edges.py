@@ -305,3 +305,18 @@ def test_a_bare_star_is_an_aws_principal():
 def test_a_key_statement_without_a_resource_is_not_taken_to_have_an_effect():
     before, after = (allow("kms:Decrypt", resource, Principal={"AWS": OWN}) for resource in (None, "*"))
     assert judge(change(before, after, "resource"))["gained"]
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        [oidc("own.example"), trust(FRIEND)],
+        [
+            oidc(StringEquals={"sub": "repo:octo/app:ref:main"}),
+            oidc(account=FRIEND, StringEquals={"sub": "repo:octo/app:ref:main"}),
+        ],
+    ],
+)
+def test_a_provider_of_the_own_account_vouches_for_nobody_else(statements):
+    [refusal] = refusals(Guard(trusted_accounts=()), change([], statements, "trust"), OWN)
+    assert "guard.trusted_accounts" in refusal
