@@ -91,6 +91,14 @@ def test_a_lockout_whose_reply_was_lost_still_counts_as_a_change(sandbox, key):
     assert key(policy=granting("kms:Decrypt", ACCOUNT), fails=True)["changed"]
 
 
+@pytest.mark.parametrize("name", ["KeyId", "Arn"])
+def test_a_role_named_beside_the_keys_own_account_is_a_gain(aws, run, name):
+    task = functools.partial(run, "kms_key_policy", key_id=create_key(aws)[name])
+    task(policy=granting("kms:*", ACCOUNT, Resource="*"))
+    wider = granting("kms:*", ACCOUNT, create_role(aws, "web"), Resource="*")
+    assert f"to {IAM}role/web" in task(policy=wider, guard={"never": ["kms:Decrypt"]}, fails=True)["msg"]
+
+
 def test_a_key_by_id_or_arn_takes_one_read(sandbox, aws, run):
     metadata = create_key(aws)
     run("kms_key_policy", key_id=metadata["Arn"], policy=granting("kms:*", ACCOUNT))

@@ -1,6 +1,7 @@
 """Policies as engineers really write them, which random ones seldom resemble."""
 
 import pytest
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.policies import policy_changes
 from ansible_collections.steady.aws.plugins.module_utils._policy.guard import Guard, refusals
 from ansible_collections.steady.aws.plugins.module_utils._policy.hints import hints
 from ansible_collections.steady.aws.plugins.module_utils._policy.judgement import judge, sentences
@@ -78,6 +79,31 @@ def test_one_more_exception_to_a_deny_is_a_gain_beside_its_account(account, adde
 
 def test_an_exception_to_a_deny_may_spell_its_account_either_way():
     assert compare(all_but(OWN), all_but(ROOT))["verdict"] == "same"
+
+
+def in_a_stack(kind, before, after, account=OWN):
+    old, new = ({"Resources": {"It": {"Type": kind, "Properties": side}}} for side in (before, after))
+    values = {"AWS::AccountId": account}
+    (found,) = policy_changes("app", old, values, new, values, lambda arn: policy(allow("*")))
+    return judge(found)
+
+
+@pytest.mark.parametrize(("owner", "verdict"), [(OWN, "wider"), ("known-after-apply", "wider"), (OTHER, "same")])
+def test_a_role_named_beside_its_account_gains_only_in_the_keys_own_account(owner, verdict):
+    sides = ({"KeyPolicy": policy(allow("kms:*", Principal={"AWS": names}))} for names in (ROOT, [ROOT, ROLE]))
+    assert in_a_stack("AWS::KMS::Key", *sides, owner)["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("added", "verdict"),
+    [
+        ({"ManagedPolicies": ["arn:aws:iam::aws:policy/AdministratorAccess"]}, "wider"),
+        ({"InlinePolicy": policy(allow())}, "wider"),
+        ({"CustomerManagedPolicyReferences": [{"Name": "admin"}]}, "unknown"),
+    ],
+)
+def test_a_permission_set_is_judged_with_all_its_policies(added, verdict):
+    assert in_a_stack("AWS::SSO::PermissionSet", {"Name": "ops"}, {"Name": "ops", **added})["verdict"] == verdict
 
 
 def test_only_the_network_that_joins_a_list_is_named():

@@ -29,3 +29,5 @@ class PolicyChange:
     partial: bool = False
     # A state between two writes, which a failure could leave. Only the guard looks at it.
     passing: bool = False
+    # The account of the resource that holds the policies, or unknown text.
+    owner: str = ""

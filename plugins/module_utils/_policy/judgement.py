@@ -42,7 +42,7 @@ def sentences(result: Mapping[str, Any]) -> list[tuple[str, str]]:
 def read_sides(change: PolicyChange) -> tuple[Access, Access]:
     if unread := dict.fromkeys((*change.before.unread, *change.after.unread)):
         raise UndecidedError("; ".join(reason.rstrip(".") for reason in unread))
-    return read_access(change.before), read_access(change.after)
+    return read_access(change.before, change.owner), read_access(change.after, change.owner)
 
 
 def collect(before: Access, after: Access, partial: bool, scope: Scope | None = None) -> tuple[list[Gain], list[str]]:

@@ -22,7 +22,7 @@ _lock = threading.Lock()
 def remembered(change: PolicyChange, question: object, work: Callable[[], _Answer]) -> _Answer:
     """The question is plain data, and holds all that the answer depends on, apart from the policies."""
     sides = [(list(side.documents.items()), side.boundary, side.unread) for side in (change.before, change.after)]
-    key = hashlib.sha256(json.dumps([question, change.kind, change.partial, sides]).encode()).digest()
+    key = hashlib.sha256(json.dumps([question, change.kind, change.partial, change.owner, sides]).encode()).digest()
     with _lock:
         if key not in _answers:
             if len(_answers) >= _MOST_ANSWERS:

@@ -56,10 +56,8 @@ def principal_patterns(kind: str, name: str) -> list[Glob]:
         return [Glob(name, [*f"{kind}=", *([RUN] if name == "*" else _tokens(name, "exact"))])]
     if name == "*":
         return [ANYTHING]
-    if root := _ROOT.fullmatch(name):
-        return [_account(name, root[1])]
-    if ACCOUNT_ID.fullmatch(name):
-        return [_account(name, name)]
+    if account := account_of(name):
+        return [_account(name, account)]
     itself = Glob(name, _tokens(name, "exact"), "arn" if name.count(":") >= 5 else "text")
     if role := _ROLE.fullmatch(name):
         sessions = _tokens("arn:{}:sts::{}:assumed-role/{}/".format(*role.groups()), "exact")
@@ -69,10 +67,16 @@ def principal_patterns(kind: str, name: str) -> list[Glob]:
 
 def exempt_patterns(kind: str, name: str) -> list[Glob]:
     """The NotPrincipal of a Deny spares only the very caller that it names: an account's root, but not its users."""
-    if kind == "AWS" and (account := _ROOT.fullmatch(name) or ACCOUNT_ID.fullmatch(name)):
-        number = account[account.lastindex or 0]
-        return [Glob(name, [*"arn:", FIELD_RUN, *_tokens(f":iam::{number}:root", "exact")], "arn")]
+    if kind == "AWS" and (account := account_of(name)):
+        return [Glob(name, [*"arn:", FIELD_RUN, *_tokens(f":iam::{account}:root", "exact")], "arn")]
     return principal_patterns(kind, name)[:1]
+
+
+def account_of(principal: str) -> str:
+    """Return the id, if the principal is a whole account."""
+    if root := _ROOT.fullmatch(principal):
+        return root[1]
+    return principal if ACCOUNT_ID.fullmatch(principal) else ""
 
 
 def _account(name: str, account: str) -> Glob:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from .change import Policies
-from .clauses import ACTION, Request
+from .clauses import ACTION, PRINCIPAL, Clause, Request
+from .globs import Glob
+from .patterns import account_of, exempt_patterns
 from .rules import ALLOW_ALL, Index, Rule, read_rules
+from .statements import UNKNOWN
 
 BOUNDARY = "the boundary"
 
@@ -21,14 +24,28 @@ class Access:
     boundary: tuple[Rule, ...] | None = None
 
 
-def read_access(policies: Policies) -> Access:
+def read_access(policies: Policies, owner: str = "") -> Access:
     rules = [rule for label, document in policies.documents.items() for rule in read_rules(document, label)]
     fence = read_rules(policies.boundary or {}, BOUNDARY)
     return Access(
-        tuple(rule for rule in rules if rule.allows),
+        tuple(_delegating(rule, owner) if owner else rule for rule in rules if rule.allows),
         tuple(rule for rule in (*rules, *fence) if not rule.allows),
         None if policies.boundary is None else tuple(rule for rule in fence if rule.allows),
     )
+
+
+def _delegating(rule: Rule, owner: str) -> Rule:
+    """To allow the resource's own account only lets IAM decide, while a role that is named needs no more."""
+
+    def caller(glob: Glob) -> Glob:
+        account = account_of(glob.text)
+        return exempt_patterns("AWS", glob.text)[0] if account and (account == owner or UNKNOWN in owner) else glob
+
+    def read(clause: Clause) -> Clause:
+        is_principal = clause.part == PRINCIPAL and not clause.negated
+        return replace(clause, patterns=tuple(map(caller, clause.globs))) if is_principal else clause
+
+    return replace(rule, clauses=tuple(map(read, rule.clauses)))
 
 
 class Scope(NamedTuple):

@@ -86,7 +86,8 @@ class PolicyHolder(Resource[Held]):
         from .._policy.change import Policies, PolicyChange
 
         old, new = (Policies({"the policy": self.in_force(held)} if held.exists else {}) for held in (before, after))
-        yield PolicyChange(self.title, "resource", old, new, partial=True)
+        owner = self.locate(before).account or aws.identity.account
+        yield PolicyChange(self.title, "resource", old, new, partial=True, owner=owner)
 
     def suspects(self) -> str:
         """KMS and EFS do not say which principal they refuse."""

@@ -57,7 +57,9 @@ def policy_changes(
         if (was != becomes or _has_unnamed_unknown(becomes)) and not is_part:
             policies = _policies(was, managed), _policies(becomes, managed)
             title = f"{subject.noun} {subject.name} {'in' if any(present) else 'outside'} stack {stack}"
-            changes.append(PolicyChange(printable(title), subject.kind, *policies, _is_partial(subject, present)))
+            owner = (before if before_tree else after).reference("AWS::AccountId") if subject.kind == "resource" else ""
+            partial = _is_partial(subject, present)
+            changes.append(PolicyChange(printable(title), subject.kind, *policies, partial, owner=owner))
     return changes
 
 

@@ -103,6 +103,8 @@ class Holders:
                 yield self._of(name, "user", self._id("user", user), "identity"), str(properties.get("GroupName"))
         elif kind in _ATTACHED:
             self._attached(name, kind == MANAGED_POLICY, properties)
+        elif kind == "AWS::SSO::PermissionSet":
+            self._permission_set(name, properties)
         elif kind in _SEPARATE:
             noun, key = _SEPARATE[kind]
             document = next(_documents(properties), ("", None))[1] or _permission(properties)
@@ -148,6 +150,14 @@ class Holders:
             trust = properties.get("AssumeRolePolicyDocument", {})
             self._of(name, noun, name, "trust").documents["the trust policy"] = trust
         return holding
+
+    def _permission_set(self, name: str, properties: dict[str, Any]) -> None:
+        holding = self._of(name, "permission set", name, "identity")
+        holding.documents["the inline policy"] = properties.get("InlinePolicy", {})
+        holding.attached.update(map(str, listed(properties.get("ManagedPolicies", []))))
+        for key in ("CustomerManagedPolicyReferences", "PermissionsBoundary"):
+            if properties.get(key):
+                holding.doubts.add(f"its {key}, {properties[key]}, is looked up in other accounts")
 
     def _own_policy(self, arn: str) -> tuple[str, Any] | None:
         if (name := self._ids.get((MANAGED_POLICY, arn))) is None:
