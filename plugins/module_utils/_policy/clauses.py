@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Union
 
 from .budget import UndecidedError
 from .document import content_key, listed, lower, quoted
@@ -21,7 +21,7 @@ ACTION, RESOURCE, PRINCIPAL = ELEMENTS = "Action", "Resource", "Principal"
 # No values means that the key is missing.
 Values = tuple[str, ...]
 Request = dict[str, Values]
-Pattern: TypeAlias = "Glob | Span"
+Pattern = Union[Glob, Span]  # noqa: UP007. The pylint of ansible-test refuses | here.
 
 _ORDERS = ("Equals", "NotEquals", "LessThan", "LessThanEquals", "GreaterThan", "GreaterThanEquals")
 COMPARISONS = (
