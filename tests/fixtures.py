@@ -106,3 +106,10 @@ def run(sandbox, clock, progress, notes):
         return json.loads(json.dumps(result))
 
     return run
+
+
+@pytest.fixture
+def recent_botocore():
+    """For newer parts of AWS's API, such as DescribeEvents."""
+    if tuple(map(int, boto3.__version__.split(".")[:2])) < (1, 43):
+        pytest.skip("This botocore is too old.")

@@ -33,7 +33,9 @@ def populate(iam, rng, roles=12, policies=5):
     def described():
         return {"Description": rng.choice(DESCRIPTIONS)} if rng.random() < 0.7 else {}
 
-    iam.create_open_id_connect_provider(Url=f"https://{GITHUB}", ClientIDList=["sts.amazonaws.com"], **tags())
+    iam.create_open_id_connect_provider(
+        Url=f"https://{GITHUB}", ClientIDList=["sts.amazonaws.com"], ThumbprintList=["2" * 40], **tags()
+    )
     iam.create_open_id_connect_provider(Url="https://oidc.example.com/id/AB12/", ThumbprintList=["1" * 40])
     own = []
     for number in range(policies):

@@ -196,6 +196,7 @@ def test_an_instance_keeps_the_id_of_a_profile_that_was_made_again(aws, iam):
     assert ec2.describe_instances()["Reservations"][0]["Instances"][0]["IamInstanceProfile"]["Id"] == old
 
 
+@pytest.mark.usefixtures("recent_botocore")
 def test_the_life_of_an_oidc_provider(iam):
     url, tags = f"https://{GITHUB}", [{"Key": key, "Value": "1"} for key in "aA"]
     made = iam.create_open_id_connect_provider(Url=url, ClientIDList=list(map(str, range(100))), Tags=tags)

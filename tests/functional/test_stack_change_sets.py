@@ -137,6 +137,7 @@ def test_a_later_job_cannot_swap_what_is_executed_by_arn(sandbox, stack):
 
 
 @pytest.mark.parametrize("exists", [True, False])
+@pytest.mark.usefixtures("recent_botocore")
 def test_a_refused_change_set_has_its_cause_and_a_true_result(sandbox, stack, change_sets, exists):
     if exists:
         stack(template_body=BEFORE)
@@ -203,6 +204,7 @@ def test_what_a_loop_makes_is_in_the_prediction(stack):
 
 
 @pytest.mark.parametrize("exists", [True, False])
+@pytest.mark.usefixtures("recent_botocore")
 def test_a_resource_that_exists_is_imported_on_request(sandbox, aws, stack, exists):
     if exists:
         stack(template_body=template())

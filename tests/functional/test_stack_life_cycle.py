@@ -253,6 +253,7 @@ CAUSES = {
 
 
 @pytest.mark.parametrize("cause", CAUSES)
+@pytest.mark.usefixtures("recent_botocore")
 def test_a_failure_of_no_one_resource_has_its_cause(aws, stack, cause):
     aws("s3").create_bucket(Bucket="taken")
     assert cause in stack(template_body=CAUSES[cause], fails=True)["msg"]

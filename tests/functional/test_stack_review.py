@@ -82,6 +82,7 @@ def deploy(delay, key="first-one", **options):
 
 
 @pytest.mark.parametrize("more", [{}, {"preview": True}, {"import_existing_resources": True}])
+@pytest.mark.usefixtures("recent_botocore")
 def test_what_was_reviewed_is_applied_and_free_places_stay_free(stack, approve, more):
     for delay in (2, 3):
         approved = approve(deploy("known-after-apply", **more))
@@ -249,6 +250,7 @@ def test_what_reading_shows_to_be_lost_is_in_the_report(upload, stack, approve):
     ]
 
 
+@pytest.mark.usefixtures("recent_botocore")
 def test_the_reported_policies_let_a_failure_in_a_child_be_explained(sandbox, upload, notes, stack):
     def body(**properties):
         return template(Child=parent(upload("child", template(Queue=queue(**properties)))))

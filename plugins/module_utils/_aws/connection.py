@@ -118,6 +118,8 @@ class Connection:
             raise TaskError("No AWS credentials were found. Set profile, or access_key and secret_key.") from None
         except (errors.BotoCoreError, sdk.botocore.parsers.ResponseParserError, OSError) as error:
             reason = self._without_credentials(" ".join(str(error).split()))
+            if "Unknown parameter" in reason:
+                reason = f"{reason.partition(', must be')[0]}. This needs a newer botocore"
             raise AwsError(action, subject, type(error).__name__, reason, is_lost_reply(error)) from None
 
     def _without_credentials(self, text: str) -> str:

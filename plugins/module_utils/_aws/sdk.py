@@ -76,7 +76,13 @@ def _blank_session() -> Any:
     session = botocore.session.Session({"profile": (None, None, None, None)})
     # botocore would parse a JSON template, turning 1.10 into 1.1.
     session.unregister("after-call.cloudformation.GetTemplate", botocore.handlers.json_decode_template_body)
+    session.register("provide-client-params.iam.CreateOpenIDConnectProvider", _thumbprints_are_optional)
     return session
+
+
+def _thumbprints_are_optional(model: Any, **event: Any) -> None:
+    """Older models still require what IAM now fills in."""
+    model.input_shape.metadata["required"] = ["Url"]
 
 
 @functools.cache

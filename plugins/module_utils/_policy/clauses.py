@@ -21,7 +21,8 @@ ACTION, RESOURCE, PRINCIPAL = ELEMENTS = "Action", "Resource", "Principal"
 # No values means that the key is missing.
 Values = tuple[str, ...]
 Request = dict[str, Values]
-Pattern = Union[Glob, Span]  # noqa: UP007. The pylint of ansible-test refuses | here.
+# The pylint of ansible-test refuses | here.
+Pattern = Union[Glob, Span]  # noqa: UP007
 
 _ORDERS = ("Equals", "NotEquals", "LessThan", "LessThanEquals", "GreaterThan", "GreaterThanEquals")
 COMPARISONS = (

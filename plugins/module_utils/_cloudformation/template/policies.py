@@ -16,6 +16,7 @@ from .policy_text import Deployment
 from .syntax import as_text, walk
 
 Tree: TypeAlias = "dict[str, Any] | None"
+Managed: TypeAlias = Callable[[str], "Document | None"]
 
 _DEPLOYS_A_TEMPLATE = (
     NESTED_STACK,
@@ -31,7 +32,7 @@ def policy_changes(
     before_parameters: Mapping[str, str],
     after_tree: Tree,
     after_parameters: Mapping[str, str],
-    managed: Callable[[str], Document | None],
+    managed: Managed,
     judged_apart: Collection[str] = (),
 ) -> list[PolicyChange]:
     """Return the subjects whose policies may differ.
@@ -99,7 +100,7 @@ def _other_templates(before: Deployment, after: Deployment, judged_apart: Collec
             yield f"{name} deploys another template, whose policies are not read"
 
 
-def _policies(holding: Holding, managed: Callable[[str], Document | None]) -> Policies:
+def _policies(holding: Holding, managed: Managed) -> Policies:
     unread = sorted(holding.doubts)
 
     def stored(arn: str) -> Document:
