@@ -99,11 +99,11 @@ def measure_fleets(bench):
     (bench.home / "main.tf.json").write_text(json.dumps(workloads.terraform(500, bench.sandbox.url)))
     bench.once(["terraform", "init", f"-plugin-dir={ROOT / '.build/terraform/plugins'}"])
     apply = ["terraform", "apply", "-auto-approve"]
-    bench.measure("Creating 500 roles, `terraform apply`", apply, 1, start_afresh, writes=True)
+    bench.measure("Creating 500 roles, `terraform apply`", apply, REPEATS, start_afresh, writes=True)
     bench.measure("500 roles, `terraform plan`", ["terraform", "plan", "-detailed-exitcode"])
 
     fleet = bench.playbook([{"steady.aws.iam_roles": {"roles": workloads.roles(500)}}])
-    bench.measure("Creating 500 roles, `iam_roles`", fleet, 1, start_afresh, writes=True)
+    bench.measure("Creating 500 roles, `iam_roles`", fleet, REPEATS, start_afresh, writes=True)
     bench.measure("500 roles, `iam_roles`", fleet)
     account = bench.playbook([{"steady.aws.iam_roles": workloads.account(500, 200)}])
     bench.once(account, writes=True)

@@ -202,6 +202,8 @@ class ControllerAction(ActionBase):
             if isinstance(checked.errors[0], UnsupportedError):
                 message = f"Unsupported parameters for ({self._task.action}) module: {message}"
             raise TaskError(mask(message, checked._no_log_values))
+        # This worker ends with the task, and thousands of resources make few cycles.
+        gc.set_threshold(100_000)
         hidden = self._task.no_log
         result, notes = self.entry.run(
             checked.validated_parameters, briefing, (lambda line: None) if hidden else display.display

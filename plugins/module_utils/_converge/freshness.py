@@ -5,6 +5,7 @@ Any other value is fresh, so a change by somebody else, or a form that AWS chose
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -58,8 +59,14 @@ class Replaced:
 
 
 def digest(value: Any) -> str:
-    text = json.dumps(normalize(value) if is_policy(value) else value, sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return _digest(json.dumps(value, sort_keys=True), is_policy(value))
+
+
+@functools.lru_cache(maxsize=1024)
+def _digest(text: str, of_policy: bool) -> str:
+    """Many roles share most of their values."""
+    canonical = json.dumps(normalize(json.loads(text)), sort_keys=True) if of_policy else text
+    return hashlib.sha256(canonical.encode()).hexdigest()[:16]
 
 
 def by_resource(notes: Iterable[Mapping[str, Any]]) -> dict[str, list[Mapping[str, Any]]]:
