@@ -1,11 +1,11 @@
 ---
 namespace: steady
 name: aws
-version: 1.0.0
+version: 2.0.0
 readme: README.md
 authors:
   - steady.aws maintainers
-description: AWS IAM roles, CloudFormation stacks and their policies, converged with no needless write.
+description: AWS IAM roles, CloudFormation stacks and their policies, reviewed for access and converged with no needless write.
 license:
   - GPL-3.0-or-later
 tags: [aws, cloud, cloudformation, iam, security]
