@@ -43,8 +43,8 @@ def note_records(
         record: Result = {"title": run.resource.title, "change": "none", "access": list(access)}
         if run.plans:
             first, secrets = run.plans[0], run.secrets()
-            unfinished = mode.check or run.error or run.held_back
-            record.update(reviewable(first, secrets), change=_change(first) if run.changed or unfinished else "none")
+            change = _change(first) if run.changed or run.unfinished else "none"
+            record.update(reviewable(first, secrets), change=change)
             doubts = [*first.plan.doubts, *([first.plan.blocker.message] if first.plan.blocker else ())]
             record.update(mask({"losses": list(first.plan.losses), "doubts": doubts}, secrets))
             if not mode.check:

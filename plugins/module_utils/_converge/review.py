@@ -32,11 +32,10 @@ def review(runs: Sequence[Run[Any]], results: Sequence[Result], mode: Mode) -> R
 def _shown(run: Run[Any]) -> list[Planned[Any]]:
     """Return the plans that changed something, or that would have."""
     applied = [step.planned for step in run.executor.steps if step.applied or step.in_doubt]
-    unfinished = run.mode.check or run.error or run.held_back
     return [
         planned
         for planned in run.plans
-        if any(planned is other for other in applied) or (unfinished and planned is run.planned and planned.calls)
+        if any(planned is other for other in applied) or (run.unfinished and planned is run.planned and planned.calls)
     ]
 
 

@@ -55,6 +55,10 @@ class Run(Generic[State]):
         predicted = self.mode.check and not self.error and not self.held_back
         return any(predicted or step.applied or step.in_doubt for step in self.executor.steps if step.planned)
 
+    @property
+    def unfinished(self) -> bool:
+        return bool(self.mode.check or self.error or self.held_back)
+
     def secrets(self) -> list[str]:
         return [*self.mode.secrets, *self.resource.secrets(self.executor.state)]
 

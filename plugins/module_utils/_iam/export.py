@@ -18,7 +18,7 @@ from .._policy.statements import principals, unique_ids
 from .inventory import belongs_to_aws, fresh_listing, in_force, is_named, provider_arns
 from .provider import Provider, provider_view, read_provider
 from .role.read import Role, whole_role_from
-from .rules import NO_SUCH_ENTITY, is_aws_managed
+from .rules import NO_SUCH_ENTITY, as_path, is_aws_managed
 from .vars_file import as_vars_file
 
 _DEFAULTS = {"path": "/", "max_session_duration": 3600}
@@ -29,7 +29,7 @@ _FIELD_ORDER = (
 
 
 def export_account(options: Options, aws: Aws, mode: Mode) -> Result:
-    prefix = f"/{(options['path_prefix'] or '').strip('/')}/".replace("//", "/")
+    prefix = as_path(options["path_prefix"])
     patterns = options["names"]
     if patterns is not None and not (patterns and all(patterns)):
         raise TaskError("names is empty, or holds an empty pattern. Leave it out to export everything.")

@@ -40,6 +40,11 @@ def require_deletable_at(title: str, current: str, wanted: str | None) -> None:
         )
 
 
+def as_path(prefix: str | None) -> str:
+    """IAM's paths begin and end with a slash, which users leave out."""
+    return f"/{(prefix or '').strip('/')}/".replace("//", "/")
+
+
 def is_aws_managed(arn: str) -> bool:
     return ":iam::aws:policy/" in arn
 

@@ -58,15 +58,15 @@ def expected_arn(aws: Aws, spec: PolicySpec) -> str:
 
 def locate(aws: Aws, spec: PolicySpec) -> Reply | None:
     """Try the expected ARN first. Names are unique across paths, so only a miss needs the account's own list."""
-    reply = aws.find("iam:GetPolicy", NO_SUCH_ENTITY, PolicyArn=expected_arn(aws, spec))
+    summary = _summary_at(aws, expected_arn(aws, spec))
+    if summary:
+        return summary
     # A create that should not be is refused by IAM. A delete that is skipped would go unnoticed.
     with aws.unless_denied() if spec.present or spec.path else nullcontext():
-        for policy in (
-            () if reply else aws.items("iam:ListPolicies", "Policies", Scope="Local", PaginationConfig=LARGEST_PAGE)
-        ):
+        for policy in aws.items("iam:ListPolicies", "Policies", Scope="Local", PaginationConfig=LARGEST_PAGE):
             if policy["PolicyName"].lower() == spec.name.lower():
-                reply = aws.find("iam:GetPolicy", NO_SUCH_ENTITY, PolicyArn=policy["Arn"])
-    return reply["Policy"] if reply else None
+                summary = _summary_at(aws, policy["Arn"])
+    return summary
 
 
 def versions_in(detail: Reply) -> dict[str, Document]:
@@ -77,7 +77,11 @@ def _summary_from(aws: Aws, detail: Reply, spec: PolicySpec) -> Reply | None:
     """The account's listing lacks a policy's tags and description."""
     if spec.tags.wanted is None and spec.description is None:
         return {key: value for key, value in detail.items() if key != "PolicyVersionList"}
-    reply = aws.find("iam:GetPolicy", NO_SUCH_ENTITY, PolicyArn=detail["Arn"])
+    return _summary_at(aws, detail["Arn"])
+
+
+def _summary_at(aws: Aws, arn: str) -> Reply | None:
+    reply = aws.find("iam:GetPolicy", NO_SUCH_ENTITY, PolicyArn=arn)
     return reply["Policy"] if reply else None
 
 

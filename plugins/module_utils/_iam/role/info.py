@@ -12,7 +12,7 @@ from ..._converge.patience import while_lagging
 from ..._converge.plan import Key
 from ..._converge.resource import Mode, Result
 from ..._inputs import Options
-from ..rules import NOT_VISIBLE_YET, require_name
+from ..rules import NOT_VISIBLE_YET, as_path, require_name
 from .read import Role, profile_names, read_inline_policies, read_profiles_of, read_role
 from .view import role_view
 
@@ -20,7 +20,7 @@ Found: TypeAlias = "tuple[Role | None, list[Reply]]"
 
 
 def describe_roles(options: Options, aws: Aws, mode: Mode) -> Result:
-    prefix = f"/{(options['path_prefix'] or '').strip('/')}/".replace("//", "/")
+    prefix = as_path(options["path_prefix"])
     if options["name"] is not None:
         require_name("name", options["name"], 64)
         names = [options["name"]]
