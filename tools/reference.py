@@ -6,6 +6,7 @@ import re
 import subprocess
 
 from ansible_collections.steady.aws.plugins.module_utils._aws.transient import is_read
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.kind import DRIFT_ACTIONS
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.resource import Resource
 from ansible_collections.steady.aws.plugins.module_utils._task.options import CONNECTION, RULES
 from antsibull_docs_parser import dom
@@ -63,7 +64,7 @@ def _read_only_policy():
         classes += known.__subclasses__()
     kinds = [known.kind for known in classes if hasattr(known, "kind")]
     actions = {action for kind in kinds for listed in kind.maintenance_actions.values() for action in listed}
-    allowed = sorted({*filter(is_read, actions), *LISTINGS})
+    allowed = sorted({*filter(is_read, actions), *LISTINGS, *DRIFT_ACTIONS})
     return {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": allowed, "Resource": "*"}]}
 
 

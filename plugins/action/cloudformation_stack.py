@@ -7,6 +7,7 @@ from typing import IO, Any
 from ansible import constants
 from ansible.errors import AnsibleError, AnsibleFileNotFound
 
+from ..module_utils._cloudformation.kind import EXPORT, IMPORTS
 from ..module_utils._cloudformation.packaging.archives import Exclusions
 from ..module_utils._cloudformation.packaging.project import Project
 from ..module_utils._engine.context import TaskOutput
@@ -20,6 +21,7 @@ from ..plugin_utils.controller import ControllerAction
 
 
 class ActionModule(ControllerAction, entry=ENTRY, services=("cloudformation",)):
+    discovers = (*ControllerAction.discovers, EXPORT, IMPORTS)
     _project: Project | None
     _needed: Collection[str]
     _approved_plan: str | None
@@ -42,8 +44,9 @@ class ActionModule(ControllerAction, entry=ENTRY, services=("cloudformation",)):
         if "template" not in arguments or clashing or arguments.get("state") == "absent":
             return arguments, {}
         name = str(arguments.pop("template"))
+        parameters = self._validated("template_parameters", arguments)
         project = self._project = self._project or Project(
-            self._find(name), self.scratch, self._open, self._exclusions(arguments)
+            self._find(name), self.scratch, self._open, self._exclusions(arguments), parameters
         )
         if project.first_path and not arguments.get("template_bucket"):
             raise TaskError(
@@ -56,13 +59,17 @@ class ActionModule(ControllerAction, entry=ENTRY, services=("cloudformation",)):
         files = project.files(project.keys if self._task.async_val else self._needed)
         return {**arguments, "template_body": project.text}, files
 
+    def _validated(self, name: str, arguments: dict[str, Any]) -> Any:
+        """Return one option as the module will get it."""
+        given = {name: arguments[name]} if name in arguments else {}
+        return validated(name, {name: self.entry.options[name]}, given)[name]
+
     def _exclusions(self, arguments: dict[str, Any]) -> Exclusions:
-        option = {"package_exclude": self.entry.options["package_exclude"]}
-        patterns = validated("package_exclude", option, {"package_exclude": arguments.get("package_exclude", [])})
-        if negated := [pattern for pattern in patterns["package_exclude"] if not pattern or pattern.startswith("!")]:
+        patterns = self._validated("package_exclude", arguments)
+        if negated := [pattern for pattern in patterns if not pattern or pattern.startswith("!")]:
             raise TaskError(f"package_exclude has {negated[0]!r}. A pattern cannot be empty, or start with !.")
         own = [*run_memory.Report.files, run_memory.DIRECTORY.parent, self._approved_plan, constants.DEFAULT_LOG_PATH]  # type: ignore[attr-defined]
-        return Exclusions(patterns["package_exclude"], [Path(path) for path in own if path])
+        return Exclusions(patterns, [Path(path) for path in own if path])
 
     def _find(self, name: str) -> Path:
         try:

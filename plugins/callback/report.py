@@ -31,6 +31,7 @@ options:
   fail_on_change:
     description:
       - Whether a run in which this collection changes anything, or would, ends with exit status 10.
+        Drift that C(detect_drift) finds counts too.
       - If a check can only not rule a change out, the status is 11.
     type: bool
     default: false
@@ -188,9 +189,11 @@ class CallbackModule(CallbackBase):
 def _exit_status(report: document.Record, fail_on_change: bool) -> int:
     if report["undone"] or (fail_on_change and report["failed"]):
         return _FAILED
-    if fail_on_change and report["changed"]:
-        return _UNDETERMINED if report["undetermined"] else _CHANGED
-    return 0
+    if not fail_on_change:
+        return 0
+    if report["drifted"] or (report["changed"] and not report["undetermined"]):
+        return _CHANGED
+    return _UNDETERMINED if report["changed"] or report["drift_undetermined"] else 0
 
 
 def _selection() -> list[str]:

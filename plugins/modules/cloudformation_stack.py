@@ -164,13 +164,25 @@ options:
     type: list
     elements: str
   preview:
-    description: Whether to return RV(resource_changes), in check mode too. For an update this takes a change set.
+    description:
+      - Whether to return RV(resource_changes) even without C(--diff), a guard or the report, in check mode too.
+      - An update's changes then come from a change set. If the caller may not make one, they come from reading.
     type: bool
     default: false
   fail_on_replacement:
-    description: Whether to fail, before the update, if it would or might replace or remove a resource.
+    description:
+      - Whether to fail, before the update, if it would or might replace or remove a resource.
+      - It asks through a change set. If the caller may not make one, the templates and the types' schemas decide.
     type: bool
     default: false
+  detect_drift:
+    description:
+      - Whether to run CloudFormation's drift detection on the stack and its nested stacks, after any update.
+      - It runs in check mode too, and can take minutes. The caller must be allowed to read the stack's resources.
+      - Drift is returned as RV(drift). It is not repaired, and does not make the task changed.
+    type: bool
+    default: false
+    version_added: 3.0.0
   create_changeset:
     description:
       - Whether to leave a change set for review instead of deploying. This holds for a new stack too.
@@ -291,8 +303,8 @@ undetermined:
   type: list
   elements: str
 resource_changes:
-  description: What the deployment does to each resource, or null when that could not be found out.
-  returned: with O(preview) or O(fail_on_replacement)
+  description: What the deployment or the delete does to each resource, or null when that could not be found out.
+  returned: with --diff, a guard, the report, an approved plan, O(preview) or O(fail_on_replacement)
   type: list
   elements: dict
   contains:
@@ -309,7 +321,7 @@ resource_changes:
       description: Its type.
       type: str
     replacement:
-      description: Whether it will or may be replaced.
+      description: Whether it will or may be replaced. This is true too where that was not checked.
       type: bool
     properties:
       description: The properties concerned.
@@ -318,6 +330,42 @@ resource_changes:
     certain:
       description: False when this depends on values that are known only during the update.
       type: bool
+    unchecked:
+      description: Why replacement was not checked, or null.
+      type: str
+    disposal:
+      description:
+        - What becomes of a removed or replaced resource, which is V(destroyed), V(snapshotted) or V(retained).
+        - Null for any other.
+      type: str
+    holds_data:
+      description: Whether resources of its type hold data, as tables and buckets do.
+      type: bool
+drift:
+  description: The resources that are not as their stack left them.
+  returned: with O(detect_drift) and O(state=present)
+  type: list
+  elements: dict
+  version_added: 3.0.0
+  contains:
+    logical_resource_id:
+      description: Its name in the template, as C(Child/Queue) inside a nested stack.
+      type: str
+    physical_resource_id:
+      description: Its id in AWS, or V(withheld-no-echo) if a secret names it.
+      type: str
+    resource_type:
+      description: Its type.
+      type: str
+    status:
+      description: V(modified) or V(deleted).
+      type: str
+    differences:
+      description:
+        - The properties that differ, each with C(path), C(expected) and C(actual).
+        - Both values are V(withheld-no-echo) where the property may hold a secret.
+      type: list
+      elements: dict
 change_set_id:
   description: The change set's ARN, or null when there is nothing to change.
   returned: with O(create_changeset)
@@ -404,6 +452,7 @@ ENTRY = Entry(
         "retain_resources": {"type": "list", "elements": "str"},
         "preview": {"type": "bool", "default": False},
         "fail_on_replacement": {"type": "bool", "default": False},
+        "detect_drift": {"type": "bool", "default": False},
         "create_changeset": {"type": "bool", "default": False},
         "execute_changeset": {"type": "bool", "default": False},
         "changeset_name": {"type": "str"},

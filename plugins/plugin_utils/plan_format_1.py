@@ -68,6 +68,7 @@ def _without_basis(stored: Mapping[str, Any]) -> PlanRecord:
             "between": list(map(view, stored["between"])),
             "calls": list(map(call, stored["calls"])),
             "basis": Basis(is_complete=False).to_json(),
+            "resource_changes": None,
             "scope": {},
             "live": False,
         }

@@ -40,6 +40,8 @@ def begin(task: Mapping[str, Any]) -> None:
         "msg": "",
         "job": None,
         "outcomes": [],
+        "drifted": False,
+        "has_drift_gaps": False,
     }
     _append(_TASKS, [unfinished] if Report.enabled else [])
 
@@ -49,10 +51,16 @@ def keep(output: TaskOutput, task: Mapping[str, Any]) -> None:
     if "journal" in output:
         JOURNAL.merge(output["journal"], time.time())
     if Report.enabled:
-        outcomes = sorted({record["outcome"] for record in output.get("records", ())})
+        records = output.get("records", ())
+        # These count for the exit status, also in a task with no_log.
+        findings = {
+            "outcomes": sorted({record["outcome"] for record in records}),
+            "drifted": any(record.get("drift") for record in records),
+            "has_drift_gaps": any(record.get("drift_gaps") for record in records),
+        }
         if not task["hidden"]:
             _keep_details(task["attempt"], output)
-        _append(_TASKS, [{**task, "finished": True, "outcomes": outcomes}])
+        _append(_TASKS, [{**task, "finished": True, **findings}])
 
 
 def keep_result_of_job(result: Mapping[str, Any], output: TaskOutput) -> None:

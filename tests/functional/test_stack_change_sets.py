@@ -48,9 +48,11 @@ def test_a_replacement_or_removal_stops_the_update_and_is_named(sandbox, stack):
 def test_the_guard_holds_when_it_cannot_ask(sandbox, stack):
     stack(template_body=BEFORE)
     sandbox.allowed = [*READS, "cloudformation:UpdateStack"]
-    assert stack(template_body=REPLACED, fail_on_replacement=True, check=True)["changed"]
-    stack(template_body=REPLACED, fail_on_replacement=True, fails=True)
-    assert "cloudformation:UpdateStack" not in sandbox.writes
+    for check in (True, False):
+        refused = stack(template_body=REPLACED, fail_on_replacement=True, check=check, fails=True)
+        assert "would replace Queue" in refused["msg"]
+        assert "cloudformation:UpdateStack" not in sandbox.writes
+    assert stack(template_body=MODIFIED, fail_on_replacement=True)["changed"]
 
 
 def test_a_change_set_is_left_for_review_and_executed_by_name(sandbox, stack, change_sets):
@@ -80,7 +82,7 @@ def test_executing_shows_its_diff_and_predicts_its_outputs(stack):
     )
     preview = stack(**EXECUTE, check=True, diff=True)
     assert preview["stack_outputs"] == {"Url": "known-after-apply"}
-    hunks = {hunk["after_header"]: hunk["after"] for hunk in preview["diff"]}
+    hunks = {hunk["after_header"]: hunk["after"] for hunk in preview["diff"][1:]}
     assert hunks["stack app"] == {"tag a": "b", "rollback_monitoring_time": 5}
     assert hunks["stack app, resource New"] == queue()
     assert "together" in stack(**EXECUTE, tags={"a": "c"}, fails=True)["msg"]
@@ -168,8 +170,8 @@ def test_the_diff_of_a_preview_says_what_happens_to_each_resource(stack):
     assert sorted(said["prepared"].strip().splitlines()) == [
         "stack app: Kept (AWS::SQS::Queue) is changed: DelaySeconds",
         "stack app: New (AWS::SQS::Queue) is added",
-        "stack app: Queue (AWS::SQS::Queue) is replaced: QueueName",
-        "stack app: Spare (AWS::SQS::Queue) is removed",
+        "stack app: Queue (AWS::SQS::Queue) is replaced, and the old one destroyed: QueueName",
+        "stack app: Spare (AWS::SQS::Queue) is removed and destroyed",
     ]
     assert {hunk["after_header"] for hunk in hunks} == {
         f"stack app, resource {n}" for n in ("Queue", "Spare", "Kept", "New")

@@ -310,8 +310,8 @@ def test_a_newer_value_behind_an_ssm_reference_is_deployed(sandbox, aws, stack, 
     stack(template_body=REFERRING)
     assert stack(**options)["plan"] == sandbox.writes == []
     aws("ssm").put_parameter(Name="/size", Value="2", Type="String", Overwrite=True)
-    assert "may replace Queue" in stack(**options, fail_on_replacement=True, fails=True)["msg"]
-    result = stack(**options)
+    result = stack(**options, fail_on_replacement=True)
+    assert [change["properties"] for change in result["resource_changes"]] == [["DelaySeconds"]]
     assert result["plan"][0]["reason"] == "changed: the SSM parameter /size"
     assert delay_of(aws, result) == "2"
     assert not stack(**options)["changed"]

@@ -130,6 +130,7 @@ def test_protection_comes_back_when_the_delete_is_refused(sandbox, aws, stack, o
     if obstacle == "a denial":
         sandbox.on("cloudformation:DeleteStack", faults.deny)
     else:
+        sandbox.on("cloudformation:ListImports", faults.deny)
         stack(stack_name="user", template_body=template(outputs={"Net": {"Value": {"Fn::ImportValue": "net-id"}}}))
     result = stack(state="absent", termination_protection=False, fails=True)
     assert result["plan"][-1]["reason"] == "turn termination protection on"
@@ -236,7 +237,8 @@ EXPORT = {"Id": {"Value": "one", "Export": {"Name": "net-id"}}}
         ({"state": "absent"}, "deleted"),
     ],
 )
-def test_an_export_in_use_is_named(stack, options, cause):
+def test_an_export_in_use_is_named_by_cloudformation_if_it_could_not_be_read(sandbox, stack, options, cause):
+    sandbox.on("cloudformation:ListImports", faults.deny)
     stack(stack_name="net", template_body=template(outputs=EXPORT))
     stack(template_body=template(outputs={"Net": {"Value": {"Fn::ImportValue": "net-id"}}}))
     message = stack(stack_name="net", **options, fails=True)["msg"]

@@ -50,7 +50,7 @@ def test_a_change_two_deep_is_found_shown_and_deployed(upload, stack, tree):
     upload("leaf", template(DELAY, URL, Queue=queue(QueueName="new")))
     preview = stack(template_body=tree, check=True, diff=True)
     assert preview["plan"][0]["reason"] == "changed: the template (in A/Leaf)"
-    assert [hunk["after_header"] for hunk in preview["diff"]] == ["stack app, resource A/Leaf/Queue"]
+    assert [hunk["after_header"] for hunk in preview["diff"][1:]] == ["stack app, resource A/Leaf/Queue"]
     assert preview["stack_outputs"] == {"Url": "known-after-apply", "Fixed": "5"}
     assert "would replace A/Leaf/Queue" in stack(template_body=tree, fail_on_replacement=True, fails=True)["msg"]
     assert stack(template_body=tree)["stack_outputs"]["Url"].endswith("/new")

@@ -94,7 +94,9 @@ def test_the_reported_policies_are_enough_and_hold_no_hash_of_a_template(sandbox
         approved = review(files, fail_on_replacement=True)
         reported = json.dumps(notes)
         grants = notes["permissions"][0]["policies"]
-        assert "*" not in [grant[0] for grant in grants]
+        assert {action for grant in grants if grant[0] == "*" for action in grant[-1]} <= {
+            "cloudformation:DescribeType"
+        }
         sandbox.policy = policy(*({"Effect": "Allow", "Action": grant[-1], "Resource": grant[0]} for grant in grants))
         assert deploy(files, approved, fail_on_replacement=True)["changed"]
         sandbox.policy = None
@@ -146,3 +148,26 @@ def test_code_in_a_bucket_of_another_region_is_refused_before_any_write(sandbox,
     never = {"Conditions": {"Never": {"Fn::Equals": ["a", "b"]}}}
     unused = {**template(Queue=queue(), Function=function(Condition="Never")), **never}
     assert operations(planned(deploy({"leaf": unused}, template_bucket="far")))[-1] == "CreateStack"
+
+
+def test_a_build_method_is_not_run_and_says_so(deploy):
+    def warnings(**metadata):
+        files = {"root": template(Job=function(Metadata={"BuildMethod": "esbuild", **metadata})), "code.py": "pass"}
+        return deploy(files, check=True)["warnings"]
+
+    [warning] = warnings()
+    assert warning.startswith("Job of stack app has the BuildMethod esbuild, which is not run.")
+    assert warnings(SkipBuild=True) == []
+
+
+def test_a_loop_with_paths_deploys_and_converges(deploy):
+    job = naming("Lambda::Function", Code="${Job}.py", Runtime="python3.13", Handler="code.run", Role="arn")
+    root = {
+        "Transform": "AWS::LanguageExtensions",
+        "Resources": {"Fn::ForEach::Jobs": ["Job", ["a", "b"], {"Job${Job}": job}]},
+    }
+    files = {"root": root, "a.py": "one", "b.py": "two"}
+    assert {item["logical_resource_id"] for item in deploy(files)["stack_resources"]} == {"Joba", "Jobb"}
+    assert not deploy(files)["changed"]
+    result = deploy({**files, "b.py": "three"}, diff=True)
+    assert [change["logical_resource_id"] for change in result["resource_changes"]] == ["Jobb"]

@@ -166,7 +166,7 @@ def test_the_reported_policies_are_enough_for_a_tree_with_a_transform_and_a_buck
 
 def test_a_delete_shows_what_goes_and_is_refused_once_the_stack_holds_more(stack, approve):
     stack(template_body=template())
-    assert stack(state="absent", check=True, diff=True)["diff"][1]["before_header"] == "stack app, resource Queue"
+    assert stack(state="absent", check=True, diff=True)["diff"][-1]["before_header"] == "stack app, resource Queue"
     approved = approve({"state": "absent"})
     stack(template_body=template(Queue=queue(), Orders=queue()))
     assert "resource Orders is new" in stack(state="absent", **approved, fails=True)["msg"]
@@ -244,11 +244,11 @@ def test_what_reading_shows_to_be_lost_is_in_the_report(upload, stack, approve):
     stack(template_body=body("old", Gone=queue(), Other=queue()))
     [record] = approve({"template_body": body("new", Other={"Type": "AWS::SNS::Topic"})})["briefing"]["approved"]
     assert record["change"] == "replace"
-    assert record["losses"] == [
+    assert set(record["losses"]) == {
         f"{fate} {prefix}{name} (AWS::SQS::Queue)"
         for prefix in ("", "Child/")
         for fate, name in (("would remove", "Gone"), ("may replace", "Other"))
-    ]
+    }
 
 
 @pytest.mark.usefixtures("recent_botocore")

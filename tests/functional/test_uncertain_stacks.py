@@ -36,6 +36,17 @@ def inline(document, name="own", holder="web"):
     return stack_policy(document, "Policy", PolicyName=name, Roles=[holder])
 
 
+@pytest.fixture(autouse=True)
+def without_the_schema_of_queues(sandbox):
+    """Any change to the naming stack's queue then makes its output unknown."""
+
+    def hide_queues(request, proceed):
+        is_queue = request.params["TypeName"] == "AWS::SQS::Queue"
+        return request.error("TypeNotFoundException", "hidden", 404) if is_queue else proceed()
+
+    sandbox.on("cloudformation:DescribeType", hide_queues)
+
+
 @pytest.fixture
 def applies(tasks, reviewed):
     def applies(*listed):

@@ -14,6 +14,8 @@ from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.policy_holders import MODELLED_TYPES
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.policy_types import POLICY_TYPES
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.resource_types import is_custom
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.changes.disposal import DATA_TYPES
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.changes.schema import TypeSchema
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.naming import names_resource
 
 # Some definitions, such as QuickSight's, are reached by millions of paths.
@@ -124,3 +126,15 @@ def test_every_property_of_a_primary_identifier_is_known_to_name_its_resource():
     }
     assert len(identifying) > 500
     assert [pair for pair in sorted(identifying) if not names_resource(*pair)] == []
+
+
+def test_the_types_that_hold_data_exist(registry):
+    assert {name for name in DATA_TYPES if not name.startswith("AWS::Serverless::")} <= registry.keys()
+
+
+def test_every_schema_can_be_read():
+    schemas = [
+        TypeSchema.parse(path.read_text()) for path in (files("cfnlint") / "data/schemas/resources").glob("*.json")
+    ]
+    assert len(schemas) > 2000
+    assert not any(path.startswith("/") for schema in schemas for path in schema.create_only)

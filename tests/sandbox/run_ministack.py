@@ -14,6 +14,7 @@ CORRECTIONS = (
     "stack_settings",
     "stack_roles",
     "stack_requests",
+    "stack_types",
 )
 
 if __name__ == "__main__":

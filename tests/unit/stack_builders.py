@@ -3,9 +3,12 @@
 from dataclasses import replace
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.changes.schema import TypeSchema
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.changes.update import no_schemas
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.plan.planner import plan_stack
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.change_sets import ChangeSet
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.compare import Comparison, compare_stack
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.consequences import deployment_changes
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.deployed import Deployed
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.parameters import resolve_parameters
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.stack import Stack
@@ -14,6 +17,7 @@ from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.wa
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.spec import parse_stack
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.model import Template
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.resolve import resolve
+from ansible_collections.steady.aws.plugins.module_utils._engine.model.mode import Mode
 
 from tests.support import entry_of
 
@@ -49,14 +53,24 @@ RENAME = {"template_parameters": {"Name": "b"}}
 SECRET = {"template_parameters": {"Key": "correct-horse"}}
 REVIEW = {"create_changeset": True, "changeset_name": "release"}
 EXECUTE = {"execute_changeset": True, "changeset_name": "release"}
+PLAIN = Mode(check=True)
+SCHEMAS = {
+    "Q": TypeSchema(create_only=["QueueName"], settable=["QueueName", "Size"]),
+    "A": TypeSchema(settable=["Target"]),
+    "T": TypeSchema(settable=["Size", "Key"]),
+}
 
 
-def situation(stack=LIVE, known=None, **options):
+def schema_of(resource_type):
+    return SCHEMAS.get(resource_type, TypeSchema(unread_reason="it is denied"))
+
+
+def situation(stack=LIVE, known=None, mode=PLAIN, **options):
     """Return the state that reading would give for a stack that was deployed from BODY, and the task's spec."""
     entry = entry_of("cloudformation_stack")
     template = {} if options.get("execute_changeset") else {"template_body": BODY}
     checked = ArgumentSpecValidator(entry.argument_spec).validate({"stack_name": "app", **template, **options})
-    spec, live = parse_stack(checked.validated_parameters), stack if stack and stack.live else None
+    spec, live = parse_stack(checked.validated_parameters, mode), stack if stack and stack.live else None
     state = StackState(stack, new=not live)
     if live:
         state = replace(state, deployed=Deployed(live, DEPLOYED, []))
@@ -65,7 +79,9 @@ def situation(stack=LIVE, known=None, **options):
         wanted = Wanted(resolve(spec.template, {p.name: p.stored for p in parameters if not p.secret}), parameters)
         comparison = compare_stack(state.deployed, wanted, live, spec) if live else Comparison()
         state = replace(state, wanted=wanted, comparison=comparison, source=Source({"TemplateBody": BODY}))
-    return replace(state, **known or {}), spec
+    state = replace(state, **known or {})
+    changes = deployment_changes(state, spec, schema_of if spec.analysed else no_schemas)
+    return replace(state, changes=changes), spec
 
 
 def plan(*args, **options):

@@ -13,13 +13,15 @@ from ansible_collections.steady.aws.plugins.module_utils._engine.model.mode impo
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.plan import (
     Blocker,
     Call,
-    Loss,
-    LossAction,
     Outgoing,
     Plan,
     Planned,
 )
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.record import ANYTHING, PlanRecord
+from ansible_collections.steady.aws.plugins.module_utils._engine.model.resource_change import (
+    Replacement,
+    ResourceChange,
+)
 from ansible_collections.steady.aws.plugins.module_utils._engine.review.approval import approve
 from ansible_collections.steady.aws.plugins.module_utils._engine.review.compatibility import is_compatible
 from ansible_collections.steady.aws.plugins.module_utils._engine.review.digests import digest_of
@@ -71,7 +73,7 @@ def writing(document):
 def test_a_plain_plan_passes():
     assert judge(
         AWS,
-        planned(losses=(Loss(LossAction.REMOVE, "A", certain=True),), policies=resting_on({}, {"a": allow("*")})),
+        planned(resource_changes=(ResourceChange("remove", "A", "Q"),), policies=resting_on({}, {"a": allow("*")})),
         Mode(),
     ) == (
         [],
@@ -88,10 +90,14 @@ def test_a_mistake_is_refused_and_a_doubt_is_only_said():
 
 def test_losses_are_refused_where_the_task_forbids_them():
     plan = planned(
-        losses=(Loss(LossAction.REPLACE, "A", certain=False), Loss(LossAction.REMOVE, "B", certain=True)),
+        resource_changes=(
+            ResourceChange("modify", "A", "Q", replacement=Replacement.POSSIBLE),
+            ResourceChange("remove", "B", "Q"),
+            ResourceChange("modify", "C", "Q"),
+        ),
         forbids_losses=True,
     )
-    assert "role web may replace A and would remove B, so it was not started" in judge(AWS, plan, Mode())[0][0]
+    assert "role web may replace A (Q) and would remove B (Q), so it was not started" in judge(AWS, plan, Mode())[0][0]
     assert judge(AWS, planned(forbids_losses=True), Mode()) == ([], [])
 
 
@@ -400,7 +406,7 @@ def test_a_secret_that_the_source_spells_out_is_masked_unless_it_is_part_of_a_gr
 
 def test_a_refusal_names_its_rule():
     plan = planned(
-        losses=(Loss(LossAction.REMOVE, "A", certain=True),), forbids_losses=True, policies=resting_on({}, NEW)
+        resource_changes=(ResourceChange("remove", "A", "Q"),), forbids_losses=True, policies=resting_on({}, NEW)
     )
     refusals = check_plan(AWS, plan, Mode(guards=(Guard(no_new_access=True),), approved=ApprovedPlan())).refusals
     assert {refusal.rule for refusal in refusals} == {Rule.LOSS, Rule.GUARD, Rule.APPROVAL}

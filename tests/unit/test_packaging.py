@@ -300,3 +300,114 @@ def test_a_bad_path_is_refused_by_name(home, write, project, template, message):
     (home / "latin.yml").write_bytes("Resources: {} # é".encode("cp1252"))
     with pytest.raises(TaskError, match=message):
         project(template)
+
+
+def packed_resources(pack, template):
+    return json.loads(pack(template).template.text)["Resources"]
+
+
+def test_a_graphql_api_has_its_schema_functions_and_resolvers_packaged(write, pack):
+    for name in ("schema.graphql", "get.js", "query.js"):
+        write(name, name)
+    code = {"Functions": {"get": {"CodeUri": "get.js"}}, "Resolvers": {"Query": {"post": {"CodeUri": "query.js"}}}}
+    packed = pack(resource("Serverless::GraphQLApi", SchemaUri="schema.graphql", **code))
+    assert {artifact.name for artifact in packed.artifacts} == {"schema.graphql", "get.js", "query.js"}
+    assert packed.template.text.count('"s3://bucket/') == 3
+
+
+def test_both_arms_of_a_condition_are_packaged(write, pack):
+    write("a/code.py", "a")
+    write("job.py")
+    template = resource("Lambda::Function", Code={"Fn::If": ["C", "a", {"Fn::If": ["D", {"ZipFile": "x"}, "a"]}]})
+    _condition, first, second = properties(pack(template).template)["Code"]["Fn::If"]
+    assert first["S3Bucket"] == "bucket"
+    assert second["Fn::If"][1:] == [{"ZipFile": "x"}, first]
+
+    job = resource("Glue::Job", Command={"Fn::If": ["C", {"ScriptLocation": "job.py"}, {"Ref": "AWS::NoValue"}]})
+    assert properties(pack(job).template)["Command"]["Fn::If"][1]["ScriptLocation"].startswith("s3://bucket/")
+
+
+def looping(path, collection="[one, two]"):
+    return f"""
+        Parameters: {{Jobs: {{Type: CommaDelimitedList, Default: "one,two"}}, Other: {{Type: CommaDelimitedList}}}}
+        Mappings: {{Lists: {{Jobs: {{All: [one, two]}}}}}}
+        Resources:
+          Fn::ForEach::Jobs:
+            - Job
+            - {collection}
+            - F${{Job}}:
+                Type: AWS::Serverless::Function
+                Properties:
+                  CodeUri: {path}
+    """
+
+
+@pytest.mark.parametrize("path", ["jobs/${Job}", "jobs/&{Job}", "!Sub jobs/${Job}", "!Join [/, [jobs, !Ref Job]]"])
+@pytest.mark.parametrize("collection", ["[one, two]", "!Ref Jobs", "!FindInMap [Lists, Jobs, All]"])
+def test_a_loop_with_its_variable_in_a_path_becomes_one_loop_for_each_item(write, pack, path, collection):
+    write("jobs/one/code.py", "1")
+    write("jobs/two/code.py", "2")
+    packed = pack(looping(path, collection))
+    keys = {artifact.name: artifact.key for artifact in packed.artifacts}
+    loops = json.loads(packed.template.text)["Resources"].values()
+    assert [(items, body["F${Job}"]["Properties"]["CodeUri"]) for _variable, items, body in loops] == [
+        ([job], f"s3://bucket/{keys[f'jobs/{job}']}") for job in ("one", "two")
+    ]
+
+
+def test_nested_loops_keep_distinct_names(write, pack):
+    for name in ("ax", "ay", "bx", "by"):
+        write(f"{name}/code.py", name)
+    inner = {"Fn::ForEach::In": ["B", ["x", "y"], {"F${A}${B}": function("${A}${B}")["Resources"]["It"]}]}
+    packed = pack({"Resources": {"Fn::ForEach::Out": ["A", ["a", "b"], inner]}})
+    outer = json.loads(packed.template.text)["Resources"]
+    assert len({*outer, *(name for loop in outer.values() for name in loop[2])}) == 6
+    assert {artifact.name for artifact in packed.artifacts} == {"ax", "ay", "bx", "by"}
+
+
+def test_a_loop_follows_the_tasks_parameter_and_is_refused_without_one(tmp_path, write):
+    write("jobs/three/code.py")
+    root = write("root.yml", looping("jobs/${Job}", "!Ref Other"))
+    assert len(Project(root, tmp_path, parameters={"Other": ["three"]}).keys) == 1
+    for parameters in ({}, {"Other": {"use_previous_value": True}}, {"Other": "known-after-apply"}):
+        with pytest.raises(TaskError, match="has a variable whose values are not known"):
+            Project(root, tmp_path, parameters=parameters)
+
+
+ANCHORED = """
+    Resources:
+      First: &function
+        Type: AWS::Lambda::Function
+        Properties: &properties {Code: CODE, Timeout: 3, MemorySize: 128}
+      Same: *function
+      Other:
+        <<: *function
+        Properties: {Timeout: 9, <<: [{MemorySize: 512}, *properties], "<<": quoted}
+"""
+
+
+def test_anchors_are_unrolled_only_where_the_template_is_rewritten(write, project, pack):
+    write("src/code.py")
+    resources = packed_resources(pack, ANCHORED.replace("CODE", "src"))
+    assert resources["Same"] == resources["First"]
+    code = resources["First"]["Properties"]["Code"]
+    assert resources["Other"]["Properties"] == {"Code": code, "Timeout": 9, "MemorySize": 512, "<<": "quoted"}
+
+    without_paths = ANCHORED.replace("CODE", "{ZipFile: x}")
+    with pytest.raises(TaskError, match="CloudFormation takes no YAML aliases"):
+        Template(project(without_paths).text)
+    write("child.yml", without_paths)
+    assert len(json.loads(pack(parent("child.yml")).artifacts[0].template.text)["Resources"]) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Resources: &self {A: *self}", "an alias of no anchor"),
+        ("Resources: {<<: text}", "merges in what is no mapping"),
+        ("a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), "more than 1 MB"),
+    ],
+)
+def test_aliases_that_cannot_be_unrolled_are_refused(project, text, cause):
+    with pytest.raises(TaskError, match=cause):
+        project(text)

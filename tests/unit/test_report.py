@@ -37,7 +37,15 @@ def record(name, gained="s3:GetObject", resource="*", change="update", changes=N
 
 
 def report(*records):
-    flags = {"changed": True, "failed": False, "job": None, "check_mode": True, "preview": False}
+    flags = {
+        "changed": True,
+        "failed": False,
+        "job": None,
+        "drifted": False,
+        "has_drift_gaps": False,
+        "check_mode": True,
+        "preview": False,
+    }
     task = {"task": "t", "host": "h", **flags, "records": records, "outcomes": ["planned"]}
     return document.build([task], document.Run(check_mode=True))
 

@@ -327,7 +327,9 @@ def test_a_service_linked_role_takes_a_description_and_tags():
 def test_what_an_earlier_task_may_yet_make_blocks_for_a_short_while():
     unknown = plan(role(), {"unknown_policies": ("a", "b")}, managed_policies=[A]).blocker
     assert "no managed policy a or b, so role web" in unknown.message
-    assert unknown[1:] == (10, "a or b")
+    assert unknown.patience == 10
+    assert unknown.cause == "a or b"
+    assert not unknown.fails_check
     missing = plan(None, tags={"a": "b"})
     assert "needs assume_role_policy_document" in missing.blocker.message
     assert missing.blocker.patience == 10

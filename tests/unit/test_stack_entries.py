@@ -54,7 +54,7 @@ ECHO = entry("Q", "ResourceAttribute", "A.Outputs.Id")
 )
 def test_what_is_listed_only_because_of_an_idle_child_is_left_out(change_set, child, real):
     reading = Comparison(children={"A": child})
-    assert [change["logical_resource_id"] for change in changes_of(change_set, reading)] == real
+    assert [change.logical_id for change in changes_of(change_set, reading, lambda path: True)] == real
     assert changes_something(change_set, reading) == bool(real)
 
 

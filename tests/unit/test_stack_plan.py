@@ -7,9 +7,12 @@ import pytest
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.plan.planner import plan_stack
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.change_sets import ChangeSet
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.compare import Comparison
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.deployed import Deployed
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.request import fingerprint
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.state import Source, StackState
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.storage import Upload
+from ansible_collections.steady.aws.plugins.module_utils._engine.model.approved import ApprovedPlan
+from ansible_collections.steady.aws.plugins.module_utils._engine.model.mode import Mode
 from ansible_collections.steady.aws.plugins.module_utils._values.errors import AwsError, TaskError
 from ansible_collections.steady.aws.tests.unit.stack_builders import (
     ALARM,
@@ -152,13 +155,55 @@ def test_resources_are_retained_only_where_cloudformation_would():
 )
 def test_losses(known, losses):
     planned = plan(known=known, **RENAME, fail_on_replacement=True)
-    assert tuple(map(str, planned.losses)) == losses
+    assert tuple(loss.as_loss() for loss in planned.losses) == losses
     assert planned.forbids_losses
 
 
-def test_the_guard_blocks_what_it_cannot_judge():
-    assert plan(known={"probe_failure": "denied"}, **RENAME, fail_on_replacement=True).blocker
-    assert not plan(known={"probe_failure": "denied"}, **RENAME, preview=True).blocker
+DENIED = {"probe_failure": "it is denied"}
+KEY_IN_NAME = edit("QueueName: !Ref Name", "QueueName: !Ref Key")
+
+
+def test_without_a_change_set_fail_on_replacement_goes_by_reading():
+    planned = plan(known=DENIED, **RENAME, fail_on_replacement=True)
+    assert [loss.as_loss() for loss in planned.losses] == ["would replace Queue (Q)"]
+    assert planned.forbids_losses
+    assert planned.blocker is None
+    assert plan(known=DENIED, **edit("Size: 1", "Size: 2"), fail_on_replacement=True).blocker is None
+
+
+@pytest.mark.parametrize(
+    ("known", "options", "reason"),
+    [
+        (DENIED, KEY_IN_NAME, "it may replace Queue (Q). A change set could tell, but it is denied."),
+        (
+            DENIED,
+            edit("Description", "Transform: Macro\nDescription"),
+            "replacement was not checked, since it uses Macro",
+        ),
+    ],
+)
+def test_what_only_a_change_set_could_tell_blocks_fail_on_replacement(known, options, reason):
+    planned = plan(known=known, **options, fail_on_replacement=True)
+    assert f"fail_on_replacement stops the update of stack app: {reason}" in planned.blocker.message
+    assert planned.blocker.patience == 0
+    assert not planned.blocker.fails_check
+    assert not planned.forbids_losses
+    assert plan(known=known, **options, preview=True).blocker is None
+
+
+def test_a_conflict_over_an_export_blocks_a_check_too():
+    for options in (RENAME, {"state": "absent"}):
+        blocker = plan(known={"export_conflicts": ("One.", "Two.")}, **options).blocker
+        assert blocker.message == "One. Two."
+        assert blocker.fails_check
+        assert 0 < blocker.patience < 60
+
+
+def test_a_real_run_under_an_approved_plan_asks_what_reading_leaves_unchecked():
+    macro = edit("Description", "Transform: Macro\nDescription")
+    assert actions(plan(mode=Mode(approved=ApprovedPlan()), **macro)) == ["ask"]
+    assert actions(plan(mode=Mode(approved=ApprovedPlan()), **RENAME)) == ["UpdateStack"]
+    assert actions(plan(mode=Mode(check=True, reported=True), **macro)) == ["UpdateStack"]
 
 
 @pytest.mark.parametrize(
@@ -293,7 +338,6 @@ def test_what_is_already_so_is_not_set_again():
     [
         ({"comparison": Comparison(("it",))}, EXECUTE, "Stack app has no change set release"),
         ({"source": Source(missing=True)}, RENAME, "S3 has no object at template_url"),
-        ({"probe_failure": "denied"}, {**RENAME, "fail_on_replacement": True}, "needs a change set, but denied"),
     ],
 )
 def test_what_is_missing_blocks_at_once(known, options, message):
@@ -370,21 +414,52 @@ def test_a_run_that_is_cut_off_may_leave_a_stack_unprotected():
         (answer(), "is changed: Size"),
         (answer(action="Add"), "is added: Size"),
         (answer(action="SyncWithActual"), "is syncwithactual: Size"),
-        (answer(replacement="True"), "is replaced: Size"),
-        (answer(replacement="Conditional"), "may be replaced: Size"),
+        (answer(replacement="True"), "is replaced, and the old one destroyed: Size"),
+        (answer(replacement="Conditional"), "may be replaced, and the old one destroyed: Size"),
     ],
 )
 def test_a_preview_says_what_becomes_of_each_resource(known, remark):
-    assert plan(known=known, **RENAME, preview=True).remarks == (f"stack app: Queue (Q) {remark}",)
-    assert plan(known=known, **RENAME).remarks == ()
+    assert sentences(plan(known=known, **RENAME, preview=True)) == [f"Queue (Q) {remark}"]
+    assert sentences(plan(known=known, **RENAME)) == []
+
+
+def sentences(planned):
+    return [change.as_sentence() for change in planned.resource_changes]
 
 
 def test_a_preview_of_a_new_stack_lists_its_resources():
-    assert "stack app: Queue (Q) is added" in plan(None, preview=True).remarks
+    assert "Queue (Q) is added" in sentences(plan(None, preview=True))
 
 
 def test_a_loss_that_reading_shows_counts_until_cloudformation_has_its_say():
-    retyped = edit("Type: A,", "Type: B,")
-    assert list(map(str, plan(**retyped).losses)) == ["may replace Alias (A)"]
-    assert plan(known={"probe_result": ChangeSet("arn", "CREATE_COMPLETE")}, **retyped).losses == ()
-    assert plan(known={"probe_failure": "denied"}, **retyped, fail_on_replacement=True).losses == ()
+    retyped = {**edit("Type: A,", "Type: B,"), "mode": Mode(diff=True)}
+    assert [loss.as_loss() for loss in plan(**retyped).losses] == ["may replace Alias (A)"]
+    assert plan(known={"probe_result": ChangeSet("arn", "CREATE_COMPLETE")}, **retyped).losses == []
+
+
+def test_reading_settles_a_replacement_that_a_change_set_only_suspects_from_other_values():
+    def losses(name, evaluation):
+        known = answer(name, replacement="Conditional", evaluation=evaluation)
+        return [loss.logical_id for loss in plan(known=known, **RENAME, preview=True).losses]
+
+    assert losses("Queue", "Dynamic") == ["Queue"]
+    assert losses("Alias", "Dynamic") == []
+    assert losses("Alias", "Static") == ["Alias"]
+
+
+def test_a_delete_lists_what_goes_and_says_what_it_could_not_check():
+    deletion = plan(state="absent", mode=Mode(diff=True), fail_on_replacement=True)
+    assert [loss.logical_id for loss in deletion.losses] == ["Queue", "Alias", "Topic"]
+    assert not deletion.forbids_losses
+    assert deletion.unchecked == ()
+    unread = plan(known={"deployed": Deployed(LIVE)}, state="absent", mode=Mode(diff=True))
+    assert unread.unchecked == ("what is retained was not checked, since its template could not be read",)
+
+
+def test_an_update_says_what_it_could_not_check():
+    macro = edit("Description", "Transform: Macro\nDescription")
+    assert plan(**macro, mode=Mode(diff=True)).unchecked == (
+        "replacement was not checked, since it uses Macro",
+        "replacement was not checked for Queue, Alias, Topic, since a macro or an include may rewrite any resource",
+    )
+    assert plan(**macro).unchecked == ()

@@ -26,6 +26,8 @@ _WITHOUT_RESOURCE = (
     "ec2:Describe",
     "cloudformation:ListStacks",
     "cloudformation:ListExports",
+    "cloudformation:ListImports",
+    "cloudformation:DescribeType",
     "cloudformation:DescribeStackDriftDetectionStatus",
     "cloudformation:BatchDescribeTypeConfigurations",
 )

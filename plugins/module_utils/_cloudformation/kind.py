@@ -10,6 +10,13 @@ READS = actions(
     "DescribeStacks GetTemplate ListStackResources DescribeStackEvents DescribeEvents DescribeChangeSet",
 )
 
+# DetectStackDrift itself checks for the second and the last of these.
+DRIFT_ACTIONS = actions(
+    "cloudformation",
+    "DetectStackDrift DetectStackResourceDrift DescribeStackDriftDetectionStatus DescribeStackResourceDrifts "
+    "BatchDescribeTypeConfigurations",
+)
+
 STACK = ResourceKind(
     "stack",
     {
@@ -23,9 +30,17 @@ STACK = ResourceKind(
         ),
         "OwnBucket": actions("s3", "GetBucketLocation GetEncryptionConfiguration GetObject PutObject DeleteObject"),
         "RoleARN": actions("iam", "PassRole"),
-        ANY_RESOURCE: (*READS_OF_PRINCIPALS, "iam:ListEntitiesForPolicy", "cloudformation:ListExports"),
+        ANY_RESOURCE: (
+            *READS_OF_PRINCIPALS,
+            "iam:ListEntitiesForPolicy",
+            *actions("cloudformation", "DescribeType ListExports ListImports"),
+        ),
     },
 )
 
 # An output that other stacks can import. Only the journal knows it as a resource.
 EXPORT = ResourceKind("export", {})
+# The relation between an export and the stacks that import it.
+ITS_IMPORTERS = "importers"
+# The exports that one stack imports, under that stack's name. A nested stack has its own.
+IMPORTS = ResourceKind("imports", {})

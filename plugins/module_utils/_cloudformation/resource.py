@@ -1,8 +1,12 @@
-"""A CloudFormation stack as a resource."""
+"""A CloudFormation stack as a resource.
+
+A module is compiled anew for each task, so what a converged run does not need is imported where it is used.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from .._aws.client import Aws
@@ -12,6 +16,7 @@ from .._engine.model.kinds import Address
 from .._engine.model.mode import Mode
 from .._engine.model.plan import Plan
 from .._engine.model.resource import Resource, Result
+from .._engine.model.resource_drift import DetectedDrift
 from .._engine.model.view import Fact, View
 from .._iam.references import References
 from .._values.arns import account_of
@@ -24,7 +29,7 @@ from .read.effects import stack_effects
 from .read.parameters import supplied_texts
 from .read.reader import read_stack
 from .read.stack import NOT_VISIBLE_YET
-from .read.state import StackState
+from .read.state import StackState, as_analysed
 from .read.view import TEMPLATE_SECTIONS, view_stack
 from .result import report_events, report_progress, report_stack
 from .spec import parse_stack
@@ -43,12 +48,11 @@ class StackResource(Resource[StackState]):
     lagging_reads = (NOT_VISIBLE_YET,)
 
     def __init__(self, options: Options, mode: Mode) -> None:
-        shown = mode.check or mode.wants_access or mode.reviewed
-        enforced = bool(mode.guards) or mode.approved is not None or (mode.check and mode.reported)
-        self._spec = spec = parse_stack(options, shown, enforced)
+        self._spec = spec = parse_stack(options, mode)
         if not mode.check:
             require_known("stack_policy", spec.policy)
         self.name, self.wait = spec.name, spec.wait
+        self.detects_drift = spec.detect_drift
         bucket = spec.template_bucket
         named = {"StackName": spec.name, "RoleARN": spec.role_arn, "Bucket": bucket}
         named.update(OwnStack=spec.name, OwnBucket=bucket)
@@ -58,7 +62,12 @@ class StackResource(Resource[StackState]):
         return read_stack(aws, self._spec)
 
     def plan(self, current: StackState) -> Plan[StackState]:
-        return plan_stack(current, self._spec)
+        plan = plan_stack(current, self._spec)
+        if not (plan.calls and self._spec.present and current.outdated):
+            return plan
+        from .findings import template_warnings
+
+        return replace(plan, warnings=tuple(template_warnings(current, self._spec)))
 
     def view(self, state: StackState) -> View:
         return view_stack(state, self._spec)
@@ -74,13 +83,19 @@ class StackResource(Resource[StackState]):
         spec, secrets = self._spec, list(self.secrets(before))
         yield from stack_effects(self.locate(before if before.stack else after), after, secrets)
         deploys = after.live.is_only_predicted and not after.proposed if after.live else after.stack is None
-        # An import leaves a resource as it is, which the template does not show.
-        if not deploys or spec.import_existing:
+        if not deploys or before.changes is None or (spec.present and not before.outdated):
             return
-        if has_iam_resources(before.deployed) or has_iam_resources(before.wanted):
+        from .read.consequences import stack_sides
+        from .read.exports import export_effects
+
+        yield from export_effects(stack_sides(before, spec), after.live.outputs if after.live else {})
+
+        analysed = as_analysed(before, spec)
+        # An import leaves a resource as it is, which the template does not show.
+        if not spec.import_existing and (has_iam_resources(analysed.deployed) or has_iam_resources(analysed.wanted)):
             from .access.changes import predicted_iam
 
-            yield from predicted_iam(before, spec, secrets)
+            yield from predicted_iam(analysed, spec, secrets)
 
     def manages(self, fact: Fact) -> bool:
         spec, (section, name) = self._spec, fact
@@ -99,7 +114,12 @@ class StackResource(Resource[StackState]):
         role = self._spec.role_arn
         current_role = before.stack.role_arn if before.stack else ""
         new_roles = [role] if role and role != current_role else []
-        return References().missing_identities(aws, new_roles)
+        return [*References().missing_identities(aws, new_roles), *before.export_risks]
+
+    def detect_drift(self, aws: TaskAws, state: StackState) -> DetectedDrift:
+        from .drift import detect_drift
+
+        return detect_drift(aws, state, self._spec, list(self.secrets(state)))
 
     def on_failure(self, state: StackState | None) -> Result:
         return report_progress(state, self._spec) if state else report_events((), 0)
@@ -108,10 +128,9 @@ class StackResource(Resource[StackState]):
         return self.address._replace(account=account_of(state.stack.stack_id)) if state.stack else self.address
 
     def policies(self, aws: TaskAws, before: StackState, after: StackState, task: Effects) -> Iterable[PolicyChange]:
-        # Imported here: a module is compiled anew for each task, and most runs never compare policies.
         from .access.changes import access_changes
 
-        return access_changes(aws, before, self._spec)
+        return access_changes(aws, before.expanded, self._spec)
 
     def secrets(self, state: StackState | None) -> Iterable[str]:
         texts = set(self._secret_texts(state or StackState())) - {MASK, UNKNOWN}
@@ -122,11 +141,11 @@ class StackResource(Resource[StackState]):
 
     def secret_policies(self, state: StackState) -> Iterable[SecretPolicy]:
         deployed = state.deployed
-        if not (has_iam_resources(deployed) and any(has_secrets(one) for _path, one in walk_stacks(deployed))):
+        if not (any(has_secrets(one) for _path, one in walk_stacks(deployed)) and has_iam_resources(deployed.expanded)):
             return ()
         from .access.changes import secret_policies
 
-        return secret_policies(state, self._spec)
+        return secret_policies(replace(state, deployed=deployed.expanded), self._spec)
 
     def _secret_texts(self, state: StackState) -> Iterator[str]:
         """Yield every text that may be a secret.

@@ -10,9 +10,9 @@ from .._engine.model.resource import Result
 from .._values.secrets import WITHHELD
 from .._values.text import printable
 from .._values.unknown import UNKNOWN
-from .plan.predict import references_without_version, resource_changes
+from .plan.predict import references_without_version
+from .plan.resource_changes import resource_changes, unchecked
 from .read.causes import describe_event
-from .read.change_sets import Change
 from .read.deployed import Deployed, withheld, withholding_warnings
 from .read.redaction import redacted
 from .read.request import change_set_name
@@ -46,10 +46,8 @@ def report_stack(state: StackState, spec: StackSpec, changed: bool) -> Result:
 def report_progress(state: StackState, spec: StackSpec) -> Result:
     """Return the keys that the result of a failed task has too."""
     result = report_events(state.events, spec.events_limit)
-    if spec.wants_changes:
-        is_converged = not state.outdated and not state.comparison.uncertainties
-        known = state.probe_result or state.new or is_converged
-        result["resource_changes"] = _resource_changes(state, spec) if known else None
+    if spec.analysed:
+        result["resource_changes"] = _resource_changes(state, spec)
     return result
 
 
@@ -95,14 +93,9 @@ def _resources(state: StackState, spec: StackSpec) -> list[Result]:
     return resources
 
 
-def _resource_changes(state: StackState, spec: StackSpec) -> list[Change] | None:
-    """Return `resource_changes`, without the ids that may hold a secret."""
-    changes, deployed = resource_changes(state), _source_of_outputs(state).secret_flow
-    for change in changes or ():
-        path, _slash, name = change["logical_resource_id"].rpartition("/")
-        if change["physical_resource_id"] and not spec.reveal_outputs and deployed.at(path).names(name):
-            change["physical_resource_id"] = WITHHELD
-    return changes
+def _resource_changes(state: StackState, spec: StackSpec) -> list[Result] | None:
+    changes = resource_changes(state, spec)
+    return None if changes is None else [change.to_json(spec.reveal_outputs) for change in changes]
 
 
 def _warnings(state: StackState, spec: StackSpec, changed: bool) -> Iterator[str]:
@@ -132,8 +125,9 @@ def _warnings(state: StackState, spec: StackSpec, changed: bool) -> Iterator[str
         yield from withholding_warnings(spec.title, _source_of_outputs(state))
     if state.live and state.live.stack_id != UNKNOWN and state.deployed.resources is None:
         yield "stack_resources is empty, because this caller may not call cloudformation:ListStackResources."
-    if spec.preview and resource_changes(state) is None:
-        yield f"There is no preview of {spec.title}, because {state.probe_failure or 'its template cannot be read'}."
+    if spec.preview:
+        way_out = f" A change set could tell, but {state.probe_failure}." if state.probe_failure else ""
+        yield from (f"In the preview of {spec.title}, {gap}.{way_out}" for gap in unchecked(state, spec))
     if spec.policy and proposed and not state.live:
         yield f"The policy of {spec.title} can be set only once it exists. Give it to the executing task."
 

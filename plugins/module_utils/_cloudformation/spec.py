@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .._aws.tags import TagSpec, parse_tags
+from .._engine.model.mode import Mode
 from .._engine.model.resource import Wait, parse_wait
 from .._policy.language.document import Document
 from .._policy.options import parse_document, require_size
@@ -69,10 +70,15 @@ class StackSpec:
     wait: Wait
     cancel_on_timeout: bool
     events_limit: int
-    # Whether the content is looked at: by check mode, a diff, a guard or a review.
+    detect_drift: bool
+    # Whether the content is looked at: by check mode, a diff, a guard, a review or a preview.
     shown: bool
+    # Whether anybody asks what the task does to access, or to each resource.
+    analysed: bool
     # Whether a guard or an approved plan is to hold the deployment to what was read.
     enforced: bool
+    # Whether this is a real run under an approved plan.
+    is_approved_run: bool
     # Sets this run's probe apart from those of others.
     run_id: str
 
@@ -81,8 +87,8 @@ class StackSpec:
         return f"stack {self.name}"
 
     @property
-    def wants_changes(self) -> bool:
-        """Whether the task needs the list of changes to resources, which takes a change set."""
+    def wants_change_set(self) -> bool:
+        """Whether CloudFormation is to be asked what an update does, if the caller may ask."""
         return self.preview or self.fail_on_replacement
 
     @property
@@ -90,8 +96,9 @@ class StackSpec:
         return bool(self.template or self.template_url)
 
 
-def parse_stack(options: Options, shown: bool = True, enforced: bool = False) -> StackSpec:
-    """Check the options and return the spec. `StackSpec` explains `shown` and `enforced`."""
+def parse_stack(options: Options, mode: Mode) -> StackSpec:
+    """Check the options and return the spec."""
+    analysed = mode.needs_policies or options["preview"] or options["fail_on_replacement"]
     present = options["state"] == "present"
     require_stack_name(options["stack_name"])
     require_format("changeset_name", options["changeset_name"], _NAME, _NAME_RULE)
@@ -146,8 +153,11 @@ def parse_stack(options: Options, shown: bool = True, enforced: bool = False) ->
         wait=parse_wait(options),
         cancel_on_timeout=options["cancel_on_timeout"],
         events_limit=options["events_limit"],
-        shown=shown,
-        enforced=enforced,
+        detect_drift=options["detect_drift"] and present,
+        shown=mode.check or analysed,
+        analysed=analysed,
+        enforced=bool(mode.guards) or mode.approved is not None or (mode.check and mode.reported),
+        is_approved_run=mode.approved is not None and not mode.check,
         run_id=os.urandom(8).hex(),
     )
 

@@ -18,7 +18,7 @@ from .language.statements import PolicyKind, principals, require_shape, statemen
 from .model.clauses import COMPARISONS, read_operator
 from .model.rules import FIELDS, PRINCIPAL_KINDS, VERSIONS
 
-__all__ = ["foreign_partitions", "hints", "mistakes"]
+__all__ = ["foreign_partitions", "hints", "mistakes", "refusals"]
 
 _ACTION = re.compile(r"\*|\*:\*|[\w.-]+:[^:]+")
 _AWS_PRINCIPAL = re.compile(r"\*|[0-9]{12}|A[A-Z0-9]{15,}(:.+)?|arn:[\w-]+:(iam|sts)::[\w-]+:(root|[a-z-]+/.+)")
@@ -51,6 +51,12 @@ def mistakes(document: Document, kind: PolicyKind) -> list[str]:
                 found.append(f"{place}.Sid is {sid!r}, and may hold only letters and digits")
             sids.add(sid)
     return found
+
+
+def refusals(document: Document, kind: PolicyKind, partition: str) -> list[str]:
+    """Return the `mistakes` or, in an identity policy without any, the resources outside the account's partition."""
+    found = mistakes(document, kind)
+    return foreign_partitions(document, partition) if kind == "identity" and not found else found
 
 
 def foreign_partitions(document: Document, partition: str) -> list[str]:

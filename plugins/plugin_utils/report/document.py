@@ -51,6 +51,8 @@ def build(tasks: Sequence[Mapping[str, Any]], run: Run) -> Record:
         "failed": bool(counts["failed"] or run.undone),
         "changed": changed,
         "undetermined": changed and not any(map(_surely_changes, tasks)),
+        "drifted": any(task["drifted"] for task in tasks),
+        "drift_undetermined": any(task["has_drift_gaps"] for task in tasks),
         "summary": {name: counts[name] for name in (*CHANGES, "unknown", "none", "failed")},
         "hosts": _hosts_by_account(tasks),
         "selection": list(run.selection),
@@ -123,7 +125,7 @@ def _records(task: Mapping[str, Any]) -> Iterator[Record]:
         yield from _records_of_calls(origin, sent, {"change": "none", **_failed(_why_failed(task))})
     elif task["failed"]:
         yield failure(task["task"], task["host"], _why_failed(task))
-    elif task["changed"] or task["job"]:
+    elif task["changed"] or task["job"] or task["drifted"]:
         why = "it runs in the background, and its result was not collected" if task["job"] else "it has no_log"
         undetermined = {"change": "unknown", "status": "undetermined", "doubts": [why]}
         undetermined["outcome"] = Outcome.UNDETERMINED.value

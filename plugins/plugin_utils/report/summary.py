@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from ...module_utils._engine.model.record import Outcome
 from ...module_utils._values.text import group_titles, join_first, printable
 from ...module_utils._values.unknown import show_unknown_names
+from . import stack_resources
 from .consequences import access_lines
 from .document import CHANGES, Record, outcomes
 from .places import MOST_TITLES, Places, Statement, place_of
@@ -45,12 +46,13 @@ def headline(report: Report) -> str:
     ]
     parts.append((sum(record["status"] == "undetermined" for record in report["resources"]), "undetermined"))
     parts += [(by_outcome[outcome], outcome.value) for outcome in (Outcome.REFUSED, Outcome.HELD_BACK, Outcome.FAILED)]
+    parts.append((sum(len(record.get("drift", ())) for record in report["resources"]), "drifted inside stacks"))
     parts.append((len(report["undone"]), "reviewed but not done"))
     parts.append((report["summary"]["none"], "unchanged"))
     said = ", ".join(f"{count:,} {verb}" for count, verb in parts if count) or "No task managed a resource"
     if report["other_tasks"]:
         return f"{said}. Tasks of other collections may change more."
-    return f"{said}." if report["changed"] or report["failed"] else f"No changes. {said}."
+    return f"{said}." if report["changed"] or report["failed"] or report["drifted"] else f"No changes. {said}."
 
 
 def head(report: Report) -> list[str]:
@@ -91,15 +93,18 @@ def sections(report: Report) -> list[Section]:
     previews = [record for record in records if _is_preview(record, report) and record["status"] != "failed"]
     not_covered = _not_covered(report, places)
     found = [
+        Section("Resources that hold data", said_once(stack_resources.data_at_risk(effective))),
         Section("Failed", said_once(_messages(with_outcome(Outcome.FAILED)))),
         Section("Written by tasks that did not finish", said_once(_unfinished_writes(records))),
         Section("Refused", [*said_once(_messages(refused)), *not_applied(refused)]),
         Section("Held back, since another entry was refused or failed", not_applied(with_outcome(Outcome.HELD_BACK))),
         Section("Reviewed, but not done", said_once(_undone(report["undone"]))),
+        Section("Drift", said_once(stack_resources.drift(records))),
         Section("Access gained", access_lines(effective, "gained", places)),
         Section("Undetermined", said_once(_undetermined(records))),
         Section("Exempt from a guard", said_once(_exemptions(records))),
         Section(CHANGES_HEADING, list(_changes([one for one in effective if one["status"] != "failed"], places))),
+        Section("Inside the stacks", said_once(stack_resources.other_changes(effective))),
         Section("Access lost", access_lines(effective, "lost", places)),
         Section("Only previewed, by a task with check_mode", not_applied(previews)),
         Section("Known only after apply, and so left free", said_once(_free_places(effective))),
@@ -159,6 +164,7 @@ def _not_covered(report: Report, places: Places) -> list[str]:
     for record in report["resources"]:
         if "kind" not in record and record["status"] == "undetermined":
             statements.append(Statement(record["title"], place_of(record), "; ".join(record["doubts"])))
+        statements += [_about(record, gap) for gap in (*record.get("unchecked", ()), *record.get("drift_gaps", ()))]
         caveats = (one for one in record.get("access", ()) if "caveat" in one)
         statements += [Statement(one["subject"], place_of(record), one["caveat"]) for one in caveats]
     return lines + [f"{one.who}: {one.text}" for one in places.said_once(statements)]

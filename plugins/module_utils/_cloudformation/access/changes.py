@@ -49,7 +49,7 @@ def _changes(state: StackState, spec: StackSpec, before: Account) -> Iterator[Po
             unread = Policies({}, unread=("its template could not be read",))
             yield PolicyChange(f"stack {stack.name}", "resource", Policies({}), unread, stands_for_others=True)
         else:
-            from_template = policy_changes(stack.pair, before.document, stack.children)
+            from_template = policy_changes(stack.pair, before.document, stack.children, stack.sam_failure)
             yield from LiveChanges(stack, *declared, before, after).replacing(from_template)
 
 
@@ -69,8 +69,9 @@ def _unfinished_changes(state: StackState, spec: StackSpec, account: Account) ->
     """Yield all that the templates grant. After a failure without rollback, they show what was never deployed."""
     caveat = "all of its template counts as new, since the stack's last operation did not finish"
     for stack in stack_changes(replace(state, stack=None), spec):
-        for change in policy_changes(stack.pair, account.document, stack.children) if stack.pair else ():
-            yield replace(change, caveat=caveat)
+        if stack.pair:
+            changes = policy_changes(stack.pair, account.document, stack.children, stack.sam_failure)
+            yield from (replace(change, caveat=caveat) for change in changes)
 
 
 def predicted_iam(state: StackState, spec: StackSpec, secrets: Sequence[str]) -> Iterator[Effect]:

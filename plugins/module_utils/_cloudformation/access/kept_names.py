@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from ..read.deployed import Deployed
 from ..read.wanted import Wanted
-from ..template.resolve import Resolved, as_mapping, names_in, resolve
+from ..template.resolve import Resolved, as_mapping, names_in
 from ..template.syntax import as_text
 
 # The properties of IAM's types that name the resource itself, or whom it is for.
@@ -31,7 +31,7 @@ def with_kept_names(wanted: Wanted, deployed: Deployed) -> Wanted:
     kept = {name: before.values[name] for name in _unknown_naming_parameters(after) & before.values.keys()}
     if not kept and all(children[name] is child for name, child in wanted.children.items()):
         return wanted
-    return replace(wanted, resolved=resolve(after.template, {**after.values, **kept}), children=children)
+    return replace(wanted, resolved=after.with_values({**after.values, **kept}), children=children)
 
 
 def _unknown_naming_parameters(resolved: Resolved) -> set[str]:

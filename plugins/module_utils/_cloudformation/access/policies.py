@@ -15,7 +15,7 @@ from ..._values.arns import last_segment
 from ..._values.unknown import has_anonymous_unknown, has_unknown
 from ..template.iam_names import MANAGED_POLICY_TYPE
 from ..template.resolve import unconditional_names_in
-from ..template.transforms import LANGUAGE_EXTENSIONS, find_transforms
+from ..template.transforms import LANGUAGE_EXTENSIONS, SAM, find_transforms
 from .deployment import Deployment
 from .grants import grant_changes
 from .policy_holders import NAMED_IAM_TYPES, PolicyHolders
@@ -68,18 +68,19 @@ class TemplatePair(NamedTuple):
 
 
 def policy_changes(
-    pair: TemplatePair, managed: ManagedPolicyLookup, compared_separately: Collection[str] = ()
+    pair: TemplatePair, managed: ManagedPolicyLookup, compared_separately: Collection[str] = (), sam_failure: str = ""
 ) -> list[PolicyChange]:
     """Return a change for each subject whose policies may differ, and for each resource whose other grants may.
 
     If policies that cannot be read may change too, the first change is about the stack as a whole, and says why.
     `compared_separately` has the logical ids of the nested stacks whose templates the caller compares itself.
+    `sam_failure` says why a template was not expanded.
     """
     stack, before, after = pair
     reasons: list[str] = []
     if before.macro_input_digest() != after.macro_input_digest():
-        reasons += _unread_transforms(before.tree)
-        reasons += _unread_transforms(after.tree)
+        reasons += _unread_transforms(before.tree, sam_failure)
+        reasons += _unread_transforms(after.tree, sam_failure)
     reasons += _unread_templates(before, after, compared_separately)
 
     changes = []
@@ -184,11 +185,13 @@ def _is_existing_policy(deployment: Deployment, name: str, managed: ManagedPolic
     return deployment.type_of(name) == MANAGED_POLICY_TYPE and not has_unknown(arn) and managed(arn) is not None
 
 
-def _unread_transforms(tree: Tree) -> Iterator[str]:
+def _unread_transforms(tree: Tree, sam_failure: str) -> Iterator[str]:
     """Yield a reason for each transform and module that can add policies."""
     for name, _location in find_transforms(tree or {}):
+        if name == SAM and sam_failure:
+            yield sam_failure
         # `resolve` does the work of this one.
-        if name != LANGUAGE_EXTENSIONS:
+        elif name != LANGUAGE_EXTENSIONS:
             yield f"{name} can make policies that the template does not show"
 
 

@@ -7,14 +7,14 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from ..._values.unknown import UNKNOWN, has_unknown, unknown_text
-from ..plan.predict import outside_changes
+from ..changes.deployment import DeploymentChanges
+from ..changes.update import StackUpdate
 from ..read.deployed import Deployed
 from ..read.parameters import Parameter
 from ..read.state import StackState
 from ..read.wanted import Wanted
 from ..spec import StackSpec
 from ..template.iam_names import IamNames
-from ..template.outputs import changing_parameters
 from ..template.resolve import Resolved
 from ..template.secrets import has_secrets
 from ..template.syntax import as_text
@@ -34,6 +34,8 @@ class StackChange(NamedTuple):
     new_names: IamNames | None = None
     # Whether a deployed policy can hold a secret, where its template has a placeholder.
     has_secrets: bool = False
+    # Why one of its templates still has SAM's resources.
+    sam_failure: str = ""
 
 
 def deployed_stacks(name: str, deployed: Deployed) -> list[StackChange]:
@@ -47,7 +49,9 @@ def stack_changes(state: StackState, spec: StackSpec) -> list[StackChange]:
         return []
     deployed, wanted = state.deployed if state.live else None, state.wanted if spec.present else None
     old_names, new_names = (IamNames(spec.name, side, deployed) if side else None for side in (deployed, wanted))
-    return list(_walk(spec.name, _Side(old_names), _Side(new_names), deployed, wanted))
+    # Without schemas, so that a review and its real run judge alike, whichever of them may read those.
+    update = DeploymentChanges(deployed, wanted).update if wanted and wanted.children else None
+    return list(_walk(spec.name, _Side(old_names), _Side(new_names), deployed, wanted, update))
 
 
 class _Side(NamedTuple):
@@ -67,6 +71,7 @@ def _walk(
     new_side: _Side,
     deployed: Deployed | None,
     wanted: Wanted | None,
+    update: StackUpdate | None = None,
     changing: Collection[str] = (),
 ) -> Iterator[StackChange]:
     """`deployed` is None for a new stack, and `wanted` for a deleted one.
@@ -88,17 +93,13 @@ def _walk(
     pair = TemplatePair.of(
         name, old_tree, {**old_side.passed, **old_values}, new_tree, {**new_values, **new_side.passed}
     )
-    yield StackChange(name, pair, {*old, *new}, old_side.names, new_side.names, has_secrets(before))
+    sam_failure = next((side.sam_failure for side in (after, before) if side and side.sam_failure), "")
+    yield StackChange(name, pair, {*old, *new}, old_side.names, new_side.names, has_secrets(before), sam_failure)
 
-    moving: Mapping[str, Collection[str]] = {}
-    if after and changing:
-        # What this stack passes on was resolved with the old values of those parameters, so any of it may change.
-        moving = {child: nested.parameters for child, nested in after.nested().items()}
-    elif deployed and wanted and before and after:
-        moving = changing_parameters(before, after, outside_changes(deployed, wanted))
     for child in {**old, **new}:
         sides = old_side.of_child(child), new_side.of_child(child)
-        yield from _walk(f"{name}/{child}", *sides, old.get(child), new.get(child), moving.get(child, ()))
+        inner_update, moving = (update.child(child), update.passed_to(child)) if update else (None, ())
+        yield from _walk(f"{name}/{child}", *sides, old.get(child), new.get(child), inner_update, moving)
 
 
 def _tree_and_values(

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from ..._aws.bucket_keys import FOLDER, content_key
 from ..._values.errors import TaskError
-from ..template.syntax import BYTE_ORDER_MARK, MAX_SIZE, TemplateError, parse_tree
+from ..template.model import Template
+from ..template.syntax import BYTE_ORDER_MARK, MAX_SIZE, TemplateError, parse_tree, write_tree
 from .archives import Archive, Exclusions, Opener, PlainFile, UnusableError
 from .manifest import MANIFEST, ChildTemplate, Link, Manifest
 from .references import Content, Reference, find_references
+from .spelling import known_parameters, spell_out_paths
 
 _MAX_DEPTH = 100
+_LOOP_VARIABLE = re.compile(r"[$&]\{\w+\}")
 
 
 class _Upload(NamedTuple):
@@ -34,11 +38,16 @@ class Project:
     """A root template on disk, with the templates, files and directories that it refers to at any depth.
 
     Creating one reads and hashes them all. `scratch` is a directory for the files that go to the module. `opener`
-    opens the templates and the files that they name directly, and may decrypt them.
+    opens the templates and the files that they name directly, and may decrypt them. `parameters` are the task's.
     """
 
     def __init__(
-        self, root: Path, scratch: Path, opener: Opener = _open_binary, exclusions: Exclusions | None = None
+        self,
+        root: Path,
+        scratch: Path,
+        opener: Opener = _open_binary,
+        exclusions: Exclusions | None = None,
+        parameters: Mapping[str, Any] | None = None,
     ) -> None:
         self._root_directory = root.parent.resolve()
         self._scratch = scratch
@@ -54,7 +63,12 @@ class Project:
         self.first_path: str | None = None
         with _errors_about(root.name):
             self.text = self._read_template(root)
-        self._root_links = self._links_of(_parse(self.text))
+        template = _parse(self.text)
+        spell_out_paths(template, known_parameters(template, parameters or {}))
+        self._root_links = self._links_of(template.tree)
+        if self._root_links:
+            # It is rewritten anyway, and so may have YAML's aliases, which CloudFormation refuses.
+            self.text = write_tree(template.tree)
 
     @property
     def keys(self) -> list[str]:
@@ -123,11 +137,14 @@ class Project:
             raise UnusableError(f"includes itself: {cycle}")
         if len(self._template_chain) > _MAX_DEPTH:
             raise UnusableError(f"is nested more than {_MAX_DEPTH} templates deep")
-        text = self._read_template(path)
+        template = _parse(self._read_template(path))
+        spell_out_paths(template, {})
         self._template_chain.append(path)
-        links = self._links_of(_parse(text))
+        links = self._links_of(template.tree)
         self._template_chain.pop()
-        self._children.append(ChildTemplate(name=self._relative_name(path), text=text, links=links))
+        self._children.append(
+            ChildTemplate(name=self._relative_name(path), text=write_tree(template.tree), links=links)
+        )
         return Link(template=len(self._children) - 1)
 
     def _add_upload(self, path: Path, content: Content) -> Link:
@@ -153,13 +170,18 @@ class Project:
         return os.path.relpath(path, self._root_directory)
 
 
-def _parse(text: str) -> dict[str, Any]:
-    return parse_tree(text.lstrip(BYTE_ORDER_MARK))
+def _parse(text: str) -> Template:
+    return Template(text, tree=parse_tree(text.lstrip(BYTE_ORDER_MARK), unroll_aliases=True))
 
 
 def _locate(reference: Reference, directory: Path) -> Path:
     """Return the absolute path that a reference names, given the directory of its template."""
     path = directory / reference.text
+    if _LOOP_VARIABLE.search(reference.text) and not path.exists():
+        raise UnusableError(
+            "has a variable whose values are not known. Only a loop over a list, a mapping or a parameter of the "
+            "task's own template can be packaged"
+        )
     if not reference.text or not path.exists():
         raise UnusableError(f"is not in {directory}")
     if path.is_dir() and reference.form.content in (Content.BUNDLE, Content.CODE):

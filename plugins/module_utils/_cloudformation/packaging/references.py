@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._values.trees import walk
+from ..._values.unknown import has_unknown
+from ..template.resolve import FOR_EACH, Resolved, as_mapping
 from ..template.transforms import INCLUDE
 
 # A URL, or text with a dynamic reference.
@@ -47,7 +49,7 @@ _LAMBDA_CODE = Form(Content.CODE, ("S3Bucket", "S3Key", "S3ObjectVersion"))
 _RESOLVER = dict.fromkeys(
     ("RequestMappingTemplateS3Location", "ResponseMappingTemplateS3Location", "CodeS3Location"), _FILE
 )
-# By resource type, the dotted paths of the properties that can hold a local path.
+# By resource type, the dotted paths of the properties that can hold a local path. A star is any key.
 _PROPERTIES = {
     "AWS::ApiGateway::RestApi": {"BodyS3Location": _DEFINITION},
     "AWS::ApiGatewayV2::Api": {"BodyS3Location": _DEFINITION},
@@ -64,6 +66,7 @@ _PROPERTIES = {
     "AWS::Serverless::Api": {"DefinitionUri": _FILE},
     "AWS::Serverless::Application": {"Location": _NESTED_TEMPLATE},
     "AWS::Serverless::Function": {"CodeUri": _SAM_CODE},
+    "AWS::Serverless::GraphQLApi": {"SchemaUri": _FILE, "Functions.*.CodeUri": _FILE, "Resolvers.*.*.CodeUri": _FILE},
     "AWS::Serverless::HttpApi": {"DefinitionUri": _FILE},
     "AWS::Serverless::LayerVersion": {"ContentUri": _SAM_CODE},
     "AWS::Serverless::StateMachine": {"DefinitionUri": _FILE},
@@ -78,22 +81,27 @@ _OUTSIDE_RESOURCES = {
 
 @dataclass(frozen=True)
 class Reference:
-    """A string in a template that CloudFormation cannot use until it is replaced.
-
-    It is a local path, or an s3:// URI in a property that takes a mapping.
-    """
+    """A place in a template that takes the location of an object in S3."""
 
     # Where it is, for messages, such as Function.Code.
     place: str
-    # The string is `parent[key]`, inside the template's tree.
-    parent: dict[str, Any]
-    key: str
+    # Its value is `parent[key]`, inside the template's tree.
+    parent: Any
+    key: str | int
     form: Form
 
     @property
+    def value(self) -> Any:
+        return self.parent[self.key]
+
+    @property
     def text(self) -> str:
-        """The string as it is written."""
-        return str(self.parent[self.key])
+        """The value, if it is a string."""
+        return self.value if isinstance(self.value, str) else ""
+
+    @property
+    def is_local_path(self) -> bool:
+        return is_local_path(self.value)
 
     @property
     def s3_object(self) -> tuple[str, ...]:
@@ -104,44 +112,72 @@ class Reference:
         return tuple(part for part in uri.groups() if part)
 
     def replace(self, location: object) -> None:
-        """Put `location` in the string's place, in the tree in which it was found."""
+        """Put `location` in the value's place, in the tree in which it was found."""
         self.parent[self.key] = location
 
 
+def is_local_path(value: Any) -> bool:
+    """Tell whether the value of a place that takes a location is a path."""
+    return isinstance(value, str) and not _NOT_A_PATH.match(value)
+
+
 def find_references(tree: dict[str, Any]) -> list[Reference]:
-    """Return the template's references, in an order that is the same for the same tree."""
-    candidates = [
-        *_at_paths(tree, _OUTSIDE_RESOURCES, ""),
-        *_in_resources(tree.get("Resources")),
-        *_in_includes(tree),
-    ]
-    return [found for found in candidates if found.s3_object or not _NOT_A_PATH.match(found.text)]
+    """Return the places whose value has to be replaced, in an order that is the same for the same tree.
+
+    They hold a local path, or an s3:// URI where the property takes a mapping.
+    """
+    candidates = [*outside_resources(tree), *in_resources(tree.get("Resources")), *in_includes(tree)]
+    return [found for found in candidates if found.s3_object or found.is_local_path]
 
 
-def _at_paths(start: Any, forms: dict[str, Form], place_prefix: str) -> Iterator[Reference]:
-    """Yield a candidate for each of the dotted paths in `forms` that leads from `start` to a string."""
-    for path, form in forms.items():
-        *parent_keys, key = path.split(".")
-        parent = start
-        for parent_key in parent_keys:
-            parent = parent.get(parent_key) if isinstance(parent, dict) else None
-        if isinstance(parent, dict) and isinstance(parent.get(key), str):
-            yield Reference(place_prefix + path, parent, key, form)
+def local_paths(resolved: Resolved) -> Iterator[tuple[str, str]]:
+    """Yield the place and the text of each local path that a template would deploy."""
+    tree = {"Resources": dict(resolved.resources), "Globals": resolved.shared.get("Globals")}
+    for found in (*outside_resources(tree), *in_resources(tree["Resources"]), *in_includes(resolved.template.tree)):
+        if found.is_local_path and not has_unknown(found.text):
+            yield found.place, found.text
 
 
-def _in_resources(resources: Any) -> Iterator[Reference]:
-    if not isinstance(resources, dict):
-        return
-    for name, body in resources.items():
-        if name.startswith("Fn::ForEach::") and isinstance(body, list) and body:
+def outside_resources(tree: dict[str, Any]) -> Iterator[Reference]:
+    """Yield the places in a template's Globals and Metadata."""
+    for path, form in _OUTSIDE_RESOURCES.items():
+        yield from _below(tree, path.split("."), form, "")
+
+
+def in_resources(resources: Any) -> Iterator[Reference]:
+    """Yield the places in a Resources section, or in what a loop repeats."""
+    for name, body in as_mapping(resources).items():
+        if name.startswith(FOR_EACH) and isinstance(body, list) and body:
             # A loop's last argument holds the resources that it repeats.
-            yield from _in_resources(body[-1])
-        elif isinstance(body, dict):
-            forms = _PROPERTIES.get(str(body.get("Type")), {})
-            yield from _at_paths(body.get("Properties"), forms, f"{name}.")
+            yield from in_resources(body[-1])
+        elif isinstance(body, dict) and "Properties" in body:
+            for path, form in _PROPERTIES.get(str(body.get("Type")), {}).items():
+                yield from _at(body, "Properties", path.split("."), form, name)
 
 
-def _in_includes(tree: dict[str, Any]) -> Iterator[Reference]:
+def in_includes(tree: Any) -> Iterator[Reference]:
+    """Yield the Location of each AWS::Include."""
     for node in walk(tree):
         if isinstance(node, dict) and node.get("Name") == INCLUDE:
-            yield from _at_paths(node.get("Parameters"), {"Location": _FILE}, f"{INCLUDE}'s ")
+            parameters = as_mapping(node.get("Parameters"))
+            if "Location" in parameters:
+                yield from _at(parameters, "Location", [], _FILE, f"{INCLUDE}'s Location")
+
+
+def _at(parent: Any, key: str | int, path: list[str], form: Form, place: str) -> Iterator[Reference]:
+    """Yield the places that `path` leads to from `parent[key]`, in both arms of each Fn::If on the way."""
+    match parent[key]:
+        case {"Fn::If": [_condition, _if_true, _if_false] as arguments}:
+            for arm in (1, 2):
+                yield from _at(arguments, arm, path, form, place)
+        case node if path:
+            yield from _below(node, path, form, f"{place}.")
+        case _:
+            yield Reference(place, parent, key, form)
+
+
+def _below(node: Any, path: list[str], form: Form, prefix: str) -> Iterator[Reference]:
+    step, *rest = path
+    for key in as_mapping(node):
+        if step in (key, "*"):
+            yield from _at(node, key, rest, form, prefix + key)

@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from ..._aws.shapes import given
-from ..._engine.model.plan import Blocker, Call, Explained, Loss, LossAction, Plan, Unneeded
+from ..._engine.model.plan import Blocker, Call, Explained, Plan, Unneeded
+from ..._engine.model.resource_change import ResourceChange
 from ..._policy.language.document import serialize
 from ..._values.errors import Match, TaskError
 from ..._values.unknown import UNKNOWN
-from ..read.change_sets import Change, ChangeSet, deletion
+from ..read.change_sets import ChangeSet, deletion
 from ..read.probing import needs_probe
 from ..read.request import change_set_name, request
 from ..read.stack import Stack
@@ -19,20 +20,21 @@ from ..read.state import StackState
 from ..spec import StackSpec
 from ..watch.protection import protection
 from .calls import deployment_reason, operation, set_policy, set_protection
-from .predict import evident_losses, predict, references_without_version, resource_changes
+from .predict import predict, references_without_version
 from .probe import probe
 from .proposals import can_reuse_change_set, execute, plan_execution, propose
+from .resource_changes import resource_changes, unchecked
 
 _NO_UPDATES = Unneeded("ValidationError", "No updates are to be performed")
 
-_PAST_TENSE = {"add": "added", "modify": "changed", "remove": "removed", "import": "imported", "dynamic": "changed"}
+# For how many seconds the listings of exports and imports may lag behind an operation that has just ended.
+_EXPORT_PATIENCE = 10
 
 
 def plan_stack(state: StackState, spec: StackSpec) -> Plan[StackState]:
     """Plan the calls for a stack. If the plan is a probe, the executor runs it and asks for a plan again."""
     if not spec.present:
-        calls = tuple(_delete(state, state.stack, spec)) if state.stack else ()
-        return Plan(StackState(), calls, passes_through=(_with_safeguards(state, spec, protected=False),))
+        return _plan_delete(state, spec)
     if needs_probe(state, spec):
         return Plan(state, probe=probe(state, spec))
 
@@ -41,7 +43,7 @@ def plan_stack(state: StackState, spec: StackSpec) -> Plan[StackState]:
     else:
         calls = tuple(_update(state, state.live, spec) if state.live else _create(state, spec))
         blocker = _blocker(state, spec)
-    changes = resource_changes(state) or []
+    blocker = blocker or _export_blocker(state) or _replacement_blocker(state, spec)
     after = _predicted_state(state, spec)
     is_undecided = calls and not state.probe_result and not state.comparison.differences
     return Plan(
@@ -49,11 +51,30 @@ def plan_stack(state: StackState, spec: StackSpec) -> Plan[StackState]:
         calls,
         blocker,
         passes_through=_states_during_create(state, after, spec) if state.new and not blocker else (),
-        losses=_losses(changes, state, spec),
-        forbids_losses=spec.fail_on_replacement,
+        resource_changes=_listed_changes(state, spec),
+        forbids_losses=spec.fail_on_replacement and blocker is None,
+        unchecked=_listed_gaps(state, spec),
         undetermined=tuple(state.undetermined) if is_undecided else (),
-        remarks=tuple(_preview_line(change, spec) for change in changes) if spec.preview else (),
     )
+
+
+def _plan_delete(state: StackState, spec: StackSpec) -> Plan[StackState]:
+    return Plan(
+        StackState(changes=state.changes),
+        tuple(_delete(state, state.stack, spec)) if state.stack else (),
+        _export_blocker(state),
+        passes_through=(_with_safeguards(state, spec, protected=False),),
+        resource_changes=_listed_changes(state, spec),
+        unchecked=_listed_gaps(state, spec),
+    )
+
+
+def _listed_changes(state: StackState, spec: StackSpec) -> tuple[ResourceChange, ...]:
+    return tuple(resource_changes(state, spec) or ()) if spec.analysed else ()
+
+
+def _listed_gaps(state: StackState, spec: StackSpec) -> tuple[str, ...]:
+    return tuple(unchecked(state, spec)) if spec.analysed else ()
 
 
 def _states_during_create(before: StackState, after: StackState, spec: StackSpec) -> tuple[StackState, ...]:
@@ -62,14 +83,6 @@ def _states_during_create(before: StackState, after: StackState, spec: StackSpec
     A failed first create is unprotected and deleted, and a stack from a change set is protected only afterwards.
     """
     return _with_safeguards(before, spec, protected=False), StackState(), _with_safeguards(after, spec, protected=False)
-
-
-def _losses(changes: list[Change], state: StackState, spec: StackSpec) -> tuple[Loss, ...]:
-    """Return the resources that the deployment replaces or removes."""
-    # Without a change set the templates still show some. fail_on_replacement goes by a change set alone.
-    if not changes and not state.probe_result and not spec.fail_on_replacement:
-        changes = evident_losses(state)
-    return tuple(_loss(change) for change in changes if change["replacement"] or change["action"] == "remove")
 
 
 def _predicted_state(state: StackState, spec: StackSpec) -> StackState:
@@ -102,9 +115,31 @@ def _blocker(state: StackState, spec: StackSpec) -> Blocker | None:
     """Return what keeps the plan from being applied, if anything."""
     if state.source.missing:
         return Blocker(f"S3 has no object at template_url, {spec.template_url}.", patience=0)
-    if spec.fail_on_replacement and state.probe_failure:
-        return Blocker(f"fail_on_replacement needs a change set, but {state.probe_failure}.", patience=0)
     return None
+
+
+def _export_blocker(state: StackState) -> Blocker | None:
+    """Stop what CloudFormation would fail over an export."""
+    if not state.export_conflicts:
+        return None
+    return Blocker(" ".join(state.export_conflicts), patience=_EXPORT_PATIENCE, fails_check=True)
+
+
+def _replacement_blocker(state: StackState, spec: StackSpec) -> Blocker | None:
+    """Stop fail_on_replacement's update where only a change set could tell, and there is none.
+
+    A check then only warns, since the real run may be allowed to make one. What reading does show, the gate refuses.
+    """
+    if not spec.fail_on_replacement:
+        return None
+    losses = [change for change in resource_changes(state, spec) or () if change.is_loss]
+    if losses and (state.probe_result or any(loss.is_certain for loss in losses)):
+        return None
+    reasons = [*(f"it {loss.as_loss()}" for loss in losses), *unchecked(state, spec)]
+    if not reasons:
+        return None
+    way_out = f" A change set could tell, but {state.probe_failure}." if state.probe_failure else ""
+    return Blocker(f"fail_on_replacement stops the update of {spec.title}: {'; '.join(reasons)}.{way_out}", patience=0)
 
 
 def _create(state: StackState, spec: StackSpec) -> Iterator[Call]:
@@ -198,19 +233,3 @@ def _delete_stack(
         yield replace(protection(spec, on=False), undo=undo)
     role = given(RoleARN=spec.role_arn or None)
     yield operation(state, spec, "DeleteStack", reason, StackName=stack.stack_id, **role, **options)
-
-
-def _loss(change: Change) -> Loss:
-    action = LossAction.REPLACE if change["replacement"] else LossAction.REMOVE
-    return Loss(action, _resource_title(change), change["certain"])
-
-
-def _resource_title(change: Change) -> str:
-    return f"{change['logical_resource_id']} ({change['resource_type']})"
-
-
-def _preview_line(change: Change, spec: StackSpec) -> str:
-    outcome = "replaced" if change["replacement"] else _PAST_TENSE.get(change["action"], change["action"])
-    properties = f": {', '.join(change['properties'])}" if change["properties"] else ""
-    verb = "is" if change["certain"] else "may be"
-    return f"{spec.title}: {_resource_title(change)} {verb} {outcome}{properties}"

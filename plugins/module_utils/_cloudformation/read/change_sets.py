@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TypedDict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from ..._aws.client import Aws
 from ..._aws.connection import Reply
 from ..._engine.apply.deadline import while_lagging
 from ..._engine.context import TaskAws
 from ..._engine.model.plan import Call, Done, Lagging
+from ..._engine.model.resource_change import Disposal, Replacement, ResourceChange
 from ..._values.clock import Backoff
 from ..._values.errors import AwsError, Match, TaskError
 from ..template.model import NESTED_STACK
@@ -23,21 +23,9 @@ from .stack import LONGEST_POLL
 NO_SUCH_CHANGE_SET = Match("ChangeSetNotFound")
 
 _NO_CHANGES = ("didn't contain changes", "No updates are to be performed")
+_REPLACEMENTS = {"True": Replacement.CERTAIN, "Conditional": Replacement.POSSIBLE}
+_DISPOSALS = {"Retain": Disposal.RETAINED, "Snapshot": Disposal.SNAPSHOTTED}
 _FROM_ANOTHER_RESOURCE = ("ResourceAttribute", "ResourceReference")
-
-
-class Change(TypedDict):
-    """A change to one resource, as the result lists it in `resource_changes`."""
-
-    action: str
-    # Inside a nested stack this is a path, such as Child/Queue.
-    logical_resource_id: str
-    physical_resource_id: str
-    resource_type: str
-    replacement: bool
-    properties: list[str]
-    # False where only the deployment will tell whether it happens.
-    certain: bool
 
 
 @dataclass(frozen=True)
@@ -87,16 +75,22 @@ def changes_something(change_set: ChangeSet, comparison: Comparison) -> bool:
     return bool(_real_entries(change_set, comparison))
 
 
-def changes_of(change_set: ChangeSet, comparison: Comparison, prefix: str = "") -> list[Change]:
-    """List the changes to resources. Those inside a nested stack follow the change to that stack."""
+def changes_of(
+    change_set: ChangeSet, comparison: Comparison, may_be_replaced: Callable[[str], bool], prefix: str = ""
+) -> list[ResourceChange]:
+    """List the changes to resources. Those inside a nested stack follow the change to that stack.
+
+    `may_be_replaced` decides, by a resource's path, where CloudFormation only says that it depends on other values.
+    """
     changes = []
     for entry in _real_entries(change_set, comparison):
         name = entry["LogicalResourceId"]
-        own = _change_from(prefix, entry)
-        child = change_set.children.get(name)
-        inner = changes_of(child, _child_comparison(name, comparison), f"{prefix}{name}/") if child else []
-        if any(item["certain"] for item in inner):
-            own["certain"] = True
+        own = _change_from(prefix + name, entry, may_be_replaced)
+        inner = []
+        if child := change_set.children.get(name):
+            inner = changes_of(child, _child_comparison(name, comparison), may_be_replaced, f"{prefix}{name}/")
+        if any(change.is_outcome_certain for change in inner):
+            own = replace(own, is_certain=True)
         changes += [own, *inner]
     return changes
 
@@ -144,41 +138,27 @@ def _has_real_cause(entry: Reply, unchanged: set[str]) -> bool:
     return False
 
 
-def _change_from(prefix: str, entry: Reply) -> Change:
+def _change_from(path: str, entry: Reply, may_be_replaced: Callable[[str], bool]) -> ResourceChange:
     details = entry.get("Details", ())
     # A Dynamic detail depends on a value that is known only while the update runs.
-    deferred = bool(details) and all(detail.get("Evaluation") == "Dynamic" for detail in details)
+    static = [detail.get("Target", {}) for detail in details if detail.get("Evaluation") != "Dynamic"]
+    is_deferred = bool(details) and not static
     targets = [detail.get("Target", {}) for detail in details]
-    return change(
-        prefix + entry["LogicalResourceId"],
+
+    replacement = _REPLACEMENTS.get(entry.get("Replacement", ""), Replacement.NO)
+    is_only_by_values = bool(details) and all(target.get("RequiresRecreation") == "Never" for target in static)
+    if replacement is Replacement.POSSIBLE and is_only_by_values and not may_be_replaced(path):
+        replacement = Replacement.NO
+
+    return ResourceChange(
+        entry["Action"].lower(),
+        path,
         entry["ResourceType"],
-        action=entry["Action"].lower(),
-        physical_resource_id=entry.get("PhysicalResourceId", ""),
-        replacement=entry.get("Replacement") in ("True", "Conditional"),
-        properties=sorted({target.get("Name") or target.get("Attribute", "") for target in targets} - {""}),
-        certain=not deferred and entry["Action"] != "Dynamic" and entry.get("Replacement") != "Conditional",
-    )
-
-
-def change(
-    logical_id: str,
-    resource_type: str,
-    *,
-    certain: bool,
-    action: str = "add",
-    physical_resource_id: str = "",
-    replacement: bool = False,
-    properties: Sequence[str] = (),
-) -> Change:
-    """Return a `Change`, by default an addition."""
-    return Change(
-        action=action,
-        logical_resource_id=logical_id,
-        physical_resource_id=physical_resource_id,
-        resource_type=resource_type,
+        is_certain=not is_deferred and entry["Action"] != "Dynamic",
+        properties=tuple(sorted({target.get("Name") or target.get("Attribute", "") for target in targets} - {""})),
         replacement=replacement,
-        properties=list(properties),
-        certain=certain,
+        disposal=_DISPOSALS.get(entry.get("PolicyAction", "").removeprefix("ReplaceAnd"), Disposal.DESTROYED),
+        physical_id=entry.get("PhysicalResourceId", ""),
     )
 
 

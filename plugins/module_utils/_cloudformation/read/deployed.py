@@ -11,6 +11,7 @@ from ..._aws.client import Aws
 from ..._aws.connection import Reply
 from ..._values.secrets import WITHHELD
 from ..._values.unknown import UNKNOWN
+from ..template import sam
 from ..template.model import NESTED_STACK, Pins, Template
 from ..template.resolve import Resolved, resolve
 from ..template.secret_flow import SecretFlow
@@ -34,6 +35,11 @@ class Deployed:
         """The SSM references that the last deployment sent with a version."""
         return self.resolved.template.pins if self.resolved else Pins()
 
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether a failure has left it with a template that was deployed only in part."""
+        return self.stack is not None and self.stack.left_unfinished
+
     @cached_property
     def secret_flow(self) -> SecretFlow:
         """Where secrets go in this stack.
@@ -41,6 +47,12 @@ class Deployed:
         No read gives the text of a deployed secret, so none of them can be masked.
         """
         return SecretFlow(self, self.stack.secret_names if self.stack else ())
+
+    @cached_property
+    def expanded(self) -> Deployed:
+        """The same, with what SAM makes in place of SAM's resources."""
+        children = {name: child.expanded for name, child in self.children.items()}
+        return replace(self, resolved=self.resolved and sam.expanded(self.resolved), children=children)
 
     def secret_outputs(self) -> set[str]:
         """Name the outputs that may hold a secret."""

@@ -24,7 +24,6 @@ from ..template.model import Template
 from ..template.resolve import resolve
 from ..template.syntax import write_tree
 from .deployed import Deployed, find_resources, known_values
-from .exports import export_effects
 from .stack import Stack, find_idle_stack, read_policy
 from .state import StackState
 from .wanted import Wanted
@@ -47,8 +46,6 @@ def stack_effects(address: Address, after: StackState, secrets: Collection[str])
             "deployment": _store(replace(after.deployed, stack=after.live), wanted, secrets) if is_predicted else None,
         }
         yield Effect(STACK, address, state)
-        if is_predicted:
-            yield from export_effects(replace(after.deployed, stack=after.live))
 
 
 def current_stack(aws: TaskAws, spec: StackSpec) -> tuple[Stack | None, Deployed | None]:
@@ -93,6 +90,7 @@ def _store(deployed: Deployed, wanted: Wanted | None, secrets: Collection[str]) 
         stack,
         created=None,
         updated=None,
+        export_names={},
         outputs={name: UNKNOWN if name in secret_outputs else value for name, value in stack.outputs.items()},
         resolved={name: value for name, value in stack.resolved.items() if name not in stack.secret_names},
     )

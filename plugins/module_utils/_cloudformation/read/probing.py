@@ -22,7 +22,11 @@ def needs_probe(state: StackState, spec: StackSpec) -> bool:
     """Tell whether the plan needs a probe first: to list the changes, or to decide if there are any."""
     if not state.live or state.probe_result or state.probe_failure or spec.execute_change_set:
         return False
-    return spec.wants_changes if state.outdated else bool(state.comparison.uncertainties)
+    if not state.outdated:
+        return bool(state.comparison.uncertainties)
+    # What the review could not check by reading, the real run has to hold to the approved plan by asking.
+    is_unchecked = state.changes is not None and not state.changes.is_complete
+    return spec.wants_change_set or (spec.is_approved_run and is_unchecked)
 
 
 def find_abandoned_probes(aws: Aws, stack: str) -> tuple[str, ...]:

@@ -20,7 +20,6 @@ from .change_sets import ChangeSet, find_change_set
 from .compare import Comparison, compare, compare_stack
 from .deployed import read_deployed, read_template
 from .effects import current_policy, current_stack
-from .exports import read_iam_imports
 from .parameters import Parameter, guess_declarations, resolve_parameters
 from .probing import find_abandoned_probes, needs_probe, reason_against_probe
 from .request import change_set_name
@@ -36,10 +35,22 @@ _NEEDS_ACCOUNT = re.compile(r"AWS::(AccountId|CloudFormation::Stack|Serverless::
 def read_stack(aws: TaskAws, spec: StackSpec) -> StackState:
     """Return the stack after the earlier tasks, what this task wants of it, and how the two compare."""
     state = _read(aws, spec)
-    may_change = not spec.present or state.outdated or state.comparison.uncertainties
-    if spec.shown and may_change:
-        return replace(state, iam_imports=read_iam_imports(aws, state.deployed, state.wanted))
-    return state
+    may_change = state.outdated or state.comparison.uncertainties if spec.present else state.live
+    if may_change:
+        # Imported here: a module is compiled anew for each task, and a converged run needs none of this.
+        from .consequences import with_consequences
+
+        state = with_consequences(aws, state, spec)
+    if not spec.present or spec.execute_change_set:
+        return state
+
+    if needs_probe(state, spec):
+        if reason := reason_against_probe(state, spec):
+            state = replace(state, probe_failure=reason)
+        else:
+            state = replace(state, abandoned_probes=find_abandoned_probes(aws, spec.name))
+    by_change_set = spec.create_change_set or state.new or (spec.import_existing and state.adds_resources)
+    return _with_change_set(aws, state, spec) if by_change_set else state
 
 
 def _read(aws: TaskAws, spec: StackSpec) -> StackState:
@@ -57,14 +68,7 @@ def _read(aws: TaskAws, spec: StackSpec) -> StackState:
         state = replace(state, stack=deployed.stack, deployed=deployed, policy=policy)
     if spec.execute_change_set:
         return _read_for_execution(aws, state, spec)
-    state = _with_content(aws, state, spec)
-    if needs_probe(state, spec):
-        if reason := reason_against_probe(state, spec):
-            state = replace(state, probe_failure=reason)
-        else:
-            state = replace(state, abandoned_probes=find_abandoned_probes(aws, spec.name))
-    by_change_set = spec.create_change_set or state.new or (spec.import_existing and state.adds_resources)
-    return _with_change_set(aws, state, spec) if by_change_set else state
+    return _with_content(aws, state, spec)
 
 
 def _read_for_execution(aws: Aws, state: StackState, spec: StackSpec) -> StackState:
@@ -118,6 +122,10 @@ def _with_content(aws: Aws, state: StackState, spec: StackSpec) -> StackState:
         state, wanted=wanted, comparison=compare_stack(state.deployed, wanted, live, spec) if live else Comparison()
     )
     if state.outdated or state.comparison.uncertainties:
+        # Imported here: a module is compiled anew for each task, and a converged run needs none of this.
+        from .validation import require_deployable
+
+        require_deployable(wanted, state.deployed)
         state = replace(state, source=source_of(aws, state, spec, artifacts, stored))
         _need_transform_permissions(aws, wanted)
         _need_nested_stack_permissions(aws, wanted)

@@ -45,6 +45,8 @@ class Stack:
     monitoring_time: int = 0
     protected: bool = False
     outputs: Mapping[str, str] = field(default_factory=dict)
+    # By output. Such a name can hold a secret.
+    export_names: Mapping[str, str] = field(default_factory=dict, repr=False)
     last_change_set: str = ""
 
     @property
@@ -82,11 +84,16 @@ class Stack:
         return self.status not in ("REVIEW_IN_PROGRESS", "ROLLBACK_COMPLETE")
 
 
+def name_in(stack_id: str) -> str:
+    """Return the name in a stack's id, or "" if the text is no such id."""
+    _kind, _slash, name_and_uuid = parse_arn(stack_id).resource.partition("/")
+    return name_and_uuid.partition("/")[0]
+
+
 def pseudo_parameters(stack_id: str) -> dict[str, str]:
     """Return the pseudo parameters, such as AWS::Region, that follow from a stack's id."""
     arn = parse_arn(stack_id)
-    stack_name = arn.resource.split("/")[1]
-    named = {"Partition": arn.partition, "Region": arn.region, "AccountId": arn.account, "StackName": stack_name}
+    named = {"Partition": arn.partition, "Region": arn.region, "AccountId": arn.account, "StackName": name_in(stack_id)}
     if arn.partition in _URL_SUFFIXES:
         named["URLSuffix"] = _URL_SUFFIXES[arn.partition]
     return {f"AWS::{name}": value for name, value in named.items()}
@@ -106,6 +113,7 @@ def parameter_values(reply: Reply) -> dict[str, str]:
 def stack_from(reply: Reply) -> Stack:
     """Build a `Stack` from one item of DescribeStacks."""
     parameters, rollback = reply.get("Parameters", ()), reply.get("RollbackConfiguration", {})
+    outputs = reply.get("Outputs", ())
     return Stack(
         stack_id=reply["StackId"],
         status=reply["StackStatus"],
@@ -120,7 +128,8 @@ def stack_from(reply: Reply) -> Stack:
         rollback_triggers={trigger["Arn"]: trigger["Type"] for trigger in rollback.get("RollbackTriggers", ())},
         monitoring_time=rollback.get("MonitoringTimeInMinutes", 0),
         protected=reply.get("EnableTerminationProtection", False),
-        outputs={item["OutputKey"]: item.get("OutputValue", "") for item in reply.get("Outputs", ())},
+        outputs={item["OutputKey"]: item.get("OutputValue", "") for item in outputs},
+        export_names={item["OutputKey"]: item["ExportName"] for item in outputs if item.get("ExportName")},
         last_change_set=reply.get("ChangeSetId", ""),
     )
 

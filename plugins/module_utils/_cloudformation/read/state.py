@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..._aws.connection import Reply
 from ..._policy.language.document import Document
+from ..spec import StackSpec
 from ..storage import Upload
 from ..template.model import Pins
 from ..template.resolve import walk_stacks
@@ -17,6 +18,9 @@ from .compare import Comparison, Visibility
 from .deployed import Deployed
 from .stack import Stack
 from .wanted import Wanted
+
+if TYPE_CHECKING:
+    from ..changes.deployment import DeploymentChanges
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,11 @@ class StackState:
     probe_failure: str = ""
     # The values of the exports that its IAM resources import. They are read only for a change that is shown.
     iam_imports: Mapping[str, str] = field(default_factory=dict)
+    # What reading shows of the deployment or the delete. None if there is surely neither.
+    changes: DeploymentChanges | None = field(default=None, compare=False, repr=False)
+    # Why the deployment or the delete would fail over an export, and why it may.
+    export_conflicts: tuple[str, ...] = ()
+    export_risks: tuple[str, ...] = ()
     # The events of this task's operations, oldest first.
     events: tuple[Reply, ...] = ()
 
@@ -68,6 +77,11 @@ class StackState:
     def live(self) -> Stack | None:
         """The stack, if it has been deployed."""
         return self.stack if self.stack and self.stack.live else None
+
+    @property
+    def expanded(self) -> StackState:
+        """The same, with what SAM makes in place of SAM's resources."""
+        return replace(self, deployed=self.deployed.expanded, wanted=self.wanted.expanded)
 
     def secret_flow(self, undoing: bool = False) -> SecretFlow:
         """Return where secrets go in what is being deployed or, while resources are undone, in what was."""
@@ -101,6 +115,11 @@ class StackState:
         if self.probe_failure:
             reasons.append(self.probe_failure)
         return reasons
+
+
+def as_analysed(state: StackState, spec: StackSpec) -> StackState:
+    """Return the state with SAM expanded if the task asks for access or resources. The translator is slow to load."""
+    return state.expanded if spec.analysed else state
 
 
 def _resource_paths(tree: Deployed | Wanted) -> set[str]:

@@ -14,6 +14,7 @@ from ..._values.errors import TaskError
 from ..._values.secrets import MASK
 from ..._values.unknown import UNKNOWN
 from ..storage import NoSuchObjectError, StoredTemplate, fetch_template
+from ..template import sam
 from ..template.inputs import Input
 from ..template.likeness import reads_the_same
 from ..template.model import ParameterDeclaration, Template
@@ -67,6 +68,25 @@ class Wanted:
     def given_secrets(self) -> list[str]:
         """The names of the NoEcho parameters that do not keep their deployed value."""
         return [parameter.name for parameter in self.parameters if parameter.secret and not parameter.kept]
+
+    @property
+    def unknown_parameters(self) -> list[str]:
+        """The names of the parameters whose new value cannot be compared with the old."""
+        known = self.resolved.values if self.resolved else {}
+        unknown = [one.name for one in self.parameters if not one.secret and one.name not in known]
+        unread = [name for name, value in self.ssm_values.items() if value is None]
+        return [*self.given_secrets, *unknown, *unread]
+
+    @property
+    def changing_inputs(self) -> list[Input]:
+        """The inputs that are newer than the stack, or that could not be read."""
+        return [source for source, newer in self.inputs.items() if newer is not False]
+
+    @cached_property
+    def expanded(self) -> Wanted:
+        """The same, with what SAM makes in place of SAM's resources."""
+        children = {name: child.expanded for name, child in self.children.items()}
+        return replace(self, resolved=self.resolved and sam.expanded(self.resolved), children=children)
 
 
 class _TreeSize:

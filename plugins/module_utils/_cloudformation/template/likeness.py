@@ -58,13 +58,13 @@ def deployed_likeness(before: Resolved, after: Resolved) -> Likeness:
 
 def _deployed_parts(resolved: Resolved) -> list[Any]:
     return [
-        {name: _with_documentation_as_read_back(body) for name, body in resolved.resources.items()},
-        {name: _with_documentation_as_read_back(body) for name, body in resolved.outputs.items()},
+        {name: with_documentation_as_read_back(body) for name, body in resolved.resources.items()},
+        {name: with_documentation_as_read_back(body) for name, body in resolved.outputs.items()},
         resolved.shared,
     ]
 
 
-def _with_documentation_as_read_back(entry: Mapping[str, Any]) -> dict[str, Any]:
+def with_documentation_as_read_back(entry: Mapping[str, Any]) -> dict[str, Any]:
     """Return a resource or an output with its Description and Metadata as CloudFormation would return them.
 
     An edit to those is an update, but nothing depends on their exact characters. The AWS::CloudFormation:: keys of

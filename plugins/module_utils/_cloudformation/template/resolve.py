@@ -7,19 +7,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
 from ..._values.trees import map_keys_and_texts, walk
 from .model import NESTED_STACK, Template
 from .syntax import MAX_SIZE, TemplateError, as_text
+from .transforms import SAM_APPLICATION
 
 # A wildcard for the unresolved part of a name, such as the item of an Fn::ForEach whose collection is not known.
 ANY_ITEM = "*"
+FOR_EACH = "Fn::ForEach::"
 NO_VALUE = {"Ref": "AWS::NoValue"}
 
 # The types of nested stack, each with the property that locates its template.
-_LOCATION_PROPERTIES = {NESTED_STACK: "TemplateURL", "AWS::Serverless::Application": "Location"}
+_LOCATION_PROPERTIES = {NESTED_STACK: "TemplateURL", SAM_APPLICATION: "Location"}
 _TRANSFORM_SECTIONS = ("Globals", "Hooks")
 # An unresolved call of these depends on all of `Resolved.shared`. Inside it they are renamed, to avoid a cycle.
 _RENAMED_IN_SHARED = {"Fn::If": "If", "Fn::FindInMap": "FindInMap"}
@@ -47,6 +49,8 @@ class Resolved:
     # What else the resources and outputs can depend on: the Globals and Hooks sections, and the conditions and
     # mappings behind the calls that stayed unresolved.
     shared: Mapping[str, Any]
+    # Why SAM's resources are still in it, after an attempt to expand them.
+    sam_failure: str = ""
 
     def nested(self) -> dict[str, NestedStack]:
         """Return the nested stacks by logical id."""
@@ -57,6 +61,10 @@ class Resolved:
                 properties = as_mapping(resource.get("Properties"))
                 stacks[name] = NestedStack(properties.get(location_property), as_mapping(properties.get("Parameters")))
         return stacks
+
+    def with_values(self, values: Scope) -> Resolved:
+        """Return the same template, evaluated with other values."""
+        return replace(resolve(self.template, values), sam_failure=self.sam_failure)
 
     def all_parts(self) -> list[Any]:
         """Return each resource, each output and `shared`, for a search through all that is deployed."""
@@ -103,6 +111,11 @@ def resolve(template: Template, values: Scope) -> Resolved:
     return Resolved(template, values, resources, outputs, shared)
 
 
+def evaluate(template: Template, node: Any, values: Scope) -> Any:
+    """Evaluate one part of the template. `values` may have the variables of the loops around it too."""
+    return _Resolver(template, values).evaluate(node, values)
+
+
 def walk_stacks(nest: StackTree, prefix: str = "") -> Iterator[tuple[str, Resolved | None]]:
     """Yield the template of a stack and of each nested stack, after the prefix for its logical ids, such as Child/."""
     yield prefix, nest.resolved
@@ -134,6 +147,12 @@ def unconditional_names_in(node: Any) -> Iterator[str]:
                 yield from unconditional_names_in(item)
 
 
+def fill_in(text: str, variable: str, item: str) -> str:
+    """Put a loop's item in place of ${variable}, and its letters and digits in place of &{variable}."""
+    alphanumeric = re.sub(r"[^A-Za-z0-9*]", "", item)
+    return text.replace("${" + variable + "}", item).replace("&{" + variable + "}", alphanumeric)
+
+
 def as_mapping(node: Any) -> Mapping[str, Any]:
     """Return the node if it is a mapping, and otherwise an empty one."""
     return node if isinstance(node, dict) else {}
@@ -142,6 +161,11 @@ def as_mapping(node: Any) -> Mapping[str, Any]:
 def is_scalar(node: Any) -> bool:
     """Tell whether a node is a string, a number or a boolean. An unresolved call is a mapping, and so is not."""
     return node is not None and not isinstance(node, (dict, list))
+
+
+def is_function(node: Any) -> bool:
+    """Tell whether a node is the call of an intrinsic function."""
+    return isinstance(node, dict) and len(node) == 1 and all(key == "Ref" or key.startswith("Fn::") for key in node)
 
 
 def may_be_no_value(node: Any) -> bool:
@@ -223,7 +247,7 @@ class _Resolver:
         """Yield a mapping's entries, with each Fn::ForEach replaced by the entries that it makes."""
         for key, body in mapping.items():
             match body:
-                case [str(variable), collection, dict(fragment)] if key.startswith("Fn::ForEach::"):
+                case [str(variable), collection, dict(fragment)] if key.startswith(FOR_EACH):
                     yield from self._expand_loop(variable, collection, fragment, scope)
                 case _:
                     yield _Entry(key, body, scope)
@@ -238,10 +262,8 @@ class _Resolver:
         for item in items:
             self._count_size(_NODE_SIZE + len(scope))
             text = as_text(item) if is_scalar(item) else ANY_ITEM
-            alphanumeric = re.sub(r"[^A-Za-z0-9*]", "", text)
             for entry in self._expand_loops(fragment, {**scope, variable: item}):
-                key = entry.key.replace("${" + variable + "}", text).replace("&{" + variable + "}", alphanumeric)
-                yield _Entry(key, entry.body, entry.scope)
+                yield _Entry(fill_in(entry.key, variable, text), entry.body, entry.scope)
 
     def _call(self, function: str, argument: Any, scope: Scope) -> Any:
         """Return a function's value for an evaluated argument, or the call itself if that is not known."""

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 from ..._values.trees import walk
 from .naming import names_resource
-from .resolve import ANY_ITEM, Referent, StackTree, is_scalar, names_in, resolve
+from .resolve import ANY_ITEM, Referent, StackTree, is_function, is_scalar, names_in, resolve
 from .secrets import takes_secret
 from .syntax import as_text
-from .transforms import calls_transform
+from .transforms import calls_transform, is_custom_resource, is_sam_type
 
 _SECRET_REFERENCES = ("{{resolve:secretsmanager:", "{{resolve:ssm-secure:")
 
@@ -77,6 +77,16 @@ class SecretFlow:
     def takes_secret(self, resource: str) -> bool:
         """Tell whether a secret can be in the resource's definition."""
         return self._holds_secret(_entries_for(resource, self._resources))
+
+    def reaches_property(self, resource: str, name: str) -> bool:
+        """Tell whether a secret can be in one of a resource's top-level properties."""
+        bodies = _entries_for(resource, self._resources)
+        if not bodies or self._is_opaque() or any(is_sam_type(as_text(body.get("Type"))) for body in bodies):
+            # A transform makes the resource, and may put any secret anywhere in it.
+            return bool(self._secrets) or (
+                self._resolved is not None and self._holds_secret(self._resolved.all_parts())
+            )
+        return any(self._holds_secret(_property_at(body, f"Properties.{name}")) for body in bodies)
 
     def reaches_unmasked(self, resource: str) -> bool:
         """Tell whether a message from AWS about the resource could quote an unmaskable secret."""
@@ -186,8 +196,7 @@ def _returned_properties(resource: Mapping[str, Any], attribute: str) -> Any:
     resource_type = as_text(resource.get("Type"))
     properties = resource.get("Properties")
     # A custom resource can return anything that it was given.
-    is_custom = resource_type.startswith("Custom::") or resource_type.endswith("::CustomResource")
-    if is_custom or not isinstance(properties, dict) or _is_function(properties):
+    if is_custom_resource(resource_type) or not isinstance(properties, dict) or is_function(properties):
         return properties
     returned = [value for name, value in properties.items() if names_resource(resource_type, name)]
     if attribute:
@@ -199,13 +208,9 @@ def _property_at(properties: Mapping[str, Any], path: str) -> Any:
     """Return the value at a dotted path. Where a step cannot be followed, return all that may hold the value."""
     node: Any = properties
     for step in path.split("."):
-        if isinstance(node, dict) and step != ANY_ITEM and not _is_function(node):
+        if isinstance(node, dict) and step != ANY_ITEM and not is_function(node):
             node = node.get(step)
     return node
-
-
-def _is_function(node: Mapping[str, Any]) -> bool:
-    return len(node) == 1 and all(key == "Ref" or key.startswith("Fn::") for key in node)
 
 
 def _is_literal(value: Any) -> bool:

@@ -6,6 +6,7 @@ of Fn::GetAtt is always a list. It holds dicts, lists, strings, booleans, None a
 
 from __future__ import annotations
 
+import copy
 import json
 import re
 import sys
@@ -50,21 +51,26 @@ class Number:
     text: str
 
 
-def parse_tree(text: str, refuse_repeated_keys: bool = True) -> dict[str, Any]:
+def parse_tree(text: str, refuse_repeated_keys: bool = True, unroll_aliases: bool = False) -> dict[str, Any]:
     """Parse a template, or raise `TemplateError`.
 
     CloudFormation accepts a repeated key, so a deployed template may have one. In the user's file it is a mistake that
-    loses a resource.
+    loses a resource. CloudFormation refuses YAML's aliases and merge keys, and so does this unless `unroll_aliases`.
     """
     if len(text.encode(errors="replace")) > MAX_SIZE:
         raise TemplateError("it is larger than 1 MB, which is CloudFormation's limit")
     if text.lstrip().startswith("{"):
-        tree = _parse_json_or_flow_yaml(text, refuse_repeated_keys)
+        tree = _parse_json_or_flow_yaml(text, refuse_repeated_keys, unroll_aliases)
     else:
-        tree = _parse_yaml(text, refuse_repeated_keys)
+        tree = _parse_yaml(text, refuse_repeated_keys, unroll_aliases)
     if not isinstance(tree, dict) or not isinstance(tree.get("Resources"), dict):
         raise TemplateError("it is not a mapping with a Resources section")
     return tree
+
+
+def parse_unlimited_json(text: str) -> Any:
+    """Parse JSON that a transform has made, which CloudFormation does not hold to the size of a template."""
+    return _parse_json_or_flow_yaml(text, refuse_repeated_keys=False)
 
 
 def load_json(text: str, **hooks: Any) -> Any:
@@ -86,7 +92,7 @@ def _build_mapping(pairs: Iterable[tuple[str, Any]], refuse_repeated_keys: bool 
     return mapping
 
 
-def _parse_json_or_flow_yaml(text: str, refuse_repeated_keys: bool) -> Any:
+def _parse_json_or_flow_yaml(text: str, refuse_repeated_keys: bool, unroll_aliases: bool = False) -> Any:
     """Parse text that starts with a brace. If it is neither, report the error of the format that it looks like."""
     build_mapping = partial(_build_mapping, refuse_repeated_keys=refuse_repeated_keys)
     try:
@@ -96,7 +102,7 @@ def _parse_json_or_flow_yaml(text: str, refuse_repeated_keys: bool) -> Any:
         raise _too_deep() from None
     except json.JSONDecodeError as error:
         try:
-            return _parse_yaml(text, refuse_repeated_keys)
+            return _parse_yaml(text, refuse_repeated_keys, unroll_aliases)
         except TaskError:
             if not _STARTS_AS_JSON.match(text):
                 raise
@@ -119,12 +125,12 @@ def _too_deep() -> TemplateError:
     return TemplateError(f"it is nested more than {_MAX_DEPTH} deep")
 
 
-def _parse_yaml(text: str, refuse_repeated_keys: bool) -> Any:
+def _parse_yaml(text: str, refuse_repeated_keys: bool, unroll_aliases: bool) -> Any:
     if not HAS_YAML:
         raise TaskError(f"A YAML template needs PyYAML. Run: {sys.executable} -m pip install PyYAML")
     loader = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
     try:
-        return _YamlReader(yaml.parse(text, loader), refuse_repeated_keys).read()
+        return _YamlReader(yaml.parse(text, loader), refuse_repeated_keys, unroll_aliases).read()
     except yaml.MarkedYAMLError as error:
         # PyYAML's own message quotes the line, which may hold a secret.
         place = error.problem_mark
@@ -134,11 +140,18 @@ def _parse_yaml(text: str, refuse_repeated_keys: bool) -> Any:
         raise TemplateError("it holds characters that YAML does not allow. Save it as UTF-8") from None
 
 
+class _MergeKey(str):
+    """YAML's <<, as opposed to a string in quotes."""
+
+
 class _YamlReader:
     """Builds the tree from PyYAML's parser events. Its loaders would not keep numbers as they are written."""
 
-    def __init__(self, events: Iterator[Any], refuse_repeated_keys: bool) -> None:
+    def __init__(self, events: Iterator[Any], refuse_repeated_keys: bool, unroll_aliases: bool) -> None:
         self._events = events
+        self._unroll_aliases = unroll_aliases
+        self._anchored: dict[str, Any] = {}
+        self._unrolled_size = 0
         self._refuse_repeated_keys = refuse_repeated_keys
         self._resolver = yaml.resolver.Resolver()
 
@@ -153,7 +166,7 @@ class _YamlReader:
     def _node(self, event: Any, depth: int) -> Any:
         """Read the node that starts with this event, and all that is in it."""
         if isinstance(event, yaml.AliasEvent):
-            raise _unsupported("an alias", event)
+            return self._alias(event, depth)
         if depth > _MAX_DEPTH:
             raise _too_deep()
         if isinstance(event, yaml.ScalarEvent):
@@ -161,11 +174,37 @@ class _YamlReader:
         elif isinstance(event, yaml.SequenceStartEvent):
             node = self._children(depth + 1)
         else:
-            keys_and_values = self._children(depth + 1)
-            keys = map(as_text, keys_and_values[::2])
-            values = keys_and_values[1::2]
-            node = _build_mapping(zip(keys, values, strict=True), self._refuse_repeated_keys)
-        return _expand_short_form(event.tag, node)
+            node = self._mapping(self._children(depth + 1), event)
+        node = _expand_short_form(event.tag, node)
+        if event.anchor:
+            self._anchored[event.anchor] = node
+        return node
+
+    def _alias(self, event: Any, depth: int) -> Any:
+        """Return a copy of the node that an alias names."""
+        if not self._unroll_aliases:
+            raise _unsupported("an alias", event)
+        if event.anchor not in self._anchored:
+            raise TemplateError(f"line {event.start_mark.line + 1} has an alias of no anchor that has ended before it")
+        node = self._anchored[event.anchor]
+        # Aliases of aliases grow exponentially.
+        self._unrolled_size += len(repr(node))
+        if self._unrolled_size > 2 * MAX_SIZE:
+            raise TemplateError("its aliases unroll to more than 1 MB, which is CloudFormation's limit")
+        _require_shallow(node, depth)
+        return copy.deepcopy(node)
+
+    def _mapping(self, keys_and_values: list[Any], event: Any) -> dict[str, Any]:
+        """Build a mapping. Its own keys outrank those that it merges in, and an earlier merge a later one."""
+        pairs = list(zip(keys_and_values[::2], keys_and_values[1::2], strict=True))
+        own = ((as_text(key), value) for key, value in pairs if not isinstance(key, _MergeKey))
+        mapping = _build_mapping(own, self._refuse_repeated_keys)
+        for merged in (value for key, value in pairs if isinstance(key, _MergeKey)):
+            for source in merged if isinstance(merged, list) else [merged]:
+                if not isinstance(source, dict):
+                    raise TemplateError(f"the mapping at line {event.start_mark.line + 1} merges in what is no mapping")
+                mapping.update({key: value for key, value in source.items() if key not in mapping})
+        return mapping
 
     def _children(self, depth: int) -> list[Any]:
         """Read nodes up to the end of the current sequence or mapping."""
@@ -180,7 +219,9 @@ class _YamlReader:
         tag = event.tag or self._resolver.resolve(yaml.ScalarNode, event.value, event.implicit)  # type: ignore[no-untyped-call]
         kind = tag.removeprefix(_YAML_TAG_PREFIX)
         if kind == "merge":
-            raise _unsupported("a merge key", event)
+            if not self._unroll_aliases:
+                raise _unsupported("a merge key", event)
+            return _MergeKey(event.value)
         if kind == "bool":
             return event.value.lower() in ("true", "yes", "on")
         if kind == "null":

@@ -16,8 +16,10 @@ from .syntax import as_text
 
 INCLUDE = "AWS::Include"
 LANGUAGE_EXTENSIONS = "AWS::LanguageExtensions"
+SAM = "AWS::Serverless-2016-10-31"
+SAM_APPLICATION = "AWS::Serverless::Application"
 
-_PREDICTABLE = re.compile(rf"{LANGUAGE_EXTENSIONS}|AWS::Serverless-2016-10-31|AWS::SecretsManager-[0-9-]+")
+_PREDICTABLE = re.compile(rf"{LANGUAGE_EXTENSIONS}|{SAM}|AWS::SecretsManager-[0-9-]+")
 
 
 class Transform(NamedTuple):
@@ -49,6 +51,16 @@ def is_module(resource_type: str) -> bool:
 def is_sam_type(resource_type: str) -> bool:
     """Tell whether the SAM transform expands resources of this type."""
     return resource_type.startswith("AWS::Serverless::")
+
+
+def is_custom_resource(resource_type: str) -> bool:
+    """Tell whether a function or a topic of the user's own answers for resources of this type."""
+    return resource_type.startswith("Custom::") or resource_type.endswith("::CustomResource")
+
+
+def declared_transforms(tree: Mapping[str, Any]) -> list[Any]:
+    """Return the entries of the Transform section, as they are written."""
+    return _as_list(tree.get("Transform") or [])
 
 
 def calls_transform(node: Any) -> bool:

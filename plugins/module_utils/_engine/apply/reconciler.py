@@ -16,6 +16,7 @@ from ..model.mode import Mode
 from ..model.plan import Call, Plan, Planned, State
 from ..model.record import PlanRecord
 from ..model.resource import Resource
+from ..model.resource_drift import DetectedDrift
 from ..model.step import Step
 from ..model.view import Fact, is_hidden, label
 from ..reads.expected import record_effects
@@ -34,7 +35,8 @@ _MOST_FACTS_NAMED = 3
 class Reconciler(Generic[State]):
     """Reads, plans and writes one resource, and keeps what happened for the result.
 
-    The scheduler calls each stage through `attempt`: `draft`, `review`, and then `apply_first_stage` and `apply`.
+    The scheduler calls each stage through `attempt`: `draft`, `review`, `apply_first_stage`, `apply` and
+    `detect_drift`.
     """
 
     def __init__(self, resource: Resource[State], aws: TaskAws, mode: Mode) -> None:
@@ -63,6 +65,8 @@ class Reconciler(Generic[State]):
         self.task_effects = Effects()
         # The record of the approved plan that covers the writes.
         self.approved_record: PlanRecord | None = None
+        # None unless the task asks for drift detection.
+        self.drift: DetectedDrift | None = None
         self._draft: Plan[State] | None = None
         self._may_plan_either_way = True
         # The calls that got no answer. One that is lost a second time, without effect, fails the task.
@@ -155,13 +159,22 @@ class Reconciler(Generic[State]):
         while self._apply_next():
             pass
 
+    def detect_drift(self) -> None:
+        """Look for drift in what the resource holds, now that any writes have been made."""
+        if not self.held_back:
+            self.drift = self.resource.detect_drift(self.aws, self.state)
+
     def read(self) -> State:
         """Read the resource once, riding out the errors with which AWS's replicas disagree."""
         return while_lagging(self.aws, lambda: self.resource.read(self.aws), self.resource.lagging_reads)
 
     def record_prediction(self) -> None:
         """Tell the later tasks of a check what this plan would leave. A plan that is blocked has no known end."""
-        if self.aws.task.leaves_predictions and self.planned.calls and not self.planned.plan.blocker:
+        if not (self.aws.task.leaves_predictions and self.planned.calls):
+            return
+        if self.planned.plan.blocker:
+            self.aws.task.journal.note_unpredicted(self.resource.kind.name)
+        else:
             effects = self.resource.effects(self.state, self.planned.plan.after)
             record_effects(self.aws, effects, self.mode.secrets, is_prediction=True)
 
@@ -196,10 +209,10 @@ class Reconciler(Generic[State]):
             if blocker is None:
                 deadline.reset()
                 return plan
-            if self.mode.check:
+            if self.mode.check and not blocker.fails_check:
                 self.warnings.append(f"A real run would stop here, unless an earlier task helps: {blocker.message}")
                 return plan
-            if not deadline.pause(blocker.cause or blocker.message, blocker.patience):
+            if self.mode.check or not deadline.pause(blocker.cause or blocker.message, blocker.patience):
                 raise TaskError(blocker.message)
 
     def _plan_with_probes(self) -> Plan[State]:

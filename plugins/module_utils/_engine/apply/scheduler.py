@@ -56,13 +56,15 @@ def schedule(
                 _walk(graph, concurrency, submit, lambda stage: _apply(stage, graph[stage], runs))
                 read_backs = [ReadBack(run) for run in runs]
                 _read_back(read_backs, aws, submit, prefetch)
+                detecting = (run for run in runs if run.resource.detects_drift)
+                _wait_for(submit(functools.partial(run.attempt, Reconciler.detect_drift)) for run in detecting)
             if not mode.check:
                 _wait_settle_time(runs, aws)
             # What is left is to say what was written, which a timeout must not cut short.
             mode.time_limit.lift()
         except Stopped:
             for run in runs:
-                if not run.plans or run.planned.calls:
+                if not run.plans or run.planned.calls or (run.resource.detects_drift and not run.drift):
                     run.error = run.error or mode.time_limit.error()
         for read_back in read_backs or map(ReadBack, runs):
             _tell_later_tasks(read_back)

@@ -28,6 +28,7 @@ _LOCKS = "locks"
 _ENTRIES = "entries"
 _EXPECTATIONS = "expectations"
 _MARKS = "marks"
+_UNPREDICTED = "unpredicted"
 
 
 class JournalError(TaskError):
@@ -67,9 +68,20 @@ class Journal:
         return [entry for entry in entries if entry.time > time]
 
     def expect(self, expectation: Expectation) -> None:
+        """Store what a task leaves. With `no_log`, store only that it has predicted something of this kind."""
         if not self._no_log:
             self._append(self._file_of(expectation.kind, expectation.name, _EXPECTATIONS), expectation)
             self._own_expectations.append(expectation)
+        elif expectation.is_prediction:
+            self.note_unpredicted(expectation.kind)
+
+    def note_unpredicted(self, kind: str) -> None:
+        """Note that a task would change a resource of this kind, but cannot say how."""
+        if not self.has_unpredicted(kind):
+            self.mark(Mark(_UNPREDICTED, kind, True))
+
+    def has_unpredicted(self, kind: str) -> bool:
+        return bool(self.marks(_UNPREDICTED, kind))
 
     def expectations(self, kind: str, name: str) -> list[Expectation]:
         """Return the expectations of the resources with this name, in any account and region, oldest first."""

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from enum import Enum
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from ..._values.errors import AwsError, Match, TaskError
 from ..context import TaskAws
 from .kinds import Address
+from .resource_change import ResourceChange
 from .view import SETTINGS, Fact, Place, View, exists
 
 if TYPE_CHECKING:
@@ -146,6 +146,8 @@ class Blocker(NamedTuple):
     patience: float = float("inf")
     # What is missing. Resources that miss the same share a deadline.
     cause: str = ""
+    # Set where the earlier tasks have been allowed for, so that check mode fails too.
+    fails_check: bool = False
 
 
 class Probe(NamedTuple):
@@ -157,22 +159,6 @@ class Probe(NamedTuple):
 
     calls: tuple[Call, ...]
     unanswered: Callable[[Any, AwsError], Any]
-
-
-class LossAction(Enum):
-    REPLACE = "replace"
-    REMOVE = "remove"
-
-
-class Loss(NamedTuple):
-    """A part of a resource that a plan destroys, such as a stack's queue."""
-
-    action: LossAction
-    part: str
-    certain: bool
-
-    def __str__(self) -> str:
-        return f"{'would' if self.certain else 'may'} {self.action.value} {self.part}"
 
 
 @dataclass(frozen=True)
@@ -189,16 +175,21 @@ class Plan(Generic[State]):
     passes_through: tuple[State, ...] = ()
     # What it refers to, before or after. Those change before this one does, and are deleted after it.
     uses: tuple[Address, ...] = ()
-    # What it replaces or removes, and whether the task forbids that.
-    losses: tuple[Loss, ...] = ()
+    # What it does to the resources that this one holds, and whether the task forbids it to replace or remove any.
+    resource_changes: tuple[ResourceChange, ...] = ()
     forbids_losses: bool = False
+    # Each reason why it may replace or remove more than that.
+    unchecked: tuple[str, ...] = ()
     # Why it is not known whether these calls change anything.
     undetermined: tuple[str, ...] = ()
-    # Lines for the diff, on what the views cannot show.
-    remarks: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     # How many of the calls make up the first stage, which other resources of the task may wait for.
     first_stage: int = 1
+
+    @property
+    def losses(self) -> list[ResourceChange]:
+        """The changes that replace or remove a resource, or may."""
+        return [change for change in self.resource_changes if change.is_loss]
 
 
 @dataclass(frozen=True)

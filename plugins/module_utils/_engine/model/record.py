@@ -13,6 +13,7 @@ from typing import Any
 from ..._policy.model.change import Origin
 from ..._values.unknown import UNKNOWN, open_unknown
 from .kinds import Address
+from .resource_change import ResourceChange
 from .view import View
 
 # As a value, this allows any or none. As the name of a fact, it allows any facts that are not named beside it.
@@ -150,6 +151,8 @@ class PlanRecord:
     # The states that the calls pass through, in which a run that is cut off can leave the resource.
     between: tuple[View, ...] = ()
     basis: Basis = field(default_factory=Basis)
+    # What the calls do to the resources that it holds. None in plan format 1, which leaves those free.
+    resource_changes: tuple[ResourceChange, ...] | None = ()
     # What the resource's kind needs, beside the address, to read the same view without the task.
     scope: Mapping[str, Any] = field(default_factory=dict)
     # Whether `before` is what AWS held, and not what earlier tasks would have made of it.
@@ -176,6 +179,7 @@ class PlanRecord:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> PlanRecord:
+        changes = stored.get("resource_changes", ())
         return cls(
             address=Address(*(stored[name] for name in Address._fields)),
             title=stored["title"],
@@ -184,6 +188,7 @@ class PlanRecord:
             after=stored["after"],
             between=tuple(stored["between"]),
             basis=Basis.from_json(stored["basis"]),
+            resource_changes=None if changes is None else tuple(map(ResourceChange.from_json, changes)),
             scope=stored["scope"],
             is_live=stored["live"],
             task=stored.get("task", ""),
@@ -194,7 +199,7 @@ class PlanRecord:
 
     def to_json(self) -> dict[str, Any]:
         optional = {"task": self.task, "host": self.host, "id": self.id, "defect": self.defect}
-        return {
+        stored = {
             **self.address._asdict(),
             "title": self.title,
             "calls": [call.to_json() for call in self.calls],
@@ -206,3 +211,8 @@ class PlanRecord:
             "live": self.is_live,
             **{key: value for key, value in optional.items() if value},
         }
+        if self.resource_changes is None:
+            stored["resource_changes"] = None
+        elif self.resource_changes:
+            stored["resource_changes"] = [change.to_json() for change in self.resource_changes]
+        return stored

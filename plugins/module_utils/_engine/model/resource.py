@@ -13,6 +13,7 @@ from ..context import TaskAws
 from .effect import Effect, Effects, SecretPolicy
 from .kinds import Address, ResourceKind
 from .plan import Lagging, Plan, State
+from .resource_drift import DetectedDrift
 from .view import Fact, View
 
 if TYPE_CHECKING:
@@ -48,6 +49,8 @@ class Resource(ABC, Generic[State]):
     wait: Wait
     # The request parameters that name it, such as RoleName.
     named_by: Mapping[str, Any]
+    # Whether the task asks for drift detection.
+    detects_drift = False
     # Errors of `read` that mean that AWS's replicas disagree for now.
     lagging_reads: ClassVar[tuple[Lagging, ...]] = ()
 
@@ -112,6 +115,10 @@ class Resource(ABC, Generic[State]):
         Called only in a check, for a plan with calls. A real run hears of these from AWS.
         """
         return ()
+
+    def detect_drift(self, aws: TaskAws, state: State) -> DetectedDrift | None:
+        """Compare the resources that this one holds with AWS. Called last, and only if `detects_drift`."""
+        return None
 
     def on_failure(self, state: State | None) -> Result:
         """Return keys that help to understand a failure."""

@@ -16,9 +16,10 @@ from ..._values.unknown import has_unknown, without_digests
 from ..apply.reconciler import Reconciler
 from ..context import TaskAws
 from ..model.kinds import ANY_RESOURCE
-from ..model.plan import LossAction, Planned
+from ..model.plan import Planned
 from ..model.record import Outcome
 from ..model.resource import Resource, Result
+from ..model.resource_change import REMOVE
 from ..model.view import SETTINGS, differences, exists, shown, value_of
 from ..review.record import stored_record
 from .discretion import Discretion
@@ -47,6 +48,10 @@ def report_resource(
         if not run.mode.check:
             record["writes"] = result["plan"]
 
+        if run.plans[0].plan.unchecked:
+            record["unchecked"] = mask(list(run.plans[0].plan.unchecked), run.secrets())
+    if run.drift:
+        record.update(drift=run.drift.resources, drift_gaps=run.drift.gaps)
     record["outcome"] = outcome = _outcome(run).value
     if result.get("msg"):
         record.update(status="failed", msg=result["msg"])
@@ -77,7 +82,7 @@ def _plan_fields(run: Reconciler[Any], planned: Planned[Any]) -> Result:
     return {
         **stored_record(planned, secrets, run.resource.manages).to_json(),
         "change": _change(planned) if run.changed or run.is_not_fully_applied else "none",
-        "losses": mask(list(map(str, planned.plan.losses)), secrets),
+        "losses": mask([loss.as_loss() for loss in planned.plan.losses], secrets),
         "doubts": mask(undetermined, secrets),
     }
 
@@ -110,7 +115,7 @@ def _change(planned: Planned[Any]) -> str:
         return "delete"
     if not exists(planned.before) and exists(planned.after) and not planned.awaits_creation:
         return "create"
-    if any(loss.action is LossAction.REPLACE for loss in planned.plan.losses):
+    if any(loss.action != REMOVE for loss in planned.plan.losses):
         return "replace"
     return "update"
 

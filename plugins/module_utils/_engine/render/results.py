@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ..._values.secrets import mask
-from ..._values.text import group_titles, join_titles, printable
+from ..._values.text import group_titles, join_first, join_titles, printable
 from ..apply.order import Stage
 from ..apply.reconciler import Reconciler
 from ..apply.scheduler import schedule
 from ..context import TaskAws
 from ..model.mode import Mode
 from ..model.resource import Resource, Result
+from ..model.resource_drift import DetectedDrift
+
+_MOST_NAMED = 5
 
 
 def converge(resource: Resource[Any], aws: TaskAws, mode: Mode) -> Result:
@@ -67,9 +70,18 @@ def _describe(run: Reconciler[Any]) -> Result:
     is_prediction = run.mode.check and (plan.calls or plan.blocker) and not run.held_back
     described = run.resource.report(run.aws, plan.after if is_prediction else run.state, run.changed)
     run.warnings.extend(described.pop("warnings", ()))
+    if run.drift:
+        described["drift"] = run.drift.resources
+        run.warnings.extend(_drift_warnings(run.resource.title, run.drift))
     if is_prediction:
         run.record_prediction()
     return described
+
+
+def _drift_warnings(title: str, drift: DetectedDrift) -> Iterator[str]:
+    if drifted := [one["logical_resource_id"] for one in drift.resources]:
+        yield f"In {title}, these have drifted: {join_first(drifted, _MOST_NAMED)}. The result's drift has the values."
+    yield from (f"In {title}, {gap}." for gap in drift.gaps)
 
 
 def _in_running_order(

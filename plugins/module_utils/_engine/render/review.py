@@ -75,8 +75,14 @@ def _summary(judgements: Sequence[SubjectJudgement]) -> tuple[Result, list[str]]
 
 def _diff(runs: Sequence[Reconciler[Any]], access_lines: Sequence[str]) -> list[Result]:
     plans = [(planned, [*run.mode.secrets, *planned.secrets]) for run in runs for planned in _plans_to_show(run)]
-    remarks = [mask(line, secrets) for planned, secrets in plans for line in planned.plan.remarks]
+    remarks = [mask(line, secrets) for planned, secrets in plans for line in _resource_lines(planned)]
     text = "".join(f"{printable(show_unknown_names(line))}\n" for line in (*access_lines, *remarks))
     prepared = [{"prepared": f"{text}\n"}] if text else []
     changes = (ViewChange(planned.title, planned.before, planned.after, secrets) for planned, secrets in plans)
     return prepared + diff_entries(changes)
+
+
+def _resource_lines(planned: Planned[Any]) -> list[str]:
+    """Say what becomes of each resource that the plan's own holds, and what was not checked."""
+    sentences = [change.as_sentence() for change in planned.plan.resource_changes]
+    return [f"{planned.title}: {line}" for line in (*sentences, *planned.plan.unchecked)]

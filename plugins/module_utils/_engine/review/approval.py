@@ -1,10 +1,11 @@
 """Deciding whether a record of the approved plan covers the plan that a task is about to apply.
 
-It does if all three of these hold:
+It does if all four of these hold:
 
 1. The resource, and all that the verdict on access rested on, is as the record has it: before, after or in between.
 2. Each of the plan's calls is one of the record's. The plan may have fewer, since an earlier run may have been cut off.
 3. The plan ends where the record ends, and reaches nobody whom the review did not judge.
+4. The review showed each resource that the plan replaces or removes, or may.
 
 One record must cover the whole plan. Parts of several could add up to a state that nobody reviewed.
 Nothing here reads or remembers anything. progress.py knows which records are used up.
@@ -16,6 +17,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ..model.record import PlanRecord, RecordedCall
+from ..model.resource_change import Disposal, ResourceChange
 from ..model.view import Fact, differences, exists, is_policy, label, value_of
 from .basis import Leeway, policy_problems, unjudged_subjects
 from .compatibility import is_compatible, is_compatible_text, unpaired
@@ -51,7 +53,8 @@ def approve(
     objections: list[tuple[PlanRecord, str]] = []
     for index, record in enumerate(records):
         later = [other for other in records[index + 1 :] if other.address == record.address and other.calls]
-        objection = record.defect or _objection(plan, record, Leeway(later, _peers(plan, record, approved), interim))
+        leeway = Leeway(later, _peers(plan, record, approved), interim)
+        objection = record.defect or _objection(plan, record, leeway) or _unreviewed_losses(plan, records)
         if not objection and record.id not in used:
             return Approval(record)
         objections.append((record, objection or _USED))
@@ -167,6 +170,21 @@ def _unreviewed_end(plan: PlanRecord, record: PlanRecord, leeway: Leeway) -> str
         return f"{_IN_PLAYBOOK} ({in_words(f'{label(fact)} would not end as reviewed' for fact in facts)})"
     problems = [*policy_problems(plan, record, leeway, at_end=True), *unjudged_subjects(plan.basis, record.basis)]
     return f"{IN_AWS} ({in_words(problems)})" if problems else None
+
+
+def _unreviewed_losses(plan: PlanRecord, records: Sequence[PlanRecord]) -> str | None:
+    """Check the fourth rule. Any record of the stack counts, since one task may execute what another has proposed."""
+    if any(record.resource_changes is None for record in records):
+        return None
+    shown = [change for record in records for change in record.resource_changes or () if change.is_loss]
+    losses = (change for change in plan.resource_changes or () if change.is_loss)
+    unreviewed = [loss.as_loss() for loss in losses if not any(_is_shown_by(loss, other) for other in shown)]
+    return f"it {in_words(unreviewed)}, which the review did not show" if unreviewed else None
+
+
+def _is_shown_by(loss: ResourceChange, reviewed: ResourceChange) -> bool:
+    is_same_loss = loss.logical_id == reviewed.logical_id and loss.action == reviewed.action
+    return is_same_loss and reviewed.disposal in (loss.disposal, Disposal.DESTROYED)
 
 
 def _changed_facts(record: PlanRecord) -> list[Fact]:

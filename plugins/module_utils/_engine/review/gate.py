@@ -82,9 +82,7 @@ def _lint(aws: Aws, planned: Planned[Any]) -> GateResult:
     from ..._policy import lint
 
     for option, kind, document in outgoing:
-        mistakes = lint.mistakes(document, kind)
-        if kind == "identity" and not mistakes:
-            mistakes = lint.foreign_partitions(document, aws.connection.partition("iam"))
+        mistakes = lint.refusals(document, kind, aws.connection.partition("iam") if kind == "identity" else "")
         for mistake in mistakes:
             message = f"AWS would refuse {option} of {planned.title}: {mistake.rstrip('.')}."
             result.refusals.append(Refusal(Rule.LINT, message))
@@ -96,9 +94,9 @@ def _lint(aws: Aws, planned: Planned[Any]) -> GateResult:
 def _losses(planned: Planned[Any]) -> list[Refusal]:
     if not (planned.plan.forbids_losses and planned.plan.losses):
         return []
+    losses = " and ".join(loss.as_loss() for loss in planned.plan.losses)
     message = (
-        f"The update of {planned.title} {' and '.join(map(str, planned.plan.losses))}, so it was not started. "
-        "Turn fail_on_replacement off to allow that."
+        f"The update of {planned.title} {losses}, so it was not started. Turn fail_on_replacement off to allow that."
     )
     return [Refusal(Rule.LOSS, message)]
 

@@ -10,11 +10,12 @@ from typing import Any
 
 from ..._policy.language.statements import has_deny
 from ..._policy.model.change import Policies, PolicyChange
-from ..._values.secrets import WITHHELD, mask
+from ..._values.secrets import WITHHELD, mask, withhold
 from ..._values.trees import map_texts
 from ..._values.unknown import UNKNOWN_TEXT, has_unknown, opened
 from ..model.plan import Call, Planned
 from ..model.record import ANYTHING, Basis, Pinned, PlanRecord, RecordedCall, SubjectBasis
+from ..model.resource_change import ResourceChange
 from ..model.view import Fact, View, differences, same, shown
 from .compatibility import PLACEHOLDER
 from .digests import digest_of, without_shared_secrets
@@ -34,7 +35,8 @@ def record_of(planned: Planned[Any]) -> PlanRecord:
     )
     # Stored values are plain JSON, and are compared by type.
     as_stored = PlanRecord.from_json(json.loads(json.dumps(record.to_json())))
-    return replace(as_stored, basis=_basis(planned.policies, awaits_creation=planned.awaits_creation))
+    basis = _basis(planned.policies, awaits_creation=planned.awaits_creation)
+    return replace(as_stored, basis=basis, resource_changes=planned.plan.resource_changes)
 
 
 def stored_record(
@@ -45,7 +47,7 @@ def stored_record(
     A task that writes is pinned to such values by their digests. One that does not leaves them out.
     """
     whole = record_of(planned)
-    record = PlanRecord.from_json(mask(whole.to_json(), secrets, WITHHELD))
+    record = PlanRecord.from_json(mask(replace(whole, resource_changes=()).to_json(), secrets, WITHHELD))
     changed = {fact for state in record.states for fact in differences(record.before or {}, state)}
 
     def discreet(view: View) -> View:
@@ -68,6 +70,7 @@ def stored_record(
         after=None if record.after is None else discreet(record.after),
         between=tuple(map(discreet, record.between)),
         basis=replace(record.basis, subjects=tuple(subjects)),
+        resource_changes=tuple(_without_secrets(change, secrets) for change in planned.plan.resource_changes),
     )
 
 
@@ -76,6 +79,12 @@ def recorded_call(call: Call) -> RecordedCall:
     if content is None:
         content = {name: _decoded(value) for name, value in call.params.items()}
     return RecordedCall(call.action, call.target, call.reason, content, call.precaution, call.lists, call.instead_of)
+
+
+def _without_secrets(change: ResourceChange, secrets: Sequence[str]) -> ResourceChange:
+    """Its other texts are the template's own keys, or ours, and hold a secret only by chance."""
+    physical_id, reason = withhold(change.physical_id, secrets), mask(change.unchecked_reason, secrets)
+    return replace(change, physical_id=physical_id, unchecked_reason=reason)
 
 
 def _decoded(value: Any) -> Any:

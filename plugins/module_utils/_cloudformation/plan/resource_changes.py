@@ -1,0 +1,69 @@
+"""The list of what a task does to each resource: from a change set where there is one, and otherwise from reading."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ..._engine.model.resource_change import MODIFY, Replacement, ResourceChange
+from ..._values.text import group_titles, join_first
+from ..read.change_sets import ChangeSet, changes_of
+from ..read.state import StackState
+from ..spec import StackSpec
+
+if TYPE_CHECKING:
+    from ..changes.deployment import DeploymentChanges
+
+_MOST_NAMED = 5
+
+
+def resource_changes(state: StackState, spec: StackSpec) -> list[ResourceChange] | None:
+    """List what the task does to each resource, or return None if that is not known."""
+    if state.changes is None or (spec.present and not state.outdated):
+        return []
+    if state.probe_result:
+        return list(_from_change_set(state.probe_result, state, state.changes))
+    return state.changes.listed
+
+
+def unchecked(state: StackState, spec: StackSpec) -> list[str]:
+    """Give each reason why more may be replaced or removed than `resource_changes` says."""
+    if state.changes is None or (spec.present and not state.outdated):
+        return []
+    gaps = [] if state.probe_result else state.changes.gaps
+    changes = (change for change in resource_changes(state, spec) or () if change.unchecked_reason)
+    by_reason = group_titles((change.logical_id, change.unchecked_reason) for change in changes)
+    return gaps + [
+        f"replacement was not checked for {join_first(names, _MOST_NAMED)}, since {reason}"
+        for reason, names in by_reason.items()
+    ]
+
+
+def _from_change_set(change_set: ChangeSet, state: StackState, reading: DeploymentChanges) -> Iterator[ResourceChange]:
+    """Yield a change set's entries, with what it cannot see: new inputs, and nested stacks that it does not enter."""
+    by_reading = reading.listed or []
+    at_risk = {change.logical_id for change in by_reading if change.may_be_loss}
+    from_inputs = {change.logical_id: change for change in reading.from_new_inputs()}
+    entered = {path for path, _child in change_set.walk_stacks()}
+
+    def may_be_replaced(path: str) -> bool:
+        return path in at_risk or bool(reading.gaps)
+
+    for entry in changes_of(change_set, state.comparison, may_be_replaced):
+        path = entry.logical_id
+        yield _with_new_input(reading.described(entry), from_inputs.pop(path, None))
+        if path not in entered:
+            for inner in (change for change in by_reading if change.logical_id.startswith(f"{path}/")):
+                from_inputs.pop(inner.logical_id, None)
+                yield inner
+    yield from from_inputs.values()
+
+
+def _with_new_input(entry: ResourceChange, by_input: ResourceChange | None) -> ResourceChange:
+    if by_input is None or entry.action != MODIFY:
+        return entry
+    entry = replace(entry, properties=tuple(sorted({*entry.properties, *by_input.properties})))
+    if entry.replacement is not Replacement.NO:
+        return entry
+    return replace(entry, replacement=by_input.replacement, unchecked_reason=by_input.unchecked_reason)

@@ -1,0 +1,53 @@
+"""Reading what a deployment or a delete would lead to: each resource's change, and any conflict over an export."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..._engine.context import TaskAws
+from ..changes.deployment import DeploymentChanges
+from ..changes.update import SchemaLookup, StackUpdate, no_schemas
+from ..spec import StackSpec
+from .deployed import Deployed
+from .export_conflicts import exports_in_use, missing_imports
+from .exports import ExportReader, StackSides, read_iam_imports
+from .schemas import SchemaReader
+from .stack import name_in
+from .state import StackState, as_analysed
+
+
+def with_consequences(aws: TaskAws, state: StackState, spec: StackSpec) -> StackState:
+    """Return the state of a stack that may change, with all that follows from the change."""
+    schemas, exports = SchemaReader(aws), ExportReader(aws)
+    state = replace(state, changes=deployment_changes(state, spec, schemas if spec.analysed else no_schemas))
+    if spec.shown:
+        analysed = as_analysed(state, spec)
+        state = replace(state, iam_imports=read_iam_imports(exports, analysed.deployed, analysed.wanted))
+    if spec.present and not state.outdated:
+        return state
+
+    root = stack_sides(state, spec)
+
+    def with_schemas() -> StackUpdate | None:
+        return root.update if spec.analysed else deployment_changes(state, spec, schemas).update
+
+    findings = [*missing_imports(exports, root, spec.title), *exports_in_use(exports, root, spec.title, with_schemas)]
+    # A change set may be executed once the other stack has changed.
+    conflicts = [one.message for one in findings if one.is_certain and not spec.create_change_set]
+    risks = [one.message for one in findings if one.message not in conflicts]
+    return replace(state, export_conflicts=tuple(conflicts), export_risks=tuple(risks))
+
+
+def deployment_changes(state: StackState, spec: StackSpec, schema_of: SchemaLookup) -> DeploymentChanges:
+    """Compare what is deployed with what the task wants, resource by resource."""
+    analysed = as_analysed(state, spec)
+    old = analysed.deployed if state.live else None
+    return DeploymentChanges(old, analysed.wanted if spec.present else None, schema_of, spec.retain_resources or ())
+
+
+def stack_sides(state: StackState, spec: StackSpec) -> StackSides:
+    """Return the task's stack before and after it. A plain delete has read no more than the stack itself."""
+    old = (state.deployed if state.deployed.stack else Deployed(state.live)) if state.live else None
+    name = name_in(state.live.stack_id) if state.live else ""
+    update = state.changes.update if state.changes else None
+    return StackSides(name or spec.name, old, state.wanted if spec.present else None, update)

@@ -1,0 +1,99 @@
+"""Finding what CloudFormation would fail over exports: an import of none, and a change to one that is in use."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ..._values.text import join_titles
+from ..changes.differences import Certainty
+from ..changes.update import StackUpdate
+from ..template.exports import certain_imports, exported_names, has_unknown_exports
+from ..template.resolve import walk_stacks
+from .exports import ExportReader, HeldExport, StackSides
+from .wanted import Wanted
+
+_SIMILAR = 0.8
+
+
+class Finding(NamedTuple):
+    message: str
+    # Whether the operation is sure to fail.
+    is_certain: bool
+
+
+def missing_imports(exports: ExportReader, root: StackSides, title: str) -> Iterator[Finding]:
+    """Yield a finding for each new import that nothing exports."""
+    if root.new is None:
+        return
+    imported = (
+        {name for _path, resolved in walk_stacks(root.old) for name in certain_imports(resolved)} if root.old else set()
+    )
+    for name in sorted(_imports_of(root.new) - imported - exported_names(root.new)):
+        export = exports.find(name)
+        if export and export.value is not None:
+            continue
+        if export is None and exports.in_aws is None:
+            yield Finding(f"The imports of {title} were not checked: this caller may not list exports.", False)
+            return
+        is_own = any(has_unknown_exports(resolved) for path, resolved in walk_stacks(root.new) if path)
+        is_certain = not (is_own or exports.may_miss_exports)
+        if export:
+            cause = f"an earlier task removes from stack {export.stack}."
+        else:
+            cause = f"no stack {'exports' if is_certain else 'is known to export'}.{_suggestion(exports, name)}"
+        yield Finding(f"A template of {title} imports {name}, which {cause}", is_certain)
+
+
+def exports_in_use(
+    exports: ExportReader, root: StackSides, title: str, with_schemas: Callable[[], StackUpdate | None]
+) -> Iterator[Finding]:
+    """Yield a finding for each export that changes or goes, and that another stack imports.
+
+    `with_schemas` compares the templates again, which tells whether a change replaces what an export refers to.
+    """
+    own_stacks = {stack.name for stack in root.walk()}
+    importers = {}
+    for held in _changing_exports(root):
+        stacks = exports.importers(held.name)
+        if stacks is None:
+            yield Finding(f"The exports of {title} were not checked: this caller may not list imports.", False)
+            return
+        if others := [f"stack {name}" for name in stacks if name not in own_stacks]:
+            importers[held.name] = others
+    if not importers:
+        return
+
+    for held in _changing_exports(root._replace(update=with_schemas())):
+        if held.name in importers:
+            is_certain = held.change is Certainty.CERTAIN and not exports.may_miss_deployments
+            yield Finding(_in_use_message(held, importers[held.name], root, title), is_certain)
+
+
+def _imports_of(wanted: Wanted) -> set[str]:
+    """Return what a stack, and the nested stacks that are sure to exist, are sure to import."""
+    resources = wanted.resolved.resources if wanted.resolved else {}
+    children = (child for name, child in wanted.children.items() if "Condition" not in resources[name])
+    return certain_imports(wanted.resolved).union(*map(_imports_of, children))
+
+
+def _suggestion(exports: ExportReader, name: str) -> str:
+    known = exports.in_aws or {}
+    for similar in difflib.get_close_matches(name, known, n=1, cutoff=_SIMILAR):
+        return f" Did you mean {similar}, of stack {known[similar].stack}?"
+    return ""
+
+
+def _changing_exports(root: StackSides) -> list[HeldExport]:
+    return [held for stack in root.walk() for held in stack.held_exports() if held.change]
+
+
+def _in_use_message(held: HeldExport, importers: list[str], root: StackSides, title: str) -> str:
+    operation = "update" if root.new else "delete"
+    likelihood = "would" if held.change is Certainty.CERTAIN else "may"
+    export = f"the export of output {held.output}" if held.is_name_secret else f"the export {held.name}"
+    return (
+        f"The {operation} of {title} {likelihood} {'remove' if held.is_removed else 'change'} {export}, which is in "
+        f"use by {join_titles(importers)}. CloudFormation allows that only once the import has been dropped."
+    )

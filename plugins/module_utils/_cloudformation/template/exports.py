@@ -1,0 +1,60 @@
+"""The names that a template exports and imports."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ..._values.unknown import has_unknown
+from .resolve import ANY_ITEM, Resolved, StackTree, as_mapping, is_scalar, walk_stacks
+from .syntax import as_text
+
+
+def declared_exports(resolved: Resolved) -> dict[str, Any]:
+    """Return the resolved name of each export, by its output. A name that is known is a string."""
+    names = {output: as_mapping(body.get("Export")).get("Name") for output, body in resolved.outputs.items()}
+    return {output: _known_text(name) or as_mapping(name) for output, name in names.items() if name is not None}
+
+
+def exported_names(stacks: StackTree) -> set[str]:
+    """Return the known names that a stack and its nested stacks export, or may."""
+    names = (
+        name for _path, resolved in walk_stacks(stacks) if resolved for name in declared_exports(resolved).values()
+    )
+    return {name for name in names if isinstance(name, str)}
+
+
+def has_unknown_exports(resolved: Resolved | None) -> bool:
+    """Tell whether a template may export a name that cannot be worked out."""
+    if resolved is None or resolved.template.is_opaque:
+        return True
+    return not all(isinstance(name, str) for name in declared_exports(resolved).values())
+
+
+def certain_imports(resolved: Resolved | None) -> set[str]:
+    """Return the names that a template is sure to import."""
+    if resolved is None:
+        return set()
+    entries = [*resolved.resources.items(), *resolved.outputs.items()]
+    parts = [body for name, body in entries if "Condition" not in body and ANY_ITEM not in name]
+    return set(_imports_in([*parts, resolved.shared.get("Globals")]))
+
+
+def _imports_in(node: Any) -> Iterator[str]:
+    match node:
+        # `Resolved.shared` spells Fn::If without its prefix.
+        case {"Fn::If": list()} | {"If": list()}:
+            return
+        case {"Fn::ImportValue": argument}:
+            if name := _known_text(argument):
+                yield name
+        case dict():
+            yield from _imports_in(list(node.values()))
+        case list():
+            for item in node:
+                yield from _imports_in(item)
+
+
+def _known_text(node: Any) -> str:
+    is_known = is_scalar(node) and not has_unknown(node) and "{{resolve:" not in as_text(node)
+    return as_text(node) if is_known else ""

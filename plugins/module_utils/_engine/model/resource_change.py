@@ -1,0 +1,138 @@
+"""What a plan does to one of the resources that a stack holds. The result and the stored plan have the same form."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from ..._values.secrets import WITHHELD
+
+# A change set can have further actions, such as "import".
+ADD = "add"
+MODIFY = "modify"
+REMOVE = "remove"
+
+
+class Replacement(Enum):
+    """Whether a change makes a new resource in place of the old one."""
+
+    NO = auto()
+    POSSIBLE = auto()
+    CERTAIN = auto()
+    # Nothing says which changes replace a resource of its type.
+    UNCHECKED = auto()
+
+
+class Disposal(Enum):
+    """What becomes of a resource that is removed or replaced. The gravest comes first."""
+
+    DESTROYED = "destroyed"
+    # It is destroyed too, once its snapshot has been taken.
+    SNAPSHOTTED = "snapshotted"
+    RETAINED = "retained"
+
+
+_PAST_TENSE = {ADD: "added", MODIFY: "changed", "import": "imported", "dynamic": "changed"}
+_AFTER_REMOVAL = {
+    Disposal.DESTROYED: "removed and destroyed",
+    Disposal.SNAPSHOTTED: "removed, snapshotted and destroyed",
+    Disposal.RETAINED: "removed from the stack, but retained",
+}
+_AFTER_REPLACEMENT = {
+    Disposal.DESTROYED: "replaced, and the old one destroyed",
+    Disposal.SNAPSHOTTED: "replaced, and the old one snapshotted and destroyed",
+    Disposal.RETAINED: "replaced, and the old one retained",
+}
+
+
+@dataclass(frozen=True)
+class ResourceChange:
+    action: str
+    # Inside a nested stack this is a path, such as Child/Queue.
+    logical_id: str
+    resource_type: str
+    # False where only the deployment will tell whether anything happens to the resource.
+    is_certain: bool = True
+    properties: tuple[str, ...] = ()
+    replacement: Replacement = Replacement.NO
+    # Why replacement was not checked.
+    unchecked_reason: str = ""
+    # Counts only if the resource is removed, or may be replaced.
+    disposal: Disposal = Disposal.DESTROYED
+    holds_data: bool = False
+    physical_id: str = ""
+    has_secret_id: bool = False
+
+    @property
+    def title(self) -> str:
+        return f"{self.logical_id} ({self.resource_type})"
+
+    @property
+    def is_loss(self) -> bool:
+        """Whether the stack is known to lose the resource, or to risk that. An unchecked change is neither."""
+        return self.action == REMOVE or self.replacement in (Replacement.POSSIBLE, Replacement.CERTAIN)
+
+    @property
+    def may_be_loss(self) -> bool:
+        return self.is_loss or self.replacement is Replacement.UNCHECKED
+
+    @property
+    def is_outcome_certain(self) -> bool:
+        return self.is_certain and self.replacement in (Replacement.NO, Replacement.CERTAIN)
+
+    def as_loss(self) -> str:
+        """Say what is lost, as in "would replace Queue (AWS::SQS::Queue)"."""
+        likelihood = "would" if self.is_outcome_certain else "may"
+        return f"{likelihood} {'remove' if self.action == REMOVE else 'replace'} {self.title}"
+
+    def as_sentence(self) -> str:
+        """Say what happens, as in "Queue (AWS::SQS::Queue) is changed: DelaySeconds"."""
+        verb = "is" if self.is_outcome_certain else "may be"
+        if self.action == REMOVE:
+            outcome = _AFTER_REMOVAL[self.disposal]
+        elif self.replacement is Replacement.UNCHECKED:
+            outcome = "changed, and replacement was not checked"
+        elif self.is_loss:
+            outcome = _AFTER_REPLACEMENT[self.disposal]
+        else:
+            outcome = _PAST_TENSE.get(self.action, self.action)
+        properties = f": {', '.join(self.properties)}" if self.properties else ""
+        return f"{self.title} {verb} {outcome}{properties}"
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> ResourceChange:
+        if stored["unchecked"]:
+            replacement = Replacement.UNCHECKED
+        elif stored["replacement"]:
+            replacement = Replacement.CERTAIN if stored["certain"] else Replacement.POSSIBLE
+        else:
+            replacement = Replacement.NO
+        return cls(
+            action=stored["action"],
+            logical_id=stored["logical_resource_id"],
+            resource_type=stored["resource_type"],
+            is_certain=stored["certain"],
+            properties=tuple(stored["properties"]),
+            replacement=replacement,
+            unchecked_reason=stored["unchecked"] or "",
+            disposal=Disposal(stored["disposal"] or Disposal.DESTROYED),
+            holds_data=stored["holds_data"],
+            physical_id=stored["physical_resource_id"],
+        )
+
+    def to_json(self, reveal_id: bool = False) -> dict[str, Any]:
+        withholds_id = self.has_secret_id and self.physical_id and not reveal_id
+        return {
+            "action": self.action,
+            "logical_resource_id": self.logical_id,
+            "physical_resource_id": WITHHELD if withholds_id else self.physical_id,
+            "resource_type": self.resource_type,
+            "replacement": self.replacement is not Replacement.NO,
+            "properties": list(self.properties),
+            "certain": self.is_outcome_certain,
+            "unchecked": self.unchecked_reason or None,
+            "disposal": self.disposal.value if self.may_be_loss else None,
+            "holds_data": self.holds_data,
+        }

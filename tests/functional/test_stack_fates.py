@@ -1,0 +1,166 @@
+"""What a review says of each resource, and what an approved plan makes of that."""
+
+import json
+
+import pytest
+
+from tests.functional.reviews import stack as stack_task
+from tests.sandbox import faults
+from tests.support import READS, operations, queue, template
+
+DESCRIBE_TYPE = "cloudformation:DescribeType"
+TABLE = template(
+    {"Key": {"Type": "String"}},
+    Table={
+        "Type": "AWS::DynamoDB::Table",
+        "Properties": {
+            "BillingMode": "PAY_PER_REQUEST",
+            "AttributeDefinitions": [{"AttributeName": {"Ref": "Key"}, "AttributeType": "S"}],
+            "KeySchema": [{"AttributeName": {"Ref": "Key"}, "KeyType": "HASH"}],
+        },
+    },
+)
+NAMED, RENAMED = (template(Queue=queue(QueueName=name)) for name in "ab")
+
+
+def lines(result):
+    return result["diff"][0]["prepared"].strip().splitlines()
+
+
+def test_a_read_only_review_names_the_table_that_a_parameter_replaces(sandbox, stack):
+    [table] = stack(template_body=TABLE, template_parameters={"Key": "id"})["stack_resources"]
+    sandbox.allowed = READS
+    for options in ({"diff": True}, {"preview": True}, {"guard": {"no_new_access": True}}):
+        result = stack(template_parameters={"Key": "order"}, check=True, **options)
+        assert result["resource_changes"] == [
+            {
+                "action": "modify",
+                "logical_resource_id": "Table",
+                "physical_resource_id": table["physical_resource_id"],
+                "resource_type": "AWS::DynamoDB::Table",
+                "replacement": True,
+                "properties": ["AttributeDefinitions", "KeySchema"],
+                "certain": False,
+                "unchecked": None,
+                "disposal": "destroyed",
+                "holds_data": True,
+            }
+        ]
+        assert DESCRIBE_TYPE in result["required_permissions"]
+    refused = stack(template_parameters={"Key": "order"}, check=True, fail_on_replacement=True, fails=True)
+    assert "may replace Table (AWS::DynamoDB::Table)" in refused["msg"]
+
+
+def test_a_real_run_returns_what_its_check_did(stack):
+    stack(template_body=NAMED)
+    for options in ({"template_body": RENAMED}, {"state": "absent"}):
+        checked, applied = (stack(**options, diff=True, check=check) for check in (True, False))
+        assert checked["resource_changes"] == applied["resource_changes"] != []
+
+
+def test_a_plain_task_reads_no_schema_and_a_converged_one_costs_three_reads(sandbox, stack):
+    stack(template_body=NAMED)
+    assert "resource_changes" not in stack(template_body=RENAMED)
+    assert DESCRIBE_TYPE not in sandbox.calls
+    for options in ({}, {"diff": True}):
+        stack(template_body=RENAMED, **options)
+        assert operations(sandbox.calls) == ["DescribeStacks", "GetTemplate", "ListStackResources"]
+
+
+def test_a_run_asks_once_for_each_changed_type(sandbox, stack):
+    for name in ("app", "other"):
+        stack(stack_name=name, template_body=template(A=queue(), B=queue(), Topic={"Type": "AWS::SNS::Topic"}))
+    edited = template(A=queue(DelaySeconds=1), B=queue(DelaySeconds=1), Topic={"Type": "AWS::SNS::Topic"})
+    sandbox.on(DESCRIBE_TYPE, faults.throttle, times=1)
+    first = stack(template_body=edited, check=True, diff=True)
+    assert [params["TypeName"] for params in sandbox.sent(DESCRIBE_TYPE)] == ["AWS::SQS::Queue"] * 2
+    second = stack(stack_name="other", template_body=edited, check=True, diff=True, same_run=True)
+    assert DESCRIBE_TYPE not in sandbox.calls
+    assert second["required_permissions"] == first["required_permissions"]
+    assert not any(change["replacement"] for change in second["resource_changes"])
+
+
+def test_a_schema_that_cannot_be_read_is_said_and_never_taken_for_a_plain_change(sandbox, stack, notes):
+    stack(template_body=NAMED)
+    sandbox.allowed = [
+        action for action in stack(check=True, tags={"a": "b"})["required_permissions"] if ":Create" not in action
+    ]
+    result = stack(template_body=RENAMED, check=True, diff=True, briefing={"reported": True})
+    gap = f"replacement was not checked for Queue, since this caller may not call {DESCRIBE_TYPE}"
+    assert lines(result)[-1] == f"stack app: {gap}"
+    assert notes["records"][0]["unchecked"] == [gap]
+    assert result["resource_changes"][0]["replacement"]
+    assert DESCRIBE_TYPE not in result["required_permissions"]
+
+    assert gap in stack(template_body=RENAMED, check=True, fail_on_replacement=True)["warnings"][0]
+    assert gap in stack(template_body=RENAMED, fail_on_replacement=True, fails=True)["msg"]
+    assert "cloudformation:UpdateStack" not in sandbox.calls
+
+
+def test_a_delete_says_what_is_destroyed_and_what_is_retained(stack, upload):
+    nested = {"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": upload("child", template())}}
+    stack(template_body=template(Bucket={"Type": "AWS::S3::Bucket", "DeletionPolicy": "Retain"}, Child=nested))
+    assert lines(stack(state="absent", check=True, diff=True))[-3:] == [
+        "stack app: Bucket (AWS::S3::Bucket) is removed from the stack, but retained",
+        "stack app: Child (AWS::CloudFormation::Stack) is removed and destroyed",
+        "stack app: Child/Queue (AWS::SQS::Queue) is removed and destroyed",
+    ]
+
+
+def test_an_id_that_a_secret_names_stays_out_of_the_list_and_the_report(stack, notes):
+    body = template({"Name": {"Type": "String", "NoEcho": True}}, Queue=queue(QueueName={"Ref": "Name"}))
+    stack(template_body=body, template_parameters={"Name": "hunter2"})
+    for check in (True, False):
+        result = stack(state="absent", check=check, briefing={"reported": True})
+        assert result["resource_changes"][0]["physical_resource_id"] == "withheld-no-echo"
+        assert "hunter2" not in json.dumps([result, notes])
+
+
+def test_a_secret_that_may_replace_leaves_a_read_only_check_undetermined(sandbox, stack, notes):
+    options = {
+        "template_body": template({"Name": {"Type": "String", "NoEcho": True}}, Queue=queue(QueueName={"Ref": "Name"})),
+        "template_parameters": {"Name": "hunter2"},
+        "fail_on_replacement": True,
+    }
+    stack(**options)
+    assert not stack(**options)["changed"]
+    sandbox.allowed = READS
+    assert "may replace Queue" in stack(**options, check=True, briefing={"reported": True})["warnings"][0]
+    assert notes["records"][0]["outcome"] == "undetermined"
+
+
+def test_a_reviewed_replacement_is_applied(tasks, reviewed):
+    tasks([stack_task(template_body=NAMED)])
+    renaming = stack_task(template_body=RENAMED)
+    assert tasks([renaming], approved=reviewed(renaming))[0].get("msg") is None
+
+
+@pytest.mark.parametrize("may_read_schemas", [True, False], ids=["by reading", "by a change set"])
+def test_a_replacement_that_the_review_could_not_check_is_refused(sandbox, tasks, reviewed, may_read_schemas):
+    tasks([stack_task(template_body=NAMED)])
+    for body, is_refused in ((RENAMED, True), (template(Queue=queue(QueueName="a", DelaySeconds=1)), False)):
+        sandbox.on(DESCRIBE_TYPE, faults.deny, times=1 if may_read_schemas else 2)
+        update = stack_task(template_body=body)
+        [result] = tasks([update], approved=reviewed(update))
+        assert ("it would replace Queue (AWS::SQS::Queue), which the review did not show" in str(result)) == is_refused
+        assert result["changed"] != is_refused
+
+
+def test_a_replacement_by_a_value_that_is_newer_than_the_review_is_refused(aws, tasks, reviewed):
+    def deploying(delay):
+        return stack_task(template_body=template(Queue=queue(QueueName="{{resolve:ssm:/name}}", DelaySeconds=delay)))
+
+    aws("ssm").put_parameter(Name="/name", Value="a", Type="String")
+    tasks([deploying(1)])
+    approved = reviewed(deploying(2))
+    aws("ssm").put_parameter(Name="/name", Value="b", Type="String", Overwrite=True)
+    assert "it may replace Queue" in tasks([deploying(2)], approved=approved)[0]["msg"]
+
+
+def test_a_replacement_that_one_task_proposes_may_be_executed_by_the_next(tasks, reviewed):
+    tasks([stack_task(template_body=NAMED)])
+    listed = [
+        stack_task(template_body=RENAMED, create_changeset=True, changeset_name="release"),
+        stack_task(execute_changeset=True, changeset_name="release"),
+    ]
+    assert [result.get("msg") for result in tasks(listed, approved=reviewed(*listed))] == [None, None]
