@@ -232,11 +232,21 @@ releases:
         Sentinel, sandboxes.cloud, Scalr, Shisho Cloud, Upbound or Vercel satisfies,
         and one whose subject names no owner, such as ``workflow:deploy:*``. Name
         your account or team in the condition.'
+      - cloudformation_stack - ``fail_on_replacement`` fails a read-only check that
+        shows a replacement, where it used to warn. Turn it off for a replacement
+        that is meant.
       - cloudformation_stack - ``template_url`` is deployed as the text that was read
         or, over 51,200 bytes, by its version, which needs ``s3:GetObjectVersion``.
         If a policy of yours tests ``cloudformation:TemplateUrl``, put ``?versionId=``
         in the URL. Under a guard or a plan, a large template needs a bucket with
         versioning, or ``template_bucket``.
+      - cloudformation_stack - a check fails for a parameter that breaks its constraints,
+        an import that nothing exports, and a change to an export in use. Give a NoEcho
+        stand-in that meets the constraints, and deploy an export that another collection
+        makes before the check.
+      - cloudformation_stack - a local path in either arm of ``Fn::If`` is packaged,
+        so it has to exist, and needs ``template_bucket``. Set that option, or remove
+        the arm.
       - cloudformation_stack - a policy in JSON text is ``unknown`` if a NoEcho value,
         a dynamic reference, an import or other text that is not known goes into it.
         Write the policy as a mapping, or name its subject in ``guard.exempt``.
@@ -251,6 +261,10 @@ releases:
         ``Ref`` or ``DependsOn``.
       - cloudformation_stack - a vaulted file in a directory that is archived is refused.
         Add it to ``package_exclude``, or decrypt it in an earlier task.
+      - cloudformation_stack - the first entry of ``diff`` says what becomes of each
+        resource, and has no ``before_header``. Select the hunks by that key.
+      - cloudformation_stack - under an approved plan, a replacement or removal that
+        the review did not show is refused. Allow the review ``cloudformation:DescribeType``.
       - 'cloudformation_stack, cloudformation_stack_info - the id and the attributes
         of a resource that a secret names are ``withheld-no-echo``. Set ``reveal_outputs:
         true`` to pass them on.'
@@ -281,6 +295,8 @@ releases:
         changes.
       - cloudformation_stack - a layer's permission is reported under the stack's
         own layer, and ``Properties`` given as a list no longer cause a traceback.
+      - cloudformation_stack - a local path that was not packaged, and a function
+        without code, are refused before any write.
       - cloudformation_stack - a module inside ``Fn::ForEach`` counts as something
         that can change behind the template.
       - cloudformation_stack - a new value behind an ``ssm`` reference is deployed,
@@ -295,6 +311,11 @@ releases:
         ones, and later tasks see what a stack will make.
       - An approved plan pins all that its verdicts rested on, and is compared with
         the account before the first write.
+      - cloudformation_stack - SAM templates are judged, if ``aws-sam-translator``
+        is installed.
+      - cloudformation_stack - with ``--diff``, a guard or the report, ``resource_changes``
+        says by reading what is replaced, destroyed, retained and snapshotted. The
+        report starts with the resources that hold data.
       minor_changes:
       - A check warns of a principal, service role or instance profile of this account
         that nothing makes.
@@ -316,12 +337,19 @@ releases:
         approved plan of such a playbook applies.
       - When another tool undoes a write of the run, the next task on that resource
         goes on after 10 s, if one plan is right whether or not its read is stale.
+      - cloudformation_stack - GraphQL APIs, and paths that are made from loop variables,
+        mappings or parameters, are packaged. YAML anchors are unrolled in a template
+        that is packaged.
+      - cloudformation_stack - ``detect_drift`` runs CloudFormation's drift detection,
+        which counts for ``STEADY_AWS_FAIL_ON_CHANGE``.
       - cloudformation_stack - ``package_exclude`` leaves files out of archives.
       - cloudformation_stack - a tree of more than 2,000 stacks or 25,000 resources
         is refused at once.
       - cloudformation_stack - an operation starts no sooner than ``role_settle_time``,
         15 s by default, after the run's last write to its service role or to a policy
         that the role holds. A ``settle_time`` that was set for this can go.
+      - cloudformation_stack - the policies of a template get the lint's findings
+        as warnings, and a ``BuildMethod`` a warning that it is not run.
       - iam_roles - an instance profile can move from one role to another in one task.
       release_summary: The review is true of the whole run, and its plan is a contract.
         Guards hold across blocks, stacks wait for their role's permissions, and no

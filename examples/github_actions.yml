@@ -50,7 +50,14 @@
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: ["iam:Get*", "iam:List*", "cloudformation:Describe*", "cloudformation:Get*", "cloudformation:List*"]
+                Action:
+                  - iam:Get*
+                  - iam:List*
+                  - cloudformation:BatchDescribe*
+                  - cloudformation:Describe*
+                  - cloudformation:Detect*
+                  - cloudformation:Get*
+                  - cloudformation:List*
                 Resource: "*"
       vars:
         allowed: "{{ on_pull_request + on_push }}"

@@ -38,7 +38,7 @@ def redacted(reply: Reply, flow: SecretFlow) -> Reply:
         result["PhysicalResourceId"] = WITHHELD
     # An event can be from an earlier template. CloudFormation's own mask tells that it took a NoEcho value then.
     took_secret = MASK in reply.get("ResourceProperties", "") and not flow.takes_secret(name)
-    may_quote_secret = flow.has_unmaskable_secret() if about_the_stack else flow.reaches_unmasked(name)
+    may_quote_secret = flow.has_unmaskable_secret if about_the_stack else flow.reaches_unmasked(name)
     if took_secret or may_quote_secret:
         result.update({key: _withheld(text) for key, text in reply.items() if key.endswith("Reason")})
         if "ResourceProperties" in reply:
@@ -48,7 +48,7 @@ def redacted(reply: Reply, flow: SecretFlow) -> Reply:
 
 def redacted_reason(reason: str, flow: SecretFlow) -> str:
     """Redact the reason for the status of a whole stack or change set."""
-    return _withheld(reason) if flow.has_unmaskable_secret() else reason
+    return _withheld(reason) if flow.has_unmaskable_secret else reason
 
 
 def _withheld(reason: str) -> str:

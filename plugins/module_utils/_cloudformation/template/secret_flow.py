@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..._values.trees import walk
@@ -90,16 +91,17 @@ class SecretFlow:
 
     def reaches_unmasked(self, resource: str) -> bool:
         """Tell whether a message from AWS about the resource could quote an unmaskable secret."""
-        if resource in self._nested_stacks and self.child(resource).has_unmaskable_secret():
+        if resource in self._nested_stacks and self.child(resource).has_unmaskable_secret:
             return True
         bodies = _entries_for(resource, self._resources)
         if not bodies:
-            return self.has_unmaskable_secret()
+            return self.has_unmaskable_secret
         sam_globals = self._resolved.shared.get("Globals") if self._resolved else None
         return self._holds_secret([*bodies, sam_globals], only_unmaskable=True)
 
+    @cached_property
     def has_unmaskable_secret(self) -> bool:
-        """Tell whether there is an unmaskable secret anywhere in this stack or in its nested stacks."""
+        """Whether there is an unmaskable secret anywhere in this stack or in its nested stacks."""
         if self._unmaskable:
             return True
         if self._resolved is None:
