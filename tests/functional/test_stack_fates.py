@@ -5,8 +5,9 @@ import json
 import pytest
 
 from tests.functional.reviews import stack as stack_task
+from tests.functional.reviews import stack_role
 from tests.sandbox import faults
-from tests.support import READS, operations, queue, template
+from tests.support import READS, allow, operations, queue, template
 
 DESCRIBE_TYPE = "cloudformation:DescribeType"
 TABLE = template(
@@ -90,7 +91,7 @@ def test_a_schema_that_cannot_be_read_is_said_and_never_taken_for_a_plain_change
     assert lines(result)[-1] == f"stack app: {gap}"
     assert notes["records"][0]["unchecked"] == [gap]
     assert result["resource_changes"][0]["replacement"]
-    assert DESCRIBE_TYPE not in result["required_permissions"]
+    assert DESCRIBE_TYPE in result["required_permissions"]
 
     assert gap in stack(template_body=RENAMED, check=True, fail_on_replacement=True)["warnings"][0]
     assert gap in stack(template_body=RENAMED, fail_on_replacement=True, fails=True)["msg"]
@@ -164,3 +165,57 @@ def test_a_replacement_that_one_task_proposes_may_be_executed_by_the_next(tasks,
         stack_task(execute_changeset=True, changeset_name="release"),
     ]
     assert [result.get("msg") for result in tasks(listed, approved=reviewed(*listed))] == [None, None]
+
+
+def test_an_approved_run_that_can_check_nothing_says_so(sandbox, tasks, reviewed):
+    tasks([stack_task(template_body=NAMED)])
+    for action in (DESCRIBE_TYPE, "cloudformation:CreateChangeSet"):
+        sandbox.on(action, faults.deny)
+    renaming = stack_task(template_body=RENAMED)
+    [warning] = tasks([renaming], approved=reviewed(renaming))[0]["warnings"]
+    assert warning.startswith("For stack app, replacement was not checked for Queue")
+
+
+def test_a_harmless_edit_beside_a_secret_name_does_not_fail_a_read_only_check(sandbox, stack):
+    def options(delay):
+        named = queue(QueueName={"Ref": "Name"}, DelaySeconds=delay)
+        body = template({"Name": {"Type": "String", "NoEcho": True}}, Queue=named)
+        return {"template_body": body, "template_parameters": {"Name": "hunter2"}, "fail_on_replacement": True}
+
+    stack(**options(1))
+    sandbox.allowed = READS
+    assert "A change set could tell" in stack(**options(2), check=True)["warnings"][0]
+    sandbox.allowed = None
+    assert stack(**options(2))["changed"]
+
+
+@pytest.fixture(params=[None, ["AWS::LanguageExtensions", "AWS::Serverless-2016-10-31"]], ids=["plain", "expanded"])
+def passing(request, upload):
+    """Return the options of a parent that passes the value of one of its resources to a child."""
+    if request.param:
+        pytest.importorskip("samtranslator")
+    role = stack_role(allow("s3:GetObject", {"Fn::Sub": "arn:aws:s3:::${P}/*"}))
+    child = template({"P": {"Type": "String"}}, Data=queue(QueueName={"Ref": "P"}), Role=role)
+    url = upload("child", {**child, "Transform": request.param} if request.param else child)
+
+    def passing(value, parameters=None):
+        nested = {"TemplateURL": url, "Parameters": {"P": {"Fn::GetAtt": "Setting.Value"}}}
+        body = template(
+            parameters,
+            Setting={"Type": "AWS::SSM::Parameter", "Properties": {"Type": "String", "Value": value}},
+            Child={"Type": "AWS::CloudFormation::Stack", "Properties": nested},
+        )
+        return {"template_body": body, "capabilities": ["CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"]}
+
+    return passing
+
+
+def test_a_value_that_reaches_a_child_during_the_update_may_replace_and_grant(stack, passing):
+    stack(**passing("one"))
+    assert stack(**passing("two"), check=True, diff=True)["access"]["verdict"] != "same"
+    assert "may replace Child/Data" in stack(**passing("two"), fail_on_replacement=True, fails=True)["msg"]
+
+
+def test_a_secret_that_reaches_a_child_through_a_resource_stays_out_of_its_ids(stack, passing):
+    stack(**passing({"Ref": "S"}, {"S": {"Type": "String", "NoEcho": True}}), template_parameters={"S": "hunter2"})
+    assert "hunter2" not in json.dumps(stack(state="absent", check=True, preview=True)["resource_changes"])

@@ -55,7 +55,7 @@ def test_a_parameter_is_held_to_its_constraints_in_a_nested_stack_too(upload, ou
 def test_a_misspelt_import_names_the_stack_that_has_the_export(tasks, outcome):
     tasks([net()])
     assert outcome(app(importing("net-ib"))) == (
-        "A template of stack app imports net-ib, which no stack exports. Did you mean net-id, of stack net?"
+        "A template of stack app imports net-ib, which no stack exports. Stack net exports a similar name."
     )
     assert outcome(app()) is None
 
@@ -194,3 +194,15 @@ def function(kind="Serverless::Function", **properties):
 def test_a_local_path_and_a_function_without_code_never_reach_cloudformation(sandbox, outcome, body, message):
     assert message in outcome(app(body))
     assert sandbox.writes == []
+
+
+def test_what_may_not_be_deployed_as_written_does_not_fail_a_check(stack):
+    optional = {"Type": "AWS::CloudFormation::Stack", "Condition": "On", "Properties": {"TemplateURL": ""}}
+    secret = {"Key": {"Type": "String", "NoEcho": True, "Default": "off"}}
+    unused = {"Api": {"Name": {"Fn::ImportValue": "none"}}}
+    for body, warnings in (
+        ({**template(secret, Child=optional), "Conditions": {"On": {"Fn::Equals": [{"Ref": "Key"}, "on"]}}}, 0),
+        ({**template(), "Transform": "AWS::Serverless-2016-10-31", "Globals": unused}, 0),
+        ({**importing("%Network%-id"), "Transform": "Prefixer"}, 1),
+    ):
+        assert len(stack(template_body=body, check=True)["warnings"]) == warnings

@@ -266,7 +266,7 @@ def test_a_new_value_behind_a_reference_is_told_apart_from_the_edits():
     after = replace(new(referring + box("Size: 2", "Edited")), inputs={Input(SSM, "/name"): True})
     changes = DeploymentChanges(old(referring + box("Size: 1", "Edited")), after, schema_of)
     assert [change.logical_id for change in changes.listed] == ["It", "Edited"]
-    assert [change.as_loss() for change in changes.from_new_inputs()] == ["may replace It (A::B::Box)"]
+    assert [change.as_loss() for change in changes.unseen_by([])] == ["may replace It (A::B::Box)"]
 
 
 def test_a_resource_that_sam_names_by_a_hash_goes_by_its_deployed_name():

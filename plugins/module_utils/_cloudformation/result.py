@@ -125,9 +125,9 @@ def _warnings(state: StackState, spec: StackSpec, changed: bool) -> Iterator[str
         yield from withholding_warnings(spec.title, _source_of_outputs(state))
     if state.live and state.live.stack_id != UNKNOWN and state.deployed.resources is None:
         yield "stack_resources is empty, because this caller may not call cloudformation:ListStackResources."
-    if spec.preview:
+    if spec.preview or (spec.is_approved_run and changed):
         way_out = f" A change set could tell, but {state.probe_failure}." if state.probe_failure else ""
-        yield from (f"In the preview of {spec.title}, {gap}.{way_out}" for gap in unchecked(state, spec))
+        yield from (f"For {spec.title}, {gap}.{way_out}" for gap in unchecked(state, spec))
     if spec.policy and proposed and not state.live:
         yield f"The policy of {spec.title} can be set only once it exists. Give it to the executing task."
 

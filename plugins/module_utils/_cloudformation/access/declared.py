@@ -65,7 +65,9 @@ class Declared:
         retained: Mapping[str, IamName],
     ) -> None:
         self.deployment = deployment
-        self.names = {**retained, **(names.by_logical_id if names else {})}
+        known = {**retained, **(names.by_logical_id if names else {})}
+        # A loop over a parameter that may change has no resources by these ids.
+        self.names = {logical_id: name for logical_id, name in known.items() if logical_id in deployment.resources}
         self._holders, self._imports = holders, imports
         # The placeholders that stand for an IAM resource of a nested stack, and the text of each.
         self._nested = {

@@ -80,7 +80,10 @@ def _walk(
     """
     before = deployed.resolved if deployed else None
     after = wanted.resolved if wanted else None
-    if (deployed and not before) or (wanted and not after):
+    # An expanded template may have the old values written into it, and may not expand without them.
+    is_expanded = after is not None and after.expand_with is not None
+    after = after and after.without_values(changing)
+    if (deployed and not before) or (wanted and not after) or (after and is_expanded and after.sam_failure):
         yield StackChange(name)
         return
     # A secret that is kept is the same unknown value on both sides.

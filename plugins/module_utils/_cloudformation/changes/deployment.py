@@ -72,11 +72,15 @@ class DeploymentChanges:
         """Whether every replacement and removal is listed as one."""
         return not self.gaps and not any(change.unchecked_reason for change in self.listed or ())
 
-    def from_new_inputs(self) -> list[ResourceChange]:
-        """List only the changes that new values behind SSM references and other stacks' outputs make."""
-        if not (self._old and self._new and _has_changing_inputs(self._new)):
+    def unseen_by(self, listed: Iterable[ResourceChange]) -> list[ResourceChange]:
+        """List what may follow from values that a change set with these entries cannot see.
+
+        Those are behind SSM references and other stacks' outputs, or are passed into nested stacks during the update.
+        """
+        if not (self._old and self._new and (self._new.changing_inputs or self._new.children)):
             return []
-        update = self._compare(_AsDeployed(self._new, self._old), Causes(self._known_schema, only_inputs=True))
+        causes = Causes(self._known_schema, {change.logical_id: change for change in listed}, only_unseen=True)
+        update = self._compare(_AsDeployed(self._new, self._old), causes)
         return self._completed(update.changes if update else ())
 
     def unchanged_outputs(self, listed: Iterable[ResourceChange] | None = None) -> set[str]:
@@ -125,7 +129,3 @@ class _AsDeployed:
         self.children = {
             name: _AsDeployed(child, old.children[name]) for name, child in new.children.items() if name in old.children
         }
-
-
-def _has_changing_inputs(new: NewSide) -> bool:
-    return bool(new.changing_inputs) or any(map(_has_changing_inputs, new.children.values()))

@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from ..._engine.model.resource_change import Replacement
 from .differences import ITEM, Certainty, Difference, Path
 
 
@@ -45,10 +46,15 @@ class TypeSchema(NamedTuple):
             is_legacy=not handlers,
         )
 
-    def replacement_by(self, differences: Sequence[Difference]) -> Certainty:
+    def replacement_by(self, differences: Sequence[Difference]) -> Replacement:
         """Tell whether these differences in its properties replace a resource."""
-        conditional = min(_certainty_at(self.conditional_create_only, differences), Certainty.POSSIBLE)
-        return max(_certainty_at(self.create_only, differences), conditional)
+        always = _certainty_at(self.create_only, differences)
+        sometimes = _certainty_at(self.conditional_create_only, differences)
+        if always is Certainty.CERTAIN:
+            return Replacement.CERTAIN
+        if sometimes is Certainty.CERTAIN:
+            return Replacement.CONDITIONAL
+        return Replacement.POSSIBLE if always or sometimes else Replacement.NO
 
 
 NOT_READ = TypeSchema(unread_reason="its schema was not read")

@@ -41,11 +41,6 @@ SchemaLookup = Callable[[str], TypeSchema]
 
 # What a resource has beside its properties. A change to these replaces nothing, and changes no value.
 _ATTRIBUTES = ("Metadata", "CreationPolicy", "UpdatePolicy", "DeletionPolicy", "UpdateReplacePolicy")
-_REPLACEMENTS = {
-    Certainty.NO: Replacement.NO,
-    Certainty.POSSIBLE: Replacement.POSSIBLE,
-    Certainty.CERTAIN: Replacement.CERTAIN,
-}
 _LEGACY = "its type's schema does not say which changes may replace it"
 _MODULE = TypeSchema(unread_reason="it is a module, whose resources are not in the template")
 _REWRITTEN = TypeSchema(unread_reason="a macro or an include may rewrite any resource")
@@ -61,12 +56,13 @@ class Causes(NamedTuple):
     """What is known of an update, beside its templates."""
 
     schema_of: SchemaLookup = no_schemas
-    # The changes that a change set lists for the stack, by logical id. They take the place of a comparison.
+    # The changes that a change set lists for the stack, by path. They take the place of a comparison.
     listed: Mapping[str, ResourceChange] | None = None
     # The parameters to which the parent may pass new values, although it writes them as before.
     passed: Collection[str] = ()
-    # Whether to follow nothing but the new values behind references, which no change set can see.
-    only_inputs: bool = False
+    # Whether to follow only what a change set cannot see: the new values behind references, and the values that the
+    # listed changes pass into nested stacks.
+    only_unseen: bool = False
 
 
 class StackUpdate:
@@ -77,8 +73,7 @@ class StackUpdate:
     """
 
     def __init__(self, old: OldSide, new: NewSide, before: Resolved, after: Resolved, causes: Causes) -> None:
-        if after.values.keys() & set(causes.passed):
-            after = after.with_values({name: one for name, one in after.values.items() if name not in causes.passed})
+        after = after.without_values(causes.passed)
         self._old, self._new, self._causes = old, new, causes
         self._before, self._after = before, after
         self._old_resources, self._new_resources = declared_resources(before), declared_resources(after)
@@ -87,16 +82,17 @@ class StackUpdate:
         behind_secrets = [source.secret for source in new.changing_inputs]
         self._unknown = {
             *causes.passed,
-            *filter(None, behind_secrets if causes.only_inputs else new.unknown_parameters),
+            *filter(None, behind_secrets if causes.only_unseen else new.unknown_parameters),
         }
         macros = macros_of(after)
         has_new_macro_output = macros != macros_of(before) or any(macro.is_changeable for macro in macros)
-        self._macros_may_rewrite = has_new_macro_output and not causes.only_inputs
+        self._macros_may_rewrite = has_new_macro_output and not causes.only_unseen
         self._differ = Differ(self._follow, new.same_object)
         # The changes to the properties of each resource that has been compared. None means that there are none.
         self._modified: dict[str, ResourceChange | None] = {}
         self._children: dict[str, StackUpdate] = {}
 
+        # The conditions are compared like any value, and that comparison reads this.
         self._conditions_may_change = False
         self._conditions_may_change = bool(self._differ.certainty(_conditions(before), _conditions(after)))
         self._is_edited = bool(self._unknown or new.changing_inputs) or before.all_parts() != after.all_parts()
@@ -183,7 +179,7 @@ class StackUpdate:
     def _modifications(self, name: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[ResourceChange]:
         """Yield the change to a resource that both templates have, and those inside it if it is a nested stack."""
         if type_of(old) != type_of(new) and not (name in self._nested and name in self._old.children):
-            change = ResourceChange(MODIFY, name, type_of(old), True, ("Type",), Replacement.POSSIBLE)
+            change = ResourceChange(MODIFY, name, type_of(old), True, ("Type",), Replacement.CONDITIONAL)
             self._modified[name] = change
             yield replace(change, disposal=on_replacement(new))
             return
@@ -191,8 +187,7 @@ class StackUpdate:
         in_properties = list(self._property_differences(old, new))
         inner = self._update_child(name) if name in self._nested else []
         own = self._modification(name, new, in_properties) if in_properties or self._macros_may_rewrite else None
-        listed = self._causes.listed
-        self._modified[name] = own if listed is None else listed.get(name)
+        self._modified[name] = self._effective(name, own)
 
         old_attributes, new_attributes = (_attributes(side) for side in (old, new))
         in_attributes = list(self._differ.differences(old_attributes, new_attributes))
@@ -209,12 +204,21 @@ class StackUpdate:
             )
             yield from (nested_in(name, change) for change in inner)
 
+    def _effective(self, name: str, own: ResourceChange | None) -> ResourceChange | None:
+        """Return the change from which a resource's new values follow: ours, or that of the change set."""
+        listed = self._causes.listed
+        if listed is None:
+            return own
+        if self._causes.only_unseen and own and (own.may_be_loss or name not in listed):
+            return own
+        return listed.get(name)
+
     def _property_differences(self, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Difference]:
         yield from self._differ.differences(old.get("Properties") or {}, new.get("Properties") or {})
         if is_sam_type(type_of(new)):
             yield from self._differ.differences(_globals_for(old, self._before), _globals_for(new, self._after))
         # A module may have a new default version, and a macro may rewrite all of the resource.
-        if not self._causes.only_inputs and (is_module(type_of(new)) or calls_transform(new)):
+        if not self._causes.only_unseen and (is_module(type_of(new)) or calls_transform(new)):
             yield Difference((), Certainty.POSSIBLE)
 
     def _modification(self, name: str, new: Mapping[str, Any], differences: Sequence[Difference]) -> ResourceChange:
@@ -224,7 +228,7 @@ class StackUpdate:
         if name in self._nested:
             return change
         schema = self._schema_of(resource_type) if differences else _REWRITTEN
-        replacement = _REPLACEMENTS[schema.replacement_by(differences)]
+        replacement = schema.replacement_by(differences)
         reason = (_REWRITTEN if self._macros_may_rewrite else schema).unread_reason
         if schema.is_legacy and resource_type in DATA_TYPES and change.properties != ("Tags",):
             reason = _LEGACY
@@ -245,7 +249,9 @@ class StackUpdate:
         if not (old and old.resolved and new and new.resolved):
             self.gaps.append((name, UNREAD))
             return []
-        causes = self._causes._replace(listed=None, passed=self.passed_to(name))
+        # For its outputs, a nested stack is always compared, since a change set may not have entered it.
+        listed = _inside(name, self._causes.listed) if self._causes.only_unseen else None
+        causes = self._causes._replace(listed=listed, passed=self.passed_to(name))
         child = self._children[name] = StackUpdate(old, new, old.resolved, new.resolved, causes)
         self.gaps += [(f"{name}/{path}".rstrip("/"), reason) for path, reason in child.gaps]
         return child.changes
@@ -266,7 +272,7 @@ class StackUpdate:
         if isinstance(node, dict) and ("Fn::If" in node or "Fn::FindInMap" in node):
             return self._conditions_may_change
         is_opaque = calls_transform(node) or (isinstance(node, str) and UNKNOWN in node)
-        return is_opaque and not self._causes.only_inputs
+        return is_opaque and not self._causes.only_unseen
 
     def _referent_change(self, referent: Referent) -> Certainty:
         """Tell whether a Ref or an Fn::GetAtt gets a new value."""
@@ -284,7 +290,7 @@ class StackUpdate:
         change = self._modified[name]
         if change is None or name in self._nested:
             return Certainty.NO
-        if change.replacement in (Replacement.POSSIBLE, Replacement.UNCHECKED):
+        if change.replacement not in (Replacement.NO, Replacement.CERTAIN):
             return Certainty.POSSIBLE
         return _attribute_change(change, attribute, self._schema_of(change.resource_type))
 
@@ -311,6 +317,11 @@ def _attribute_change(change: ResourceChange, attribute: str, schema: TypeSchema
     if is_identity:
         return Certainty.NO
     return _possible_if(attribute not in schema.settable or attribute in change.properties or not change.properties)
+
+
+def _inside(stack: str, listed: Mapping[str, ResourceChange] | None) -> dict[str, ResourceChange]:
+    prefix = f"{stack}/"
+    return {path.removeprefix(prefix): change for path, change in (listed or {}).items() if path.startswith(prefix)}
 
 
 def _is_own_name(resource_type: str, name: str) -> bool:

@@ -134,7 +134,7 @@ def local_paths(resolved: Resolved) -> Iterator[tuple[str, str]]:
     """Yield the place and the text of each local path that a template would deploy."""
     tree = {"Resources": dict(resolved.resources), "Globals": resolved.shared.get("Globals")}
     for found in (*outside_resources(tree), *in_resources(tree["Resources"]), *in_includes(resolved.template.tree)):
-        if found.is_local_path and not has_unknown(found.text):
+        if found.text and found.is_local_path and not has_unknown(found.text):
             yield found.place, found.text
 
 

@@ -133,7 +133,7 @@ def _replacement_blocker(state: StackState, spec: StackSpec) -> Blocker | None:
     if not spec.fail_on_replacement:
         return None
     losses = [change for change in resource_changes(state, spec) or () if change.is_loss]
-    if losses and (state.probe_result or any(loss.is_certain for loss in losses)):
+    if losses and (state.probe_result or any(loss.is_evident_loss for loss in losses)):
         return None
     reasons = [*(f"it {loss.as_loss()}" for loss in losses), *unchecked(state, spec)]
     if not reasons:

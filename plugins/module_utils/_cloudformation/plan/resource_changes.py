@@ -41,29 +41,30 @@ def unchecked(state: StackState, spec: StackSpec) -> list[str]:
 
 
 def _from_change_set(change_set: ChangeSet, state: StackState, reading: DeploymentChanges) -> Iterator[ResourceChange]:
-    """Yield a change set's entries, with what it cannot see: new inputs, and nested stacks that it does not enter."""
+    """Yield a change set's entries, and what follows from values and nested stacks that it cannot see."""
     by_reading = reading.listed or []
     at_risk = {change.logical_id for change in by_reading if change.may_be_loss}
-    from_inputs = {change.logical_id: change for change in reading.from_new_inputs()}
     entered = {path for path, _child in change_set.walk_stacks()}
 
     def may_be_replaced(path: str) -> bool:
         return path in at_risk or bool(reading.gaps)
 
-    for entry in changes_of(change_set, state.comparison, may_be_replaced):
+    entries = changes_of(change_set, state.comparison, may_be_replaced)
+    unseen = {change.logical_id: change for change in reading.unseen_by(entries)}
+    for entry in entries:
         path = entry.logical_id
-        yield _with_new_input(reading.described(entry), from_inputs.pop(path, None))
+        yield _with_unseen(reading.described(entry), unseen.pop(path, None))
         if path not in entered:
             for inner in (change for change in by_reading if change.logical_id.startswith(f"{path}/")):
-                from_inputs.pop(inner.logical_id, None)
+                unseen.pop(inner.logical_id, None)
                 yield inner
-    yield from from_inputs.values()
+    yield from unseen.values()
 
 
-def _with_new_input(entry: ResourceChange, by_input: ResourceChange | None) -> ResourceChange:
-    if by_input is None or entry.action != MODIFY:
+def _with_unseen(entry: ResourceChange, unseen: ResourceChange | None) -> ResourceChange:
+    if unseen is None or entry.action != MODIFY:
         return entry
-    entry = replace(entry, properties=tuple(sorted({*entry.properties, *by_input.properties})))
+    entry = replace(entry, properties=tuple(sorted({*entry.properties, *unseen.properties})))
     if entry.replacement is not Replacement.NO:
         return entry
-    return replace(entry, replacement=by_input.replacement, unchecked_reason=by_input.unchecked_reason)
+    return replace(entry, replacement=unseen.replacement, unchecked_reason=unseen.unchecked_reason)

@@ -37,8 +37,7 @@ def missing_imports(exports: ExportReader, root: StackSides, title: str) -> Iter
         if export is None and exports.in_aws is None:
             yield Finding(f"The imports of {title} were not checked: this caller may not list exports.", False)
             return
-        is_own = any(has_unknown_exports(resolved) for path, resolved in walk_stacks(root.new) if path)
-        is_certain = not (is_own or exports.may_miss_exports)
+        is_certain = not (_may_supply_or_rewrite_imports(root.new) or exports.may_miss_exports)
         if export:
             cause = f"an earlier task removes from stack {export.stack}."
         else:
@@ -78,10 +77,17 @@ def _imports_of(wanted: Wanted) -> set[str]:
     return certain_imports(wanted.resolved).union(*map(_imports_of, children))
 
 
+def _may_supply_or_rewrite_imports(wanted: Wanted) -> bool:
+    """Tell whether a macro may rewrite an import, or a nested stack may make an export whose name is not known."""
+    is_opaque = wanted.resolved is not None and wanted.resolved.template.is_opaque
+    return is_opaque or any(has_unknown_exports(resolved) for path, resolved in walk_stacks(wanted) if path)
+
+
 def _suggestion(exports: ExportReader, name: str) -> str:
+    """Point to a similar export. Its name goes unsaid, since it may hold a secret of its stack."""
     known = exports.in_aws or {}
     for similar in difflib.get_close_matches(name, known, n=1, cutoff=_SIMILAR):
-        return f" Did you mean {similar}, of stack {known[similar].stack}?"
+        return f" Stack {known[similar].stack} exports a similar name."
     return ""
 
 

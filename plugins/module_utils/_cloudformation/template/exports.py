@@ -37,7 +37,9 @@ def certain_imports(resolved: Resolved | None) -> set[str]:
         return set()
     entries = [*resolved.resources.items(), *resolved.outputs.items()]
     parts = [body for name, body in entries if "Condition" not in body and ANY_ITEM not in name]
-    return set(_imports_in([*parts, resolved.shared.get("Globals")]))
+    if any(body.get("Type") == "AWS::Serverless::Function" for body in parts):
+        parts.append(as_mapping(as_mapping(resolved.shared.get("Globals")).get("Function")))
+    return set(_imports_in(parts))
 
 
 def _imports_in(node: Any) -> Iterator[str]:

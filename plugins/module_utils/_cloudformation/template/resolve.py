@@ -6,7 +6,7 @@ What cannot be evaluated, such as a Ref to a resource, stays in the result as a 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
@@ -51,6 +51,8 @@ class Resolved:
     shared: Mapping[str, Any]
     # Why SAM's resources are still in it, after an attempt to expand them.
     sam_failure: str = ""
+    # Set on an expanded template, into which the values may have been written. It expands the original again.
+    expand_with: Callable[[Scope], Resolved] | None = field(default=None, compare=False, repr=False)
 
     def nested(self) -> dict[str, NestedStack]:
         """Return the nested stacks by logical id."""
@@ -64,7 +66,15 @@ class Resolved:
 
     def with_values(self, values: Scope) -> Resolved:
         """Return the same template, evaluated with other values."""
+        if self.expand_with:
+            return self.expand_with(values)
         return replace(resolve(self.template, values), sam_failure=self.sam_failure)
+
+    def without_values(self, names: Collection[str]) -> Resolved:
+        """Return the same template, with these parameters left as Refs."""
+        if self.values.keys().isdisjoint(names):
+            return self
+        return self.with_values({name: value for name, value in self.values.items() if name not in names})
 
     def all_parts(self) -> list[Any]:
         """Return each resource, each output and `shared`, for a search through all that is deployed."""

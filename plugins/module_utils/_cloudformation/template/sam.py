@@ -44,9 +44,10 @@ def expanded(resolved: Resolved) -> Resolved:
             made["Parameters"] = tree["Parameters"]
         if others := [one for one in declared_transforms(tree) if one != SAM]:
             made["Transform"] = others
-        return resolve(Template(write_tree(made), tree=made), resolved.values)
+        result = resolve(Template(write_tree(made), tree=made), resolved.values)
     except (_ExpansionError, TemplateError) as error:
         return replace(resolved, sam_failure=str(error).rstrip("."))
+    return replace(result, expand_with=lambda other_values: expanded(resolved.with_values(other_values)))
 
 
 def _input_of(resolved: Resolved) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from ..._values.trees import walk
 from .naming import names_resource
-from .resolve import ANY_ITEM, Referent, StackTree, is_function, is_scalar, names_in, resolve
+from .resolve import ANY_ITEM, Referent, StackTree, is_function, is_scalar, names_in
 from .secrets import takes_secret
 from .syntax import as_text
 from .transforms import calls_transform, is_custom_resource, is_sam_type
@@ -40,10 +40,8 @@ class SecretFlow:
         if resolved:
             self._secrets |= resolved.template.secret_names
         self._unmaskable = self._secrets - set(maskable)
-        if resolved and self._secrets & set(resolved.values):
-            # Without their values, the secrets stay in the template as Refs, which can be traced.
-            public = {name: value for name, value in resolved.values.items() if name not in self._secrets}
-            resolved = resolve(resolved.template, public)
+        # Without their values, the secrets stay in the template as Refs, which can be traced.
+        resolved = resolved and resolved.without_values(self._secrets)
         self._resolved = resolved
         self._resources = resolved.resources if resolved else {}
         self._outputs = resolved.outputs if resolved else {}

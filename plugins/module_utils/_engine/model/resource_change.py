@@ -19,7 +19,10 @@ class Replacement(Enum):
     """Whether a change makes a new resource in place of the old one."""
 
     NO = auto()
+    # It depends on a value that is not known yet.
     POSSIBLE = auto()
+    # A property surely changes, and such a change replaces the resource only sometimes.
+    CONDITIONAL = auto()
     CERTAIN = auto()
     # Nothing says which changes replace a resource of its type.
     UNCHECKED = auto()
@@ -72,14 +75,20 @@ class ResourceChange:
     @property
     def is_loss(self) -> bool:
         """Whether the stack is known to lose the resource, or to risk that. An unchecked change is neither."""
-        return self.action == REMOVE or self.replacement in (Replacement.POSSIBLE, Replacement.CERTAIN)
+        return self.action == REMOVE or self.replacement not in (Replacement.NO, Replacement.UNCHECKED)
 
     @property
     def may_be_loss(self) -> bool:
         return self.is_loss or self.replacement is Replacement.UNCHECKED
 
     @property
+    def is_evident_loss(self) -> bool:
+        """Whether it is a loss whatever the values that are not known yet turn out to be."""
+        return self.is_loss and self.is_certain and self.replacement is not Replacement.POSSIBLE
+
+    @property
     def is_outcome_certain(self) -> bool:
+        """Whether it is sure to happen, and it is also sure whether it replaces the resource."""
         return self.is_certain and self.replacement in (Replacement.NO, Replacement.CERTAIN)
 
     def as_loss(self) -> str:
