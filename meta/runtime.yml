@@ -5,6 +5,7 @@ action_groups:
     - aws_caller_info
     - cloudformation_stack
     - cloudformation_stack_info
+    - cloudformation_stacks
     - ec2_instance_access
     - efs_file_system_policy
     - iam_export

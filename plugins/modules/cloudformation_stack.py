@@ -405,67 +405,14 @@ error:
 """
 
 from ..module_utils._cloudformation.resource import StackResource
+from ..module_utils._cloudformation.spec import parse_stack
 from ..module_utils._engine.render.results import converge
 from ..module_utils._task.entry import Entry
 from ..module_utils._task.module import run_module
-from ..module_utils._task.options import STATE, TAGS
-
-ALARM_TYPES = ["AWS::CloudWatch::Alarm", "AWS::CloudWatch::CompositeAlarm"]
+from ..module_utils._task.options import STACK, STACK_RULES
 
 ENTRY = Entry(
-    lambda options, aws, mode: converge(StackResource(options, mode), aws, mode),
-    {
-        "stack_name": {"type": "str", "required": True},
-        **STATE,
-        "template": {"type": "path"},
-        "template_body": {"type": "raw"},
-        "template_url": {"type": "str"},
-        "template_bucket": {"type": "str"},
-        "package_exclude": {"type": "list", "elements": "str", "default": []},
-        "template_parameters": {"type": "dict", "default": {}},
-        "update_no_echo": {"type": "str", "choices": ["always", "on_create"], "default": "always"},
-        "reveal_outputs": {"type": "bool", "default": False},
-        "force_update": {"type": "bool", "default": False},
-        "import_existing_resources": {"type": "bool", "default": False},
-        "rollback_triggers": {
-            "type": "list",
-            "elements": "dict",
-            "options": {
-                "arn": {"type": "str", "required": True},
-                "type": {"type": "str", "choices": ALARM_TYPES, "default": ALARM_TYPES[0]},
-            },
-        },
-        "rollback_monitoring_time": {"type": "int"},
-        "role_arn": {"type": "str"},
-        "role_settle_time": {"type": "int", "default": 15},
-        "capabilities": {"type": "list", "elements": "str", "default": ["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM"]},
-        "notification_arns": {"type": "list", "elements": "str"},
-        "termination_protection": {"type": "bool"},
-        "stack_policy": {"type": "path"},
-        "stack_policy_body": {"type": "raw"},
-        "stack_policy_on_update_body": {"type": "raw"},
-        "disable_rollback": {"type": "bool", "default": False},
-        "on_create_failure": {"type": "str", "choices": ["DO_NOTHING", "ROLLBACK", "DELETE"]},
-        "create_timeout": {"type": "int"},
-        "continue_update_rollback": {"type": "bool", "default": False},
-        "resources_to_skip": {"type": "list", "elements": "str"},
-        "retain_resources": {"type": "list", "elements": "str"},
-        "preview": {"type": "bool", "default": False},
-        "fail_on_replacement": {"type": "bool", "default": False},
-        "detect_drift": {"type": "bool", "default": False},
-        "create_changeset": {"type": "bool", "default": False},
-        "execute_changeset": {"type": "bool", "default": False},
-        "changeset_name": {"type": "str"},
-        "wait": {"type": "bool", "default": True},
-        "wait_timeout": {"type": "int", "default": 3600},
-        "cancel_on_timeout": {"type": "bool", "default": False},
-        "events_limit": {"type": "int", "default": 200},
-        **TAGS,
-    },
-    rules={
-        "mutually_exclusive": [["template", "template_body", "template_url"], ["stack_policy", "stack_policy_body"]],
-        "required_if": [["execute_changeset", True, ["changeset_name"]]],
-    },
+    lambda options, aws, mode: converge(StackResource(parse_stack(options, mode)), aws, mode), STACK, STACK_RULES
 )
 
 

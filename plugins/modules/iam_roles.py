@@ -269,6 +269,10 @@ roles:
     msg:
       description: Why it failed.
       type: str
+    skipped_for:
+      description: The entry whose failure kept this one from starting, such as V(policy read-orders).
+      type: str
+      version_added: 3.0.0
     plan:
       description: This role's writes.
       type: list

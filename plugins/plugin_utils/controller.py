@@ -32,6 +32,7 @@ from ..module_utils._engine.journal.store import JournalError
 from ..module_utils._engine.model.kinds import ResourceKind
 from ..module_utils._engine.model.resource import Result
 from ..module_utils._task.entry import SIDE_CHANNEL, Entry, TaskInput
+from ..module_utils._task.options import Spec
 from ..module_utils._values.clock import SYSTEM_CLOCK, Backoff
 from ..module_utils._values.errors import TaskError
 from ..module_utils._values.secrets import mask
@@ -64,9 +65,12 @@ class ControllerAction(ActionBase):
     discovers: ClassVar[tuple[ResourceKind, ...]] = (POLICY, INSTANCE_PROFILE)
     _supports_async = True
 
-    def __init_subclass__(cls, *, entry: Entry, services: tuple[str, ...]) -> None:
+    def __init_subclass__(cls, *, entry: Entry | None = None, services: tuple[str, ...] = ()) -> None:
         """This runs in the process that forks the workers, so all tasks inherit the parsed service models."""
         super().__init_subclass__()
+        # Only the base of several plugins has none.
+        if entry is None:
+            return
         cls.entry = entry
         sdk.preload((*services, "sts"))
         # Otherwise each worker's collector would touch all of that, and so copy it.
@@ -264,9 +268,9 @@ class ControllerAction(ActionBase):
     def _longest_lag(self, arguments: dict[str, Any]) -> int:
         """Return for how many seconds an earlier write can matter to this task."""
         spec = self.entry.argument_spec
-        options = [name for name in ("propagation_timeout", "role_settle_time") if name in spec]
-        given = {name: str(arguments.get(name)) for name in options}
-        return sum(int(text) if text.isdigit() else spec[name]["default"] for name, text in given.items())
+        return sum(
+            seconds_of(name, arguments, spec) for name in ("propagation_timeout", "role_settle_time") if name in spec
+        )
 
     def _transferred(self, files: dict[str, str], prefix: str = "file") -> dict[str, str]:
         if not files:
@@ -297,6 +301,12 @@ class ControllerAction(ActionBase):
         for warning in result.pop("warnings"):
             display.warning("A task with no_log has a warning." if hidden else warning)
         return result, output
+
+
+def seconds_of(option: str, arguments: Mapping[str, Any], spec: Spec) -> int:
+    """Return an option that has not been validated yet, or its default."""
+    text = str(arguments.get(option))
+    return int(text if text.isdigit() else spec[option]["default"])
 
 
 def _require_report_writable() -> None:

@@ -51,7 +51,12 @@ class Generator:
         return calls, tasks, [call for call in optional if self._chance(0.6)]
 
     def playbook(self):
-        makers = [self._role_task] * 4 + [self._policy_task] * 3 + [self._stack] * 3 + [self._fleet, self._removal]
+        makers = (
+            [self._role_task] * 4
+            + [self._policy_task] * 3
+            + [self._stack] * 3
+            + [self._fleet, self._removal, self._stacks]
+        )
         return [self._dice.choice(makers)() for _task in range(self._dice.randint(2, 5))]
 
     def _chance(self, probability):
@@ -155,6 +160,32 @@ class Generator:
         body = template(outputs=outputs, Queue=jobs, **self._resources)
         return Task("cloudformation_stack", {"stack_name": "app", "template_body": body})
 
+    def _stacks(self):
+        """Return a task with that stack and another, which may take its outputs, and may meet it in a role."""
+        given = {"Queue": QUEUE, "Held": f"{IAM}policy/p1"}
+        if self._chance(0.7):
+            given = {"Queue": {"stack": "app", "output": "Queue"}, "Held": {"stack": "app", "output": "Second"}}
+        queue = {"Ref": "Queue"}
+        role = {
+            "AssumeRolePolicyDocument": self._trust(),
+            "Policies": [{"PolicyName": "a", "PolicyDocument": self._document(queue)}],
+            "ManagedPolicyArns": self._some([{"Ref": "Held"}, f"{IAM}policy/p0"]),
+        }
+        added = {"PolicyName": "extra", "PolicyDocument": self._document(queue), "Roles": ["r0"]}
+        body = template(
+            {name: {"Type": "String"} for name in given},
+            Extra={"Type": "AWS::IAM::Role", "Properties": role},
+            **({"Added": {"Type": "AWS::IAM::Policy", "Properties": added}} if self._chance(0.5) else {}),
+        )
+        stacks = [{"stack_name": "extra", "template_body": body, "template_parameters": given}, self._stack().options]
+        self._dice.shuffle(stacks)
+        return Task("cloudformation_stacks", {"stacks": stacks})
+
+
+def outputs_of(result):
+    stacks = result.get("stacks", [result])
+    return {name: value for stack in stacks for name, value in stack.get("stack_outputs", {}).items()}
+
 
 def with_outputs(options, outputs):
     """Put the stack's outputs in. Return None if one is missing, as a playbook would fail on an undefined variable."""
@@ -187,7 +218,7 @@ def everything_allowed(iam):
     allowed = set()
     for kind in ("Role", "User", "Group"):
         for entity in details[f"{kind}DetailList"]:
-            name = re.sub(r"app-(\w+)-\w+", r"\1", entity[f"{kind}Name"])
+            name = re.sub(r"(?:app|extra)-(\w+)-\w+", r"\1", entity[f"{kind}Name"])
             boundary = documents.get(entity.get("PermissionsBoundary", {}).get("PermissionsBoundaryArn"))
             requests = itertools.product(ACTIONS, RESOURCES)
             own = [request for request in requests if allows(held(entity), *request, boundary=boundary)]

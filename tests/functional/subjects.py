@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 
+from tests.functional.many_stacks import link
 from tests.support import (
     ACCOUNT,
     POWER_USER,
@@ -29,6 +30,18 @@ class Subject:
     arrange: object
     observe: object
     stages: dict
+
+    def options(self, identity, stage):
+        return {**identity, **self.stages[stage]}
+
+
+class TwoStacks(Subject):
+    """The second stack takes an output of the first. With one worker, each call has the same position in every run."""
+
+    def options(self, identity, stage):
+        name, settings = identity["name"], self.stages[stage]
+        stacks = [link(f"{name}-b", f"{name}-a"), link(f"{name}-a", version=settings["version"])]
+        return {"stacks": stacks, "state": settings["state"], "concurrency": 1}
 
 
 def attempt(call, **params):
@@ -64,6 +77,17 @@ def observe_provider(aws, run, url):
 def observe_stack(aws, run, stack_name):
     stacks = run("cloudformation_stack_info", stack_name=stack_name, all_facts=True)["cloudformation"].values()
     return [(s["stack_template"], s["stack_tags"], s["stack_change_sets"], len(s["stack_events"])) for s in stacks]
+
+
+def observe_two_stacks(aws, run, name):
+    client = aws("cloudformation")
+    found = [
+        stack
+        for part in "ab"
+        for stack in attempt(client.describe_stacks, StackName=f"{name}-{part}").get("Stacks", ())
+    ]
+    events = [len(client.describe_stack_events(StackName=stack["StackId"])["StackEvents"]) for stack in found]
+    return [str(stack["Outputs"]).replace(f"{name}-", "") for stack in found], events
 
 
 def observe_key(aws, run, key_id):
@@ -173,3 +197,14 @@ SUBJECTS = {
         },
     ),
 }
+
+TWO_STACKS = TwoStacks(
+    "cloudformation_stacks",
+    lambda aws, name: {"name": name},
+    observe_two_stacks,
+    {
+        "create": {"version": "1", "state": "present"},
+        "update": {"version": "2", "state": "present"},
+        "delete": {"version": "2", "state": "absent"},
+    },
+)

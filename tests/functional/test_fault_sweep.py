@@ -6,10 +6,11 @@ import random
 
 import pytest
 
-from tests.functional.subjects import SUBJECTS
+from tests.functional.subjects import SUBJECTS, TWO_STACKS
 from tests.sandbox import faults
 from tests.support import create_profile
 
+SWEPT = {**SUBJECTS, "two stacks": TWO_STACKS}
 NOT_FOUND = {
     "cloudformation:DescribeChangeSet": ("ChangeSetNotFound", ""),
     "iam": ("NoSuchEntity", "The role with name x cannot be found."),
@@ -75,10 +76,10 @@ def schedules(writing, rng):
 
 
 @pytest.mark.parametrize(
-    ("kind", "stage"), [(kind, stage) for kind, subject in SUBJECTS.items() for stage in subject.stages]
+    ("kind", "stage"), [(kind, stage) for kind, subject in SWEPT.items() for stage in subject.stages]
 )
 def test_no_fault_leaves_it_worse(sandbox, aws, clock, run, kind, stage):
-    subject, names = SUBJECTS[kind], (f"n{number}" for number in itertools.count())
+    subject, names = SWEPT[kind], (f"n{number}" for number in itertools.count())
     earlier = list(itertools.takewhile(lambda name: name != stage, subject.stages))
     create_profile(aws, "a")
     create_profile(aws, "b")
@@ -86,7 +87,7 @@ def test_no_fault_leaves_it_worse(sandbox, aws, clock, run, kind, stage):
     def fresh():
         identity = subject.arrange(aws, next(names))
         for name in earlier:
-            run(subject.module, **identity, **subject.stages[name])
+            run(subject.module, **subject.options(identity, name))
         clock.time += 10
         return identity
 
@@ -94,7 +95,7 @@ def test_no_fault_leaves_it_worse(sandbox, aws, clock, run, kind, stage):
     # The first run on a connection makes one call more, to learn whose account it is.
     run("aws_caller_info")
     untouched = subject.observe(aws, run, **bystander)
-    run(subject.module, **clean, **subject.stages[stage])
+    run(subject.module, **subject.options(clean, stage))
     writing = [request.is_write for request in sandbox.requests]
     expected = subject.observe(aws, run, **clean)
     assert expected != untouched or stage == "update after asking"
@@ -102,7 +103,7 @@ def test_no_fault_leaves_it_worse(sandbox, aws, clock, run, kind, stage):
     hit = set()
     for schedule, lag in schedules(writing, random.Random(f"{kind} {stage}")):
         identity = fresh()
-        options = {**identity, **subject.stages[stage]}
+        options = subject.options(identity, stage)
         struck = inject(sandbox, schedule)
         sandbox.realism.replica_lag = lag
         result = run(subject.module, **options, fails=None)

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 
 import pytest
 
-from tests.functional.generated_runs import ASSUME, Generator, everything_allowed, with_outputs
+from tests.functional.generated_runs import ASSUME, Generator, everything_allowed, outputs_of, with_outputs
 from tests.sandbox import faults
 
 SEEDS = range(*map(int, os.environ.get("RUN_SEEDS", "0 200").split()))
@@ -36,7 +36,7 @@ class Scene:
         for operation, params in first_calls:
             getattr(self._iam, operation)(**params)
         for module, options in tasks:
-            self._outputs.update(self._run(module, **options).get("stack_outputs", {}))
+            self._outputs.update(outputs_of(self._run(module, **options)))
         for operation, params in last_calls:
             getattr(self._iam, operation)(**params)
         return self.allowed()
@@ -52,7 +52,7 @@ class Scene:
                 known = len(self._notes["records"]) if started else 0
                 result = self._run(module, check=check, same_run=started, fails=None, briefing=briefing, **given)
                 started = True
-                outputs.update(result.get("stack_outputs", {}))
+                outputs.update(outputs_of(result))
                 yield result, self._notes["records"][known:]
 
 
@@ -74,6 +74,16 @@ def is_reported(request, records):
     kind, name, action, resource = request
     judgements = (one for record in records for one in record["access"] if is_about(one["subject"], kind, name))
     return any(covers(entry, action, resource) for one in judgements for entry in one["gained"])
+
+
+def is_between_stacks(request, scene, by_task):
+    """Tell whether the review showed a request as gained by one stack of several, which the next may take away."""
+    kind, *rest = request
+    batches = (records for task, records in zip(scene.tasks, by_task, strict=False) if "stacks" in task.options)
+    if kind != "outsider":
+        return any(is_reported(request, records) for records in batches)
+    ways_in = (("role", *rest), ("role", rest[0], *ASSUME))
+    return any(is_reported(one, records) for records in batches for one in ways_in)
 
 
 def reviewed(scene):
@@ -117,4 +127,5 @@ def test_the_review_is_true_and_the_plan_holds(sandbox, aws, run, notes, seed):
 
         sandbox.on(failing, fail_once, skip=skip, times=1)
     for _result, _records in scene.play(kept, approved=approved):
-        assert scene.allowed() - set().union(*states) == set(), (scene.tasks, kept)
+        unseen = scene.allowed() - set().union(*states)
+        assert [one for one in unseen if not is_between_stacks(one, scene, by_task)] == [], (scene.tasks, kept)

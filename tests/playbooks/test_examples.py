@@ -93,6 +93,17 @@ def test_a_baseline_across_accounts(aws, converges):
     assert [len(aws("iam", account).list_roles()["Roles"]) for account in accounts] == [2, 2]
 
 
+def test_stacks_in_two_accounts(aws, converges, play):
+    tools, workload = accounts = ("222222222222", "333333333333")
+    admins = [create_role(aws, "OrganizationAccountAccessRole", account) for account in accounts]
+    converges(EXAMPLES / "two_accounts/playbook.yml", also_allowed=[allow("sts:AssumeRole", admins)])
+    trust = aws("iam", workload).get_role(RoleName="producer")["Role"]["AssumeRolePolicyDocument"]
+    assert trust["Statement"][0]["Principal"] == {"AWS": f"arn:aws:iam::{tools}:role/pipeline"}
+
+    play(EXAMPLES / "two_accounts/playbook.yml", "-e", "wanted_state=absent")
+    assert [len(aws("iam", account).list_roles()["Roles"]) for account in accounts] == [1, 1]
+
+
 def test_roles_for_github_actions(aws, converges):
     converges(EXAMPLES / "github_actions.yml")
 

@@ -4,6 +4,7 @@ import re
 import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible_collections.steady.aws.plugins.module_utils._task.options import STACK_ENTRY
 
 from tests.functional.subjects import SUBJECTS
 from tests.support import MODULES, ROOT, entry_of, module_of
@@ -39,6 +40,8 @@ def test_examples_use_real_options(name):
     for example in (example for example in examples if "ansible.builtin.copy" not in example):
         checked = ArgumentSpecValidator(entry.argument_spec, **entry.rules).validate(example[f"steady.aws.{name}"])
         assert checked.error_messages == []
+        for stack in checked.validated_parameters.get("stacks") or ():
+            assert ArgumentSpecValidator(STACK_ENTRY).validate(stack).error_messages == []
 
 
 @pytest.fixture
@@ -47,7 +50,8 @@ def tasks(aws):
     tasks["iam_role"]["instance_profiles"] = ["a"]
     tasks["cloudformation_stack"].update(preview=True, update_no_echo="on_create")
     fleet = {"roles": [{**tasks["iam_role"], "name": "two", "instance_profiles": []}], "report_unmanaged": True}
-    others = {"iam_roles": fleet, "cloudformation_stack_info": {"all_facts": True}}
+    stacks = {"stacks": [{**tasks["cloudformation_stack"], "stack_name": "two"}], "report_unmanaged": True}
+    others = {"iam_roles": fleet, "cloudformation_stacks": stacks, "cloudformation_stack_info": {"all_facts": True}}
     return {**tasks, **{name: others.get(name, {}) for name in MODULES if name not in tasks}}
 
 
@@ -65,6 +69,8 @@ def undocumented(value, documented):
 def test_all_that_is_returned_is_documented(run, tasks):
     for name, options in tasks.items():
         documented = yaml.safe_load(module_of(name).RETURN)
+        if name == "cloudformation_stacks":
+            documented["stacks"]["contains"].update(yaml.safe_load(module_of("cloudformation_stack").RETURN))
         result = run(name, **options, guard={"never": ["none:*"]}, check=name == "iam_roles")
         assert set(undocumented(result, documented)) == {"changed", "warnings"}, name
         assert {key for key, value in documented.items() if value["returned"] == "success"} <= result.keys(), name

@@ -1,6 +1,8 @@
 """Things to do to a call. Each takes the request and a function that lets it proceed. None drops the connection."""
 
 import re
+import threading
+import time
 
 
 def error(code, message="injected", status=400):
@@ -24,6 +26,22 @@ def stale(seconds):
     def effect(request, proceed):
         request.lag = seconds
         return proceed()
+
+    return effect
+
+
+def rate_limit(calls_per_second, now=time.monotonic):
+    """Throttle the calls beyond this rate. A burst may be as large as one second's calls."""
+    lock = threading.Lock()
+    tokens, refilled = calls_per_second, now()
+
+    def effect(request, proceed):
+        nonlocal tokens, refilled
+        with lock:
+            tokens, refilled = min(tokens + (now() - refilled) * calls_per_second, calls_per_second), now()
+            is_allowed = tokens >= 1
+            tokens -= is_allowed
+        return proceed() if is_allowed else throttle(request, proceed)
 
     return effect
 

@@ -15,6 +15,7 @@ CORRECTIONS = (
     "stack_roles",
     "stack_requests",
     "stack_types",
+    "stack_durations",
 )
 
 if __name__ == "__main__":

@@ -70,6 +70,8 @@ class Sandbox:
         self._emulators.reset()
         self.realism = Realism(WallClock)
         self.latency = 0
+        # How many real seconds each operation on a stack takes, by a pattern of its name.
+        self.stack_seconds = {}
         self.heal()
 
     def heal(self):
@@ -141,6 +143,7 @@ class Sandbox:
             for action in _permissions_for(request):
                 if not any(fnmatchcase(action, pattern) for pattern in self.allowed):
                     return faults.deny(request, action=action)
+        self._set_duration(request)
         account = self.realism.account(request)
         forward = functools.partial(self._emulators.forward, account=account)
         if self.policy is None:
@@ -149,6 +152,11 @@ class Sandbox:
             response = self._enforce(request, account, forward)
         request.took_effect = request.is_write and response.ok
         return response
+
+    def _set_duration(self, request):
+        if self.stack_seconds and request.is_write and "StackName" in request.params:
+            durations = (seconds for name, seconds in self.stack_seconds.items() if fnmatchcase(request.stack, name))
+            request.set("SandboxSeconds", next(durations, 0))
 
     def _enforce(self, request, account, forward):
         def refusal(needs):

@@ -1,10 +1,11 @@
 """What a deployment does to the resources and exports of a nested stack."""
 
 import copy
+import re
 
 from ministack.services import cloudformation
 from ministack.services.cloudformation import engine, handlers
-from stack_hooks import instead_of
+from stack_hooks import around, edited, instead_of, stack_of
 
 
 @instead_of("_update_resource")
@@ -28,3 +29,12 @@ def a_nested_stack_exports_its_outputs(original, *args, **named):
             output["ExportName"] = name
             cloudformation._exports[name] = {"StackId": stack_id, "Name": name, "Value": output["OutputValue"]}
     return stack_id, attributes
+
+
+@around("ListStacks")
+def a_nested_stack_is_listed_with_its_parent(original, params):
+    def with_parent(found):
+        parent = stack_of({"StackName": [found[1]]}).get("ParentId")
+        return found[0] + (f"<ParentId>{parent}</ParentId>" if parent else "")
+
+    return edited(original(params), lambda text: re.sub("<StackId>(.*?)</StackId>", with_parent, text))

@@ -76,6 +76,12 @@ class Request:
         return next((name for start, name in _PARTITIONS.items() if self.region.startswith(start)), "aws")
 
     @property
+    def stack(self):
+        """The name of the stack that it is about, also where it gives the stack's id."""
+        name = self.params.get("StackName", "")
+        return name.split("/")[1] if name.startswith("arn:") else name
+
+    @property
     def is_write(self):
         return not re.match(r"\w+:(Get|List|Describe|Detect|AssumeRole)", self.action)
 

@@ -65,6 +65,10 @@ class Snapshot:
             if address.kind in entities and address.name not in listing.in_flux
         }
 
+    def has(self, kind: str, name: str) -> bool:
+        """Tell whether there is an answer for this resource."""
+        return (kind, name.lower()) in self._answers
+
     def answer(self, kind: str, name: str) -> Reply | None:
         """Return the details, an empty mapping for what does not exist, or None where IAM has to be asked."""
         return self._answers.pop((kind, name.lower()), None)

@@ -7,7 +7,7 @@ Access is always a question to two of these. Each reads only what it is asked fo
 from __future__ import annotations
 
 import copy
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from .._engine.context import TaskAws
 from .._engine.model.effect import Effects
@@ -101,7 +101,9 @@ class Account:
 
         groups = {name: self.principal(GROUP.address(name), name) for name in principal.groups}
         unread += [f"group {name} does not exist yet" for name, group in groups.items() if group is None]
-        for holder in (principal, *filter(None, groups.values())):
+        holders = (principal, *filter(None, groups.values()))
+        self._read_documents([principal.boundary, *(arn for holder in holders for arn in holder.attached)])
+        for holder in holders:
             suffix = "" if holder is principal else f" of {holder.title}"
             unread += holder.unread
             documents.update({f"inline policy {name}{suffix}": document for name, document in holder.inline.items()})
@@ -113,6 +115,11 @@ class Account:
         boundary = documents.pop(BOUNDARY, None)
         trust = None if is_trust_of_nobody(principal.trust or {}) else principal.trust
         return Policies(documents, boundary, tuple(unread), trust, origins)
+
+    def _read_documents(self, arns: Iterable[str]) -> None:
+        """Read at the same time those managed policies that have not been read yet."""
+        cache = self._reader.policies
+        self._aws.for_each(self._document_and_origin, (arn for arn in arns if arn and not cache.has(arn)))
 
     def _document_and_origin(self, arn: str) -> tuple[Document | None, Origin]:
         kind = address_of(arn).kind

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import copy
-import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from .._values.clock import Clock
 from .._values.errors import AwsError, Match
+from .._values.parallel import Lanes, Once
 from .._values.unknown import has_unknown
 from .connection import Connection, Identity, Reply
 from .login import connect
@@ -17,6 +18,8 @@ from .settings import Settings
 from .transient import is_read
 
 LARGEST_PAGE = {"PageSize": 1000}
+# Among the parameters of a needed permission, the region of a call that is not made in the task's own.
+REGION = "InRegion"
 
 # The calls that IAM authorises under another name.
 _IAM_NAMES = {
@@ -27,6 +30,8 @@ _IAM_NAMES = {
 
 
 _Client = TypeVar("_Client", bound="Aws")
+_Item = TypeVar("_Item")
+_Value = TypeVar("_Value")
 
 
 class Aws:
@@ -34,10 +39,15 @@ class Aws:
 
     def __init__(self, settings: Settings, clock: Clock, say: Callable[[str], None]) -> None:
         # Connecting is put off until the first call, so that bad options fail without touching the network.
-        self._connections = functools.cache(lambda region: connect(settings.in_region(region), clock, say))
+        self._log_in: Callable[[str | None], Connection] = lambda region: connect(
+            settings.in_region(region), clock, say
+        )
+        self._connections: Once[Connection] = Once()
         self._region = settings.region
+        self._place: dict[str, str] = {}
         self.clock = clock
         self.say = say
+        self.lanes = Lanes()
         # What error messages say that a call was about, such as "role web".
         self.subject = "this account"
         # For each action, the parameters that it was or will be used with.
@@ -59,12 +69,17 @@ class Aws:
         """Return a client with the same credentials in another region."""
         client = copy.copy(self)
         client._region = region
+        client._place = {REGION: region}
         return client
+
+    def connect(self) -> Connection:
+        """Log in for this client's region, unless that is done."""
+        return self._connections.get(self._region, partial(self._log_in, self._region))
 
     @property
     def connection(self) -> Connection:
         """The connection for this client's region, which is made on first use."""
-        return self._connections(self._region)
+        return self.connect()
 
     @property
     def identity(self) -> Identity:
@@ -73,7 +88,9 @@ class Aws:
 
     def need(self, action: str, params: Mapping[str, Any]) -> None:
         """Note that the task needs a permission, whether or not it makes the call in this run."""
-        self.permissions.setdefault(_IAM_NAMES.get(action, action), []).append(params)
+        self.permissions.setdefault(_IAM_NAMES.get(action, action), []).append(
+            {**params, **self._place} if self._place else params
+        )
 
     def drop_permission(self, action: str) -> None:
         """Note that the task can do without a permission."""
@@ -88,16 +105,7 @@ class Aws:
 
     def find(self, action: str, absent: Match, **params: Any) -> Reply | None:
         """Send a read, and return None if AWS answers with the error `absent`. A denial is raised like any error."""
-        # What a check has only predicted does not exist in AWS.
-        if has_unknown(params):
-            self.need(action, params)
-            return None
-        try:
-            return self.call(action, **params)
-        except AwsError as error:
-            if absent.matches(error):
-                return None
-            raise
+        return self._unless_absent(action, params, absent, lambda: self.call(action, **params))
 
     def pages(self, action: str, **params: Any) -> Iterator[Reply]:
         """Send a paginated read, and yield each page."""
@@ -108,6 +116,22 @@ class Aws:
         """Send a paginated read, and return the items that its pages list under `key`."""
         return [item for page in self.pages(action, **params) for item in page.get(key, ())]
 
+    def find_items(self, action: str, key: str, absent: Match, **params: Any) -> list[Any] | None:
+        """Return what `items` does, or None if AWS answers with the error `absent`."""
+        return self._unless_absent(action, params, absent, lambda: self.items(action, key, **params))
+
+    def together(self, *reads: Callable[[], Any]) -> list[Any]:
+        """Make reads that do not depend on each other at the same time, and return their results in order."""
+        if len(reads) > 1:
+            # Otherwise each thread would try to log in, and wait out a failure to do so.
+            self.connect()
+        return self.lanes.together(reads)
+
+    def for_each(self, read: Callable[[_Item], _Value], items: Iterable[_Item]) -> dict[_Item, _Value]:
+        """Make a read for each item at the same time, and return the results by item."""
+        listed = list(items)
+        return dict(zip(listed, self.together(*(partial(read, item) for item in listed)), strict=True))
+
     @contextmanager
     def unless_denied(self) -> Iterator[None]:
         """Leave the block quietly on a denial, for calls that the run can do without."""
@@ -117,3 +141,17 @@ class Aws:
             if not error.denied:
                 raise
             self.drop_permission(error.action)
+
+    def _unless_absent(
+        self, action: str, params: Mapping[str, Any], absent: Match, read: Callable[[], _Value]
+    ) -> _Value | None:
+        # What a check has only predicted does not exist in AWS.
+        if has_unknown(params):
+            self.need(action, params)
+            return None
+        try:
+            return read()
+        except AwsError as error:
+            if absent.matches(error):
+                return None
+            raise

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 from .._values.arns import parse_arn
 from .._values.clock import Clock
 from .._values.errors import AwsError, TaskError
+from .._values.parallel import Once
 from .._values.secrets import mask
 from . import sdk
 from .settings import Settings
@@ -18,6 +18,9 @@ from .shapes import given
 from .transient import TransientRetries, is_lost_reply, is_server_fault
 
 Reply = dict[str, Any]
+
+# The highest limit on concurrency that a task can set.
+MOST_CONCURRENT_CALLS = 50
 
 _CLIENT_NAMES = {"elasticfilesystem": "efs"}
 
@@ -46,6 +49,7 @@ class Connection:
         self._settings = settings
         self._clients: dict[str, Any] = {}
         self._lock = threading.Lock()
+        self._identity: Once[Identity] = Once()
         self.retries = TransientRetries(clock)
         with _translating_setup_errors():
             self._session = session = sdk.new_session()
@@ -69,11 +73,15 @@ class Connection:
         """Return the partition that the service's endpoint is in. This makes no call."""
         return str(self.client(service).meta.partition)
 
-    @functools.cached_property
+    @property
     def identity(self) -> Identity:
         """The caller. STS is asked once."""
-        reply = self.call("sts:GetCallerIdentity", {}, "these credentials")
-        return Identity(reply["Arn"], reply["Account"], reply.get("UserId", ""))
+
+        def ask() -> Identity:
+            reply = self.call("sts:GetCallerIdentity", {}, "these credentials")
+            return Identity(reply["Arn"], reply["Account"], reply.get("UserId", ""))
+
+        return self._identity.get("caller", ask)
 
     def call(self, action: str, params: Mapping[str, Any], subject: str) -> Reply:
         """Send one call, a read or a write. `subject` says in an error what the call was about."""
@@ -100,12 +108,11 @@ class Connection:
 
     def _new_client(self, name: str) -> Any:
         settings = self._settings
+        defaults = {"user_agent_extra": "steady.aws", "max_pool_connections": MOST_CONCURRENT_CALLS}
         # TransientRetries decides on every resend, and leaves a write that got no answer to the executor.
         retries = {"mode": "standard", "total_max_attempts": 1}
         try:
-            config = sdk.botocore.config.Config(
-                **{"user_agent_extra": "steady.aws", **settings.config, "retries": retries}
-            )
+            config = sdk.botocore.config.Config(**{**defaults, **settings.config, "retries": retries})
         except (TypeError, sdk.botocore.exceptions.BotoCoreError) as error:
             raise TaskError(f"aws_config is not valid: {error}.") from None
         # IAM and STS are global, but a request to another endpoint still has to be signed for some region.

@@ -11,6 +11,7 @@ from .._values.arns import last_segment
 from .._values.errors import AwsError
 from .._values.unknown import UNKNOWN_TEXT
 from .bucket_keys import ANY_KEY
+from .client import REGION
 from .connection import Connection
 
 Params = Mapping[str, Any]
@@ -60,7 +61,8 @@ def arns_for(action: str, params: Params, connection: Connection, paths: Paths) 
 
 def _grants(action: str, params: Params, connection: Connection, paths: Paths) -> Iterator[Grant]:
     service, identity = action.partition(":")[0], connection.identity
-    prefix = f"arn:{identity.partition}:{service}:{'' if service == 'iam' else connection.region}:{identity.account}:"
+    region = params.get(REGION, connection.region)
+    prefix = f"arn:{identity.partition}:{service}:{'' if service == 'iam' else region}:{identity.account}:"
     if "Arn" in params or action.startswith(_WITHOUT_RESOURCE):
         yield Grant(action, params.get("Arn", "*"))
     elif action == "iam:PassRole":
@@ -76,7 +78,7 @@ def _grants(action: str, params: Params, connection: Connection, paths: Paths) -
         if service == "iam":
             names = _iam_resources(action, params, paths)
         else:
-            names = _regional_resources(action, params, identity.partition, connection.region)
+            names = _regional_resources(action, params, identity.partition, region)
         for name in names:
             yield Grant(action, name if name.startswith(("arn:", "*")) else prefix + name)
 

@@ -37,6 +37,8 @@ class TransientRetries:
         self._clock = clock
         self._quiet_until = 0.0
         self._has_answered = False
+        # How often AWS has asked this connection to slow down.
+        self.times_throttled = 0
         # By service, and by action.
         self._outages: dict[str, _Outage] = {}
         # Until this time a denial is retried too, since the permissions of a new role take a while to propagate.
@@ -90,6 +92,7 @@ class TransientRetries:
         if delay is None:
             return None
         if busy:
+            self.times_throttled += 1
             self._quiet_until = self._clock.now() + delay
         self._clock.sleep(delay)
         return 0  # Seconds that botocore sleeps before it resends.

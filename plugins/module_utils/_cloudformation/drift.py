@@ -16,8 +16,9 @@ from .._values.text import printable
 from .._values.unknown import UNKNOWN
 from .kind import DRIFT_ACTIONS
 from .read.deployed import Deployed, read_deployed
+from .read.polling import LONGEST_POLL
 from .read.redaction import redacted_reason
-from .read.stack import LONGEST_POLL, SUCCEEDED, Stack, describe
+from .read.stack import SUCCEEDED, Stack, describe
 from .read.state import StackState
 from .spec import StackSpec
 from .template.secret_flow import SecretFlow

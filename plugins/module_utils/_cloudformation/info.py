@@ -15,8 +15,9 @@ from .._values.errors import TaskError
 from .._values.inputs import Options
 from .._values.secrets import WITHHELD, mask
 from .read.deployed import Deployed, read_deployed, withheld, withholding_warnings
+from .read.polling import LONGEST_POLL
 from .read.redaction import redacted, redacted_reason
-from .read.stack import LONGEST_POLL, NO_SUCH_STACK, read_policy, read_resources, read_template_text, stack_from
+from .read.stack import NO_SUCH_STACK, read_policy, read_resources, read_template_text, stack_from
 from .spec import require_stack_name
 from .template.model import Template
 from .template.secret_flow import SecretFlow

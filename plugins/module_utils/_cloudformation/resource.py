@@ -13,14 +13,12 @@ from .._aws.client import Aws
 from .._engine.context import TaskAws
 from .._engine.model.effect import Effect, Effects, SecretPolicy
 from .._engine.model.kinds import Address
-from .._engine.model.mode import Mode
 from .._engine.model.plan import Plan
 from .._engine.model.resource import Resource, Result
 from .._engine.model.resource_drift import DetectedDrift
 from .._engine.model.view import Fact, View
 from .._iam.references import References
 from .._values.arns import account_of
-from .._values.inputs import Options, require_known
 from .._values.secrets import MASK, mask
 from .._values.unknown import UNKNOWN
 from .kind import STACK
@@ -32,7 +30,7 @@ from .read.stack import NOT_VISIBLE_YET
 from .read.state import StackState, as_analysed
 from .read.view import TEMPLATE_SECTIONS, view_stack
 from .result import report_events, report_progress, report_stack
-from .spec import parse_stack
+from .spec import StackSpec
 from .template.iam_names import has_iam_resources
 from .template.resolve import walk_stacks
 from .template.secrets import has_secrets, secret_defaults, spellings, written_secrets
@@ -47,10 +45,8 @@ class StackResource(Resource[StackState]):
     kind = STACK
     lagging_reads = (NOT_VISIBLE_YET,)
 
-    def __init__(self, options: Options, mode: Mode) -> None:
-        self._spec = spec = parse_stack(options, mode)
-        if not mode.check:
-            require_known("stack_policy", spec.policy)
+    def __init__(self, spec: StackSpec) -> None:
+        self._spec = spec
         self.name, self.wait = spec.name, spec.wait
         self.detects_drift = spec.detect_drift
         bucket = spec.template_bucket

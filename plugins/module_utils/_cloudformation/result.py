@@ -13,11 +13,11 @@ from .._values.unknown import UNKNOWN
 from .plan.predict import references_without_version
 from .plan.resource_changes import resource_changes, unchecked
 from .read.causes import describe_event
-from .read.deployed import Deployed, withheld, withholding_warnings
+from .read.deployed import withheld, withholding_warnings
+from .read.outputs import secret_outputs, source_of_outputs
 from .read.redaction import redacted
 from .read.request import change_set_name
 from .read.state import StackState
-from .read.wanted import as_deployed
 from .spec import StackSpec
 
 
@@ -26,7 +26,7 @@ def report_stack(state: StackState, spec: StackSpec, changed: bool) -> Result:
     stack = state.stack
     outputs = {}
     if stack:
-        outputs = withheld(stack.outputs, () if spec.reveal_outputs else _secret_outputs(state))
+        outputs = withheld(stack.outputs, () if spec.reveal_outputs else secret_outputs(state))
     result = {
         "stack_id": stack and stack.stack_id,
         "stack_status": stack and stack.status,
@@ -64,24 +64,9 @@ def report_events(events: Sequence[Reply], limit: int) -> Result:
     }
 
 
-def _source_of_outputs(state: StackState) -> Deployed:
-    """Return the stack with the templates that its outputs come from.
-
-    If the deployed template could not be read and the stack is up to date, the task's template stands in.
-    """
-    known = state.deployed if state.deployed.resolved or state.outdated else as_deployed(state.wanted, state.deployed)
-    return Deployed(state.stack, known.resolved, children=known.children)
-
-
-def _secret_outputs(state: StackState) -> set[str]:
-    """Name the outputs that may hold a secret. Until an update has ended, they can come from either template."""
-    coming = state.wanted.resolved.outputs if state.wanted.resolved else {}
-    return _source_of_outputs(state).secret_outputs() | set(filter(state.wanted.secret_flow.reaches_output, coming))
-
-
 def _resources(state: StackState, spec: StackSpec) -> list[Result]:
     """Return `stack_resources`. An id is withheld if a secret names it in the deployed or the wanted template."""
-    deployed, wanted = _source_of_outputs(state).secret_flow, state.wanted.secret_flow
+    deployed, wanted = source_of_outputs(state).secret_flow, state.wanted.secret_flow
     resources = []
     for summary in state.deployed.resources or ():
         safe = redacted(summary, deployed)
@@ -122,7 +107,7 @@ def _warnings(state: StackState, spec: StackSpec, changed: bool) -> Iterator[str
                 "was sent last. To follow that SSM parameter, give the value again."
             )
     if not spec.reveal_outputs:
-        yield from withholding_warnings(spec.title, _source_of_outputs(state))
+        yield from withholding_warnings(spec.title, source_of_outputs(state))
     if state.live and state.live.stack_id != UNKNOWN and state.deployed.resources is None:
         yield "stack_resources is empty, because this caller may not call cloudformation:ListStackResources."
     if spec.preview or (spec.is_approved_run and changed):

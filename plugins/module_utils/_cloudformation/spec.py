@@ -15,7 +15,7 @@ from .._engine.model.resource import Wait, parse_wait
 from .._policy.language.document import Document
 from .._policy.options import parse_document, require_size
 from .._values.errors import TaskError
-from .._values.inputs import Options, require_format
+from .._values.inputs import Options, require_format, require_known
 from .._values.unknown import UNKNOWN
 from .storage import BUCKET_NAME
 from .template.model import Template
@@ -81,6 +81,8 @@ class StackSpec:
     is_approved_run: bool
     # Sets this run's probe apart from those of others.
     run_id: str
+    # The parameters that take a secret output of another stack.
+    secret_parameters: frozenset[str] = frozenset()
 
     @property
     def title(self) -> str:
@@ -115,7 +117,7 @@ def parse_stack(options: Options, mode: Mode) -> StackSpec:
     if empty := [key for key, value in (tags.wanted or {}).items() if not value]:
         raise TaskError(f"tags: {empty[0]!r} is empty, and CloudFormation needs a value for each tag.")
     topics = options["notification_arns"]
-    return StackSpec(
+    spec = StackSpec(
         name=options["stack_name"],
         present=present,
         template=_template(options["template_body"]) if present else None,
@@ -160,6 +162,9 @@ def parse_stack(options: Options, mode: Mode) -> StackSpec:
         is_approved_run=mode.approved is not None and not mode.check,
         run_id=os.urandom(8).hex(),
     )
+    if not mode.check:
+        require_known("stack_policy", spec.policy)
+    return spec
 
 
 def require_stack_name(name: str | None) -> None:

@@ -10,7 +10,8 @@ from .._aws.client import Aws
 from .._aws.settings import Settings
 from .._values.clock import Clock
 from .._values.errors import AwsError, Match
-from .journal.entries import JournalExcerpt
+from .._values.parallel import Once
+from .journal.entries import Expectation, JournalExcerpt
 from .journal.store import Journal
 
 
@@ -40,6 +41,12 @@ class TaskContext:
     leaves_predictions: bool = False
     # When anything in this task first met each cause of waiting.
     waiting_since: dict[str, float] = field(default_factory=dict)
+    # Objects that serve all of the task's resources, such as a region's poller.
+    shared: Once[Any] = field(default_factory=Once)
+
+
+def nothing_foreseen(kind: str, name: str) -> list[Expectation]:
+    return []
 
 
 class TaskAws(Aws):
@@ -51,6 +58,8 @@ class TaskAws(Aws):
         # Kind and name of the resources that this client reads as the run's real writes have left them.
         self.assumed: Collection[tuple[str, str]] = ()
         self._not_visible: Sequence[Match] = ()
+        # During a rehearsal, what the task's earlier resources are to leave of those with this kind and name.
+        self.foreseen: Callable[[str, str], list[Expectation]] = nothing_foreseen
 
     def assuming_writes_to(self, resources: Collection[tuple[str, str]], not_visible: Sequence[Match]) -> TaskAws:
         """Return a client that reads these resources as earlier tasks have left them, whatever AWS shows.

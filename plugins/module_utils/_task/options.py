@@ -110,12 +110,85 @@ OIDC_PROVIDER: Spec = {
     **WAIT,
 }
 
+_ALARM_TYPES = ["AWS::CloudWatch::Alarm", "AWS::CloudWatch::CompositeAlarm"]
+
+STACK: Spec = {
+    "stack_name": {"type": "str", "required": True},
+    **STATE,
+    "template": {"type": "path"},
+    "template_body": {"type": "raw"},
+    "template_url": {"type": "str"},
+    "template_bucket": {"type": "str"},
+    "package_exclude": {"type": "list", "elements": "str", "default": []},
+    "template_parameters": {"type": "dict", "default": {}},
+    "update_no_echo": {"type": "str", "choices": ["always", "on_create"], "default": "always"},
+    "reveal_outputs": {"type": "bool", "default": False},
+    "force_update": {"type": "bool", "default": False},
+    "import_existing_resources": {"type": "bool", "default": False},
+    "rollback_triggers": {
+        "type": "list",
+        "elements": "dict",
+        "options": {
+            "arn": {"type": "str", "required": True},
+            "type": {"type": "str", "choices": _ALARM_TYPES, "default": _ALARM_TYPES[0]},
+        },
+    },
+    "rollback_monitoring_time": {"type": "int"},
+    "role_arn": {"type": "str"},
+    "role_settle_time": {"type": "int", "default": 15},
+    "capabilities": {"type": "list", "elements": "str", "default": ["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM"]},
+    "notification_arns": {"type": "list", "elements": "str"},
+    "termination_protection": {"type": "bool"},
+    "stack_policy": {"type": "path"},
+    "stack_policy_body": {"type": "raw"},
+    "stack_policy_on_update_body": {"type": "raw"},
+    "disable_rollback": {"type": "bool", "default": False},
+    "on_create_failure": {"type": "str", "choices": ["DO_NOTHING", "ROLLBACK", "DELETE"]},
+    "create_timeout": {"type": "int"},
+    "continue_update_rollback": {"type": "bool", "default": False},
+    "resources_to_skip": {"type": "list", "elements": "str"},
+    "retain_resources": {"type": "list", "elements": "str"},
+    "preview": {"type": "bool", "default": False},
+    "fail_on_replacement": {"type": "bool", "default": False},
+    "detect_drift": {"type": "bool", "default": False},
+    "create_changeset": {"type": "bool", "default": False},
+    "execute_changeset": {"type": "bool", "default": False},
+    "changeset_name": {"type": "str"},
+    "wait": {"type": "bool", "default": True},
+    "wait_timeout": {"type": "int", "default": 3600},
+    "cancel_on_timeout": {"type": "bool", "default": False},
+    "events_limit": {"type": "int", "default": 200},
+    **TAGS,
+}
+
+# Ansible's checks between the options of a stack.
+STACK_RULES: dict[str, Any] = {
+    "mutually_exclusive": [["template", "template_body", "template_url"], ["stack_policy", "stack_policy_body"]],
+    "required_if": [["execute_changeset", True, ["changeset_name"]]],
+}
+
+# One of the stacks of cloudformation_stacks. Its state is the task's unless it gives one.
+STACK_ENTRY: Spec = {
+    **STACK,
+    "state": {**STATE["state"], "default": None},
+    "region": CONNECTION["region"],
+    "depends_on": {"type": "list", "elements": "str"},
+}
+
 
 def validated(subject: str, spec: Spec, values: Options) -> Options:
+    """Do as `checked` does. An error starts with the subject."""
+    try:
+        return checked(spec, values)
+    except TaskError as error:
+        raise TaskError(f"{subject}: {error}") from None
+
+
+def checked(spec: Spec, values: Options, **rules: Any) -> Options:
     """Check values that Ansible has not checked, as it would, and fill in their defaults."""
-    checked = ArgumentSpecValidator(spec).validate(dict(values))
-    if checked.error_messages:
-        unknown = "unsupported key " if checked.unsupported_parameters else ""
-        raise TaskError(f"{subject}: {unknown}{checked.error_messages[-1]}")
-    options: Options = checked.validated_parameters
+    result = ArgumentSpecValidator(spec, **rules).validate(dict(values))
+    if result.error_messages:
+        unknown = "unsupported key " if result.unsupported_parameters else ""
+        raise TaskError(f"{unknown}{result.error_messages[-1]}")
+    options: Options = result.validated_parameters
     return options

@@ -24,6 +24,11 @@ def stop_on(signal: threading.Event) -> None:
     _halt.signal = signal
 
 
+def stop_signal() -> threading.Event:
+    """Return the signal that stops this thread."""
+    return _halt.signal
+
+
 def require_running() -> None:
     if _halt.signal.is_set():
         raise Stopped

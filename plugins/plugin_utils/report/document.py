@@ -10,7 +10,9 @@ from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
 from ...module_utils._account.kinds import OIDC_PROVIDER, POLICY, ROLE
+from ...module_utils._cloudformation.kind import STACK
 from ...module_utils._engine.journal.entries import SentWrite
+from ...module_utils._engine.model.kinds import Address
 from ...module_utils._engine.model.record import Outcome, PlanRecord
 from ...module_utils._engine.review.compatibility import PLACEHOLDER
 from ...module_utils._values.text import group_titles
@@ -218,11 +220,13 @@ def _places(node: Any, place: str) -> Iterator[str]:
 
 def _unmanaged(tasks: Iterable[Mapping[str, Any]], resources: Iterable[Record]) -> dict[str, Any]:
     """Return, by account, what tasks found unlisted and no other task of the run manages."""
-    managed = {(record.get("account"), record.get("kind"), record.get("name")) for record in resources}
-    kinds = {"roles": ROLE.name, "policies": POLICY.name, "oidc_providers": OIDC_PROVIDER.name}
+    managed = {tuple(record.get(field) or "" for field in Address._fields) for record in resources}
+    kinds = {"roles": ROLE, "policies": POLICY, "oidc_providers": OIDC_PROVIDER, "stacks": STACK}
     found: dict[str, dict[str, dict[str, Any]]] = {}
     for note in (note for task in tasks for note in task.get("unmanaged", ())):
         for key, kind in kinds.items():
-            items = {i["arn"]: i for i in note[key] if (note["account"], kind, i["name"].lower()) not in managed}
-            found.setdefault(note["account"], {}).setdefault(key, {}).update(items)
+            items = found.setdefault(note["account"], {}).setdefault(key, {})
+            for item in note.get(key, ()):
+                if kind.address(item["name"], note["account"])._replace(region=item.get("region", "")) not in managed:
+                    items[item["arn"]] = item
     return {account: {key: list(items.values()) for key, items in lists.items()} for account, lists in found.items()}

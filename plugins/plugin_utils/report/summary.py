@@ -231,3 +231,4 @@ def _unmanaged(accounts: Mapping[str, Any]) -> Iterator[str]:
             yield f"role {role['name']}{place}, {use}"
         yield from (f"policy {policy['name']}{place}" for policy in found["policies"])
         yield from (f"provider {provider['name']}{place}" for provider in found["oidc_providers"])
+        yield from (f"stack {stack['name']}{place} in {stack['region']}" for stack in found["stacks"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterable
+from functools import partial
 
 from ..._aws.client import LARGEST_PAGE, Aws
 from ..._engine.apply.deadline import while_lagging
@@ -14,6 +15,7 @@ from ..._policy.language.document import Document
 from ..._policy.options import parse_stored_policy
 from ..._values.arns import account_of, last_segment
 from ..._values.errors import AwsError, TaskError
+from ..._values.parallel import Once
 from ..._values.unknown import has_unknown
 from ..conventions import NO_SUCH_ENTITY, NOT_VISIBLE_YET, is_aws_managed
 from ..kinds import POLICY
@@ -32,6 +34,7 @@ class PolicyCache:
         self._documents: dict[str, Document | None] = {}
         self._predicted: set[str] = set()
         self._actions_used: dict[str, list[str]] = {}
+        self._reads: Once[None] = Once()
         self._lock = threading.Lock()
 
     def resolve(self, aws: TaskAws, reference: str, in_use: Iterable[str]) -> str | None:
@@ -47,22 +50,12 @@ class PolicyCache:
 
     def document(self, aws: TaskAws, arn: str) -> Document | None:
         """Return the document in force, or None where the policy does not exist or this caller may not read it."""
-        with self._lock:
-            if arn not in self._documents:
-                expected = None if is_aws_managed(arn) else expected_at(aws, POLICY, POLICY.address(last_segment(arn)))
-                reader = aws.with_own_permissions()
-                if expected and sets_document(expected):
-                    self._documents[arn] = document_in(expected)
-                    self._predicted.add(arn)
-                    # A real run reads it.
-                    reader.permissions = {"iam:GetPolicy": [], "iam:GetPolicyVersion": []}
-                else:
-                    self._documents[arn] = _read_document(reader, arn)
-                self._actions_used[arn] = list(reader.permissions)
-            # Whoever asks needs these, also where another has read the document first.
-            for action in self._actions_used.get(arn, ()):
-                aws.need(action, {"PolicyArn": arn})
-            return self._documents[arn]
+        if arn not in self._documents:
+            self._reads.get(arn, partial(self._load, aws, arn))
+        # Whoever asks needs these, also where another has read the document first.
+        for action in self._actions_used.get(arn, ()):
+            aws.need(action, {"PolicyArn": arn})
+        return self._documents[arn]
 
     def is_live(self, arn: str) -> bool:
         """Tell whether the document that `document` has returned is IAM's, and not one that a check predicts."""
@@ -76,6 +69,19 @@ class PolicyCache:
         """Store a document that was read elsewhere. One that is stored already, or that a check predicts, stands."""
         if is_aws_managed(arn) or not sets_document(expected_at(aws, POLICY, POLICY.address(last_segment(arn)))):
             self._documents.setdefault(arn, document)
+
+    def _load(self, aws: TaskAws, arn: str) -> None:
+        expected = None if is_aws_managed(arn) else expected_at(aws, POLICY, POLICY.address(last_segment(arn)))
+        reader = aws.with_own_permissions()
+        if expected and sets_document(expected):
+            document = document_in(expected)
+            self._predicted.add(arn)
+            # A real run reads it.
+            reader.permissions = {"iam:GetPolicy": [], "iam:GetPolicyVersion": []}
+        else:
+            document = _read_document(reader, arn)
+        self._actions_used[arn] = list(reader.permissions)
+        self._documents[arn] = document
 
     def _arns_named(self, aws: TaskAws, name: str) -> list[str]:
         """Return the ARNs of AWS's and the account's policies with this name, after the earlier tasks."""

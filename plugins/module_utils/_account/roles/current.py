@@ -6,12 +6,23 @@ from collections.abc import Callable, Mapping
 
 from ..._engine.apply.deadline import while_lagging
 from ..._engine.context import TaskAws
+from ..._engine.model.effect import Expected
 from ..._engine.reads.expected import expected_at
 from ..._engine.reads.freshness import is_stale, read_fresh, recently_written
 from ..._policy.language.document import Document
 from ..conventions import NOT_VISIBLE_YET
 from ..kinds import INSTANCE_PROFILE, ITS_INLINE_POLICIES, ITS_POLICIES, ITS_PROFILES, ITS_ROLES, ITS_TAGS, ROLE
-from .read import Profile, Role, profile_names, read_inline_policies, read_profile, read_profiles_of, read_role
+from .read import (
+    Part,
+    Profile,
+    Role,
+    profile_names,
+    read_inline_policies,
+    read_parts,
+    read_profile,
+    read_profiles_of,
+    read_role,
+)
 from .view import profile_view, role_view
 
 
@@ -23,14 +34,20 @@ def current_role(aws: TaskAws, name: str, fetch: Callable[[], Role | None]) -> R
     else:
         fields = expected.state["role"]
         role = Role(**fields) if fields else None
-    if role is None:
-        return None
-    return role._replace(
-        **expected.edits,
-        attached=tuple(expected.linked(ITS_POLICIES, role.attached)),
-        tags=expected.linked_values(ITS_TAGS, role.tags),
-        inline=None if role.inline is None else expected.linked_values(ITS_INLINE_POLICIES, role.inline),
-        profiles=None if role.profiles is None else tuple(expected.linked(ITS_PROFILES, role.profiles)),
+    return role and _with_links(role._replace(**expected.edits), expected)
+
+
+def with_current_parts(aws: TaskAws, role: Role, parts: Part) -> Role:
+    """Add those of the parts that a role from the journal lacks, as the earlier tasks have left them."""
+    parts &= ~Part.ATTACHED
+    if role.inline is not None:
+        parts &= ~(Part.INLINE | Part.INLINE_NAMES)
+    if role.profiles is not None:
+        parts &= ~Part.PROFILES
+    if not parts:
+        return role
+    return _with_links(
+        role._replace(**read_parts(aws, role.name, parts)), expected_at(aws, ROLE, ROLE.address(role.name))
     )
 
 
@@ -100,3 +117,12 @@ def fresh_profile(aws: TaskAws, name: str) -> Profile | None:
         return any(is_stale(aws, ROLE, ROLE.address(role), lambda: profile_view(name, profile)) for role in roles)
 
     return current_profile(aws, name, lambda: read_fresh(aws, lambda: read_profile(aws, name), is_behind))
+
+
+def _with_links(role: Role, expected: Expected) -> Role:
+    return role._replace(
+        attached=tuple(expected.linked(ITS_POLICIES, role.attached)),
+        tags=expected.linked_values(ITS_TAGS, role.tags),
+        inline=None if role.inline is None else expected.linked_values(ITS_INLINE_POLICIES, role.inline),
+        profiles=None if role.profiles is None else tuple(expected.linked(ITS_PROFILES, role.profiles)),
+    )

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import enum
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -94,6 +96,17 @@ class Profile(NamedTuple):
         return self.role is not None and self.role.lower() != role.lower()
 
 
+class Part(enum.Flag):
+    """What a role holds. Each part takes calls of its own."""
+
+    NONE = 0
+    ATTACHED = enum.auto()
+    # The inline policies, with empty documents or with their own.
+    INLINE_NAMES = enum.auto()
+    INLINE = enum.auto()
+    PROFILES = enum.auto()
+
+
 def is_trust_of_nobody(trust: Document) -> bool:
     """Tell whether a trust policy is TRUST_NOBODY."""
     # The text search spares most roles the slower comparison.
@@ -114,7 +127,7 @@ def role_from(reply: Reply, attached: list[Reply]) -> Role:
         boundary=reply.get("PermissionsBoundary", {}).get("PermissionsBoundaryArn", ""),
         tags=from_aws(reply.get("Tags")),
         last_used=snake_case(reply.get("RoleLastUsed", {})),
-        attached=tuple(sorted(policy["PolicyArn"] for policy in attached)),
+        attached=_policy_arns(attached),
     )
 
 
@@ -138,12 +151,45 @@ def profile_names(profiles: list[Reply]) -> tuple[str, ...]:
     return tuple(sorted(profile["InstanceProfileName"] for profile in profiles))
 
 
-def read_role(aws: Aws, name: str) -> Role | None:
-    """Read a role and its attachments, or return None if it does not exist."""
-    reply = aws.find("iam:GetRole", NO_SUCH_ENTITY, RoleName=name)
-    if reply is None:
+def read_role(aws: Aws, name: str, parts: Part = Part.ATTACHED) -> Role | None:
+    """Read a role with these parts in two round trips, or return None after one if it does not exist."""
+    if Part.INLINE not in parts:
+        role = read_bare_role(aws, name)
+        return role and role._replace(**read_parts(aws, name, parts))
+
+    # The documents have to wait for their names, and that listing tells as well as GetRole whether the role exists.
+    aws.need("iam:GetRole", {"RoleName": name})
+    names = aws.find_items("iam:ListRolePolicies", "PolicyNames", NO_SUCH_ENTITY, RoleName=name)
+    if names is None:
         return None
-    return role_from(reply["Role"], aws.items("iam:ListAttachedRolePolicies", "AttachedPolicies", RoleName=name))
+    role, fields, inline = aws.together(
+        partial(read_bare_role, aws, name),
+        partial(read_parts, aws, name, parts & ~Part.INLINE),
+        partial(_read_inline_documents, aws, name, sorted(names)),
+    )
+    return role._replace(**fields, inline=inline) if role else None
+
+
+def read_bare_role(aws: Aws, name: str) -> Role | None:
+    """Read a role without any of its parts, or return None if it does not exist."""
+    reply = aws.find("iam:GetRole", NO_SUCH_ENTITY, RoleName=name)
+    return role_from(reply["Role"], []) if reply else None
+
+
+def read_parts(aws: Aws, role: str, parts: Part, known_inline: Mapping[str, Document] = NOTHING) -> dict[str, Any]:
+    """Read parts of an existing role, as fields of `Role`. The documents in `known_inline` are not read again."""
+    reads: dict[str, Callable[[], Any]] = {}
+    if Part.ATTACHED in parts:
+        reads["attached"] = lambda: _policy_arns(
+            aws.items("iam:ListAttachedRolePolicies", "AttachedPolicies", RoleName=role)
+        )
+    if Part.INLINE_NAMES in parts:
+        reads["inline"] = lambda: {name: {} for name in read_inline_names(aws, role)}
+    if Part.INLINE in parts:
+        reads["inline"] = lambda: read_inline_policies(aws, role, known_inline)
+    if Part.PROFILES in parts:
+        reads["profiles"] = lambda: profile_names(read_profiles_of(aws, role))
+    return aws.for_each(lambda field: reads[field](), reads)
 
 
 def read_inline_names(aws: Aws, role: str) -> list[str]:
@@ -151,12 +197,11 @@ def read_inline_names(aws: Aws, role: str) -> list[str]:
     return sorted(aws.items("iam:ListRolePolicies", "PolicyNames", RoleName=role))
 
 
-def read_inline_policies(aws: Aws, role: str) -> dict[str, Document]:
-    """Read the documents of a role's inline policies, by name."""
-    return {
-        name: parse_stored_policy(aws.call("iam:GetRolePolicy", RoleName=role, PolicyName=name)["PolicyDocument"])
-        for name in read_inline_names(aws, role)
-    }
+def read_inline_policies(aws: Aws, role: str, known: Mapping[str, Document] = NOTHING) -> dict[str, Document]:
+    """Read the documents of a role's inline policies, by name. Those that are `known` are not read again."""
+    names = read_inline_names(aws, role)
+    documents = {**known, **_read_inline_documents(aws, role, [name for name in names if name not in known])}
+    return {name: documents[name] for name in names}
 
 
 def read_profiles_of(aws: Aws, role: str) -> list[Reply]:
@@ -168,3 +213,14 @@ def read_profile(aws: Aws, name: str) -> Profile | None:
     """Read an instance profile, or return None if it does not exist."""
     reply = aws.find("iam:GetInstanceProfile", NO_SUCH_ENTITY, InstanceProfileName=name)
     return profile_from(reply["InstanceProfile"]) if reply else None
+
+
+def _read_inline_documents(aws: Aws, role: str, names: Collection[str]) -> dict[str, Document]:
+    def read(name: str) -> Document:
+        return parse_stored_policy(aws.call("iam:GetRolePolicy", RoleName=role, PolicyName=name)["PolicyDocument"])
+
+    return aws.for_each(read, names)
+
+
+def _policy_arns(attached: Iterable[Reply]) -> tuple[str, ...]:
+    return tuple(sorted(policy["PolicyArn"] for policy in attached))

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TypedDict
 
 MANIFEST = "project.json"
@@ -37,3 +38,14 @@ class Manifest(TypedDict):
     templates: list[ChildTemplate]
     # The links of the root template, whose text the module gets as an option.
     links: list[Link]
+
+
+def name_for_entry(name: str, position: int) -> str:
+    """Return the name under which the file of one of a task's many stacks travels."""
+    return f"{position}/{name}"
+
+
+def files_of_entry(files: Mapping[str, str], position: int) -> dict[str, str]:
+    """Return those of a task's files that belong to one of its stacks, under their own names."""
+    prefix = name_for_entry("", position)
+    return {name.removeprefix(prefix): path for name, path in files.items() if name.startswith(prefix)}

@@ -8,6 +8,7 @@ from typing import Any
 from ..._aws.shapes import given
 from ..._values.unknown import UNKNOWN
 from ..read.deployed import Deployed
+from ..read.outputs import has_generated_outputs
 from ..read.stack import Stack, stack_from
 from ..read.state import StackState, as_analysed
 from ..read.wanted import Wanted, as_deployed
@@ -84,8 +85,7 @@ def _outputs(state: StackState, spec: StackSpec) -> dict[str, str]:
     listed = resource_changes(state, spec) if state.probe_result else None
     unchanged = state.changes.unchanged_outputs(listed) if state.changes else set()
     # What a transform makes is not in the template, and is not taken to have gone.
-    has_generated_outputs = after.template.is_opaque or any(ANY_ITEM in name for name in after.outputs)
-    outputs = dict.fromkeys(current, UNKNOWN) if has_generated_outputs else {}
+    outputs = dict.fromkeys(current, UNKNOWN) if has_generated_outputs(after) else {}
     analysed = as_analysed(state, spec)
     of_iam = IamNames(spec.name, analysed.wanted, analysed.deployed).outputs()
     for name, body in after.outputs.items():

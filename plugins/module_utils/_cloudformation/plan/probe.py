@@ -59,7 +59,8 @@ def probe(state: StackState, spec: StackSpec) -> Probe:
         awaits=partial(_await_probe, spec),
         undo=tuple(deletion(spec.name, old, "remove a question") for old in (name, *state.abandoned_probes)),
     )
-    return Probe((*uploads, create), partial(_after_error, spec))
+    unasked = replace(state, probe_failure="CloudFormation cannot be asked before the stacks that it waits for change")
+    return Probe((*uploads, create), partial(_after_error, spec), unasked)
 
 
 def _includes_nested_stacks(state: StackState) -> bool:

@@ -17,8 +17,8 @@ from ..template.model import NESTED_STACK
 from ..template.secret_flow import SecretFlow
 from .causes import validation_failures
 from .compare import Comparison, Visibility
+from .polling import LONGEST_POLL
 from .redaction import redacted_reason
-from .stack import LONGEST_POLL
 
 NO_SUCH_CHANGE_SET = Match("ChangeSetNotFound")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from ..._aws.client import Aws
 from ..._aws.connection import Reply
@@ -65,26 +65,33 @@ def read_deployed(aws: Aws, stack: Stack, inherited_secrets: Collection[str] = (
     `inherited_secrets` names the parameters to which the parent passes a secret.
     """
     secrets = {*inherited_secrets, *stack.secret_names}
-    template = read_template(aws, StackName=stack.stack_id)
+    template, resources = aws.together(
+        partial(read_template, aws, StackName=stack.stack_id), partial(find_resources, aws, stack.stack_id)
+    )
     if template and template.pins.parameters:
         parameters = {name: unpinned_value(name, value, template.pins) for name, value in stack.parameters.items()}
         stack = replace(stack, parameters=parameters)
     resolved = resolve(template, known_values(template, stack, secrets)) if template else None
-    resources = find_resources(aws, stack.stack_id)
     nested = resolved.nested() if resolved else {}
-    children = {}
-    for resource in resources or ():
-        exists = resource.get("PhysicalResourceId") and resource["ResourceStatus"] != "DELETE_COMPLETE"
-        if resource["ResourceType"] == NESTED_STACK and exists:
-            name, child = resource["LogicalResourceId"], None
-            with aws.unless_denied():
-                child = find_stack(aws, resource["PhysicalResourceId"])
-            passed = nested[name].parameters if name in nested else {}
-            inherited = [key for key, value in passed.items() if takes_secret(value, secrets)]
-            children[name] = read_deployed(aws, child, inherited) if child else Deployed()
     if resources is None:
-        children = dict.fromkeys(nested, Deployed())
-    return Deployed(stack, resolved, resources, children)
+        return Deployed(stack, resolved, None, dict.fromkeys(nested, Deployed()))
+    child_ids = {one["LogicalResourceId"]: one["PhysicalResourceId"] for one in resources if _is_nested_stack(one)}
+
+    def read_child(name: str) -> Deployed:
+        child = None
+        with aws.unless_denied():
+            child = find_stack(aws, child_ids[name])
+        passed = nested[name].parameters if name in nested else {}
+        inherited = [key for key, value in passed.items() if takes_secret(value, secrets)]
+        return read_deployed(aws, child, inherited) if child else Deployed()
+
+    return Deployed(stack, resolved, resources, aws.for_each(read_child, child_ids))
+
+
+def _is_nested_stack(resource: Reply) -> bool:
+    """Tell whether a resource's summary is that of a nested stack which exists."""
+    exists = bool(resource.get("PhysicalResourceId")) and resource["ResourceStatus"] != "DELETE_COMPLETE"
+    return exists and resource["ResourceType"] == NESTED_STACK
 
 
 def read_template(aws: Aws, **owner: str) -> Template | None:

@@ -48,20 +48,20 @@ def stack_effects(address: Address, after: StackState, secrets: Collection[str])
         yield Effect(STACK, address, state)
 
 
-def current_stack(aws: TaskAws, spec: StackSpec) -> tuple[Stack | None, Deployed | None]:
+def current_stack(aws: TaskAws, name: str, timeout: int) -> tuple[Stack | None, Deployed | None]:
     """Return the stack after the earlier tasks, and what they would have deployed to it, if anything."""
-    stored = expected_at(aws, STACK, STACK.address(spec.name)).state
+    stored = expected_at(aws, STACK, STACK.address(name)).state
     if stored is None:
-        return find_idle_stack(aws, spec.name, spec.wait.timeout), None
-    aws.need("cloudformation:DescribeStacks", {"StackName": spec.name})
+        return find_idle_stack(aws, name, timeout), None
+    aws.need("cloudformation:DescribeStacks", {"StackName": name})
     if not stored["exists"]:
         return None, None
     if stored["deployment"] is None:
-        stack = find_idle_stack(aws, spec.name, spec.wait.timeout)
+        stack = find_idle_stack(aws, name, timeout)
         return stack and replace(stack, protected=stored["protected"]), None
     for action in ("cloudformation:GetTemplate", "cloudformation:ListStackResources"):
-        aws.need(action, {"StackName": spec.name})
-    deployed = _restore(aws, stored["deployment"], spec.name)
+        aws.need(action, {"StackName": name})
+    deployed = _restore(aws, stored["deployment"], name)
     return deployed.stack, deployed
 
 

@@ -39,10 +39,16 @@ def missing_imports(exports: ExportReader, root: StackSides, title: str) -> Iter
             return
         is_certain = not (_may_supply_or_rewrite_imports(root.new) or exports.may_miss_exports)
         if export:
-            cause = f"an earlier task removes from stack {export.stack}."
+            cause = f"this run removes from stack {export.stack} before that."
         else:
             cause = f"no stack {'exports' if is_certain else 'is known to export'}.{_suggestion(exports, name)}"
         yield Finding(f"A template of {title} imports {name}, which {cause}", is_certain)
+
+
+def awaits_exports(exports: ExportReader, wanted: Wanted) -> bool:
+    """Tell whether the stack imports what is only predicted to be exported."""
+    predicted = [name for name in _imports_of(wanted) if exports.is_predicted(name)]
+    return any(name not in (exports.in_aws or {}) for name in predicted)
 
 
 def exports_in_use(

@@ -57,6 +57,10 @@ class ExportReader:
             return Export(**predicted)
         return (self.in_aws or {}).get(name)
 
+    def is_predicted(self, name: str) -> bool:
+        """Tell whether an earlier task would deploy or remove an export."""
+        return expected_at(self._aws, EXPORT, EXPORT.address(name)).state is not None
+
     def importers(self, name: str) -> list[str] | None:
         """Name the stacks that import an export, or return None if the caller may not list them."""
         aws, in_aws = self._aws, None

@@ -8,7 +8,10 @@ from typing import NamedTuple
 
 from ..._aws.client import Aws
 from ..._aws.connection import Reply
+from ..._engine.context import TaskAws
+from ..._engine.reads.expected import expected_at
 from ..._values.unknown import UNKNOWN
+from ..kind import STACK
 from ..template.inputs import SSM, Input, inputs_of, resolved_inputs
 from ..template.model import Pins
 from ..template.resolve import Resolved
@@ -36,7 +39,7 @@ class _SsmComparison(NamedTuple):
 
 
 def read_inputs(
-    aws: Aws, resolved: Resolved, parameters: Iterable[Parameter], deployed: Deployed, last_update: datetime | None
+    aws: TaskAws, resolved: Resolved, parameters: Iterable[Parameter], deployed: Deployed, last_update: datetime | None
 ) -> Inputs:
     """Read each input of a template, and compare it with what the stack took.
 
@@ -108,10 +111,15 @@ def _compare(source: Input, current: Reply, pins: Pins, taken: datetime) -> _Ssm
     return _SsmComparison(is_newer=modified, send_version=not modified)
 
 
-def _is_stack_newer(aws: Aws, source: Input, last_update: datetime) -> bool | None:
+def _is_stack_newer(aws: TaskAws, source: Input, last_update: datetime) -> bool | None:
     """Tell whether the stack that provides an input changed after `last_update`, or None if the read is denied."""
+    aws = aws.in_region(source.region) if source.region else aws
+    expected = expected_at(aws, STACK, STACK.address(source.name)).state
+    if expected and expected.get("deployment"):
+        aws.need("cloudformation:DescribeStacks", {"StackName": source.name})
+        return True
     with aws.unless_denied():
-        producer = find_stack(aws.in_region(source.region) if source.region else aws, source.name)
+        producer = find_stack(aws, source.name)
         changed = producer and (producer.updated or producer.created)
         return bool(changed and changed > last_update)
     return None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -81,6 +81,16 @@ def resolve_parameters(
     if missing := [p.name for p in parameters if p.sent is None and not p.kept and p.declared.default is None]:
         raise TaskError(f"template_parameters lacks {', '.join(missing)}, for which the template has no default.")
     return parameters
+
+
+def require_no_echo(parameters: Iterable[Parameter], with_secrets: Collection[str]) -> None:
+    """Refuse to put another stack's secret into a parameter that CloudFormation would show."""
+    for parameter in parameters:
+        if parameter.name in with_secrets and not parameter.declared.no_echo:
+            raise _invalid(
+                parameter.name,
+                "takes an output that is built from a secret, and would show it. Declare the parameter NoEcho",
+            )
 
 
 def guess_declarations(

@@ -47,6 +47,8 @@ def reason_against_probe(state: StackState, spec: StackSpec) -> str:
         return "CloudFormation cannot be asked before the rollback ends"
     if state.live and state.live.is_only_predicted:
         return "CloudFormation cannot be asked before an earlier task has deployed the stack"
+    if state.export_conflicts:
+        return "CloudFormation would refuse the update"
     # A probe can do without a service role that is not known yet.
     inputs = {**request(state, spec), "RoleARN": ""}
     if state.source.missing or has_unknown(inputs):

@@ -20,7 +20,7 @@ from .change_sets import ChangeSet, find_change_set
 from .compare import Comparison, compare, compare_stack
 from .deployed import read_deployed, read_template
 from .effects import current_policy, current_stack
-from .parameters import Parameter, guess_declarations, resolve_parameters
+from .parameters import Parameter, guess_declarations, require_no_echo, resolve_parameters
 from .probing import find_abandoned_probes, needs_probe, reason_against_probe
 from .request import change_set_name
 from .source import packaged, source_of
@@ -54,7 +54,7 @@ def read_stack(aws: TaskAws, spec: StackSpec) -> StackState:
 
 
 def _read(aws: TaskAws, spec: StackSpec) -> StackState:
-    stack, predicted = current_stack(aws, spec)
+    stack, predicted = current_stack(aws, spec.name, spec.wait.timeout)
     state = StackState(stack, new=not (stack and stack.live))
     if not spec.present:
         if state.live and spec.shown:
@@ -63,15 +63,16 @@ def _read(aws: TaskAws, spec: StackSpec) -> StackState:
     if state.stack:
         require_updatable(state.stack, spec)
     if live := state.live:
-        policy = current_policy(aws, spec, live)
-        deployed = predicted or read_deployed(aws, live)
+        deployed, policy = aws.together(
+            lambda: predicted or read_deployed(aws, live), lambda: current_policy(aws, spec, live)
+        )
         state = replace(state, stack=deployed.stack, deployed=deployed, policy=policy)
     if spec.execute_change_set:
         return _read_for_execution(aws, state, spec)
     return _with_content(aws, state, spec)
 
 
-def _read_for_execution(aws: Aws, state: StackState, spec: StackSpec) -> StackState:
+def _read_for_execution(aws: TaskAws, state: StackState, spec: StackSpec) -> StackState:
     """Add the change set that the task is to execute. The stack is up to date only if that has been executed."""
     state = _with_change_set(aws, state, spec)
     if state.change_set and state.change_set.execution_status == "AVAILABLE":
@@ -99,7 +100,7 @@ def _is_executed(state: StackState, name: str) -> bool:
     return name == last_used or f":changeSet/{name}/" in last_used
 
 
-def _with_content(aws: Aws, state: StackState, spec: StackSpec) -> StackState:
+def _with_content(aws: TaskAws, state: StackState, spec: StackSpec) -> StackState:
     """Add the template and parameters that the task wants, their comparison, and how to send them."""
     live, held = state.live, state.deployed.resolved
     if not live and not spec.template_given:
@@ -117,6 +118,7 @@ def _with_content(aws: Aws, state: StackState, spec: StackSpec) -> StackState:
         template = stored.template
     declarations = template.declarations if template else _read_declarations(aws, live, spec)
     parameters = resolve_parameters(spec.parameters, declarations, live, spec.template_given, spec.keep_secrets)
+    require_no_echo(parameters, spec.secret_parameters)
     wanted = _wanted_reader(aws, live, spec, template, by_url).read(template, parameters, state.deployed)
     state = replace(
         state, wanted=wanted, comparison=compare_stack(state.deployed, wanted, live, spec) if live else Comparison()
@@ -151,7 +153,7 @@ def _need_nested_stack_permissions(aws: Aws, wanted: Wanted) -> None:
         aws.need(action, {"StackName": f"{parent}-{child}-*"})
 
 
-def _with_change_set_content(aws: Aws, state: StackState, spec: StackSpec, change_set: ChangeSet) -> StackState:
+def _with_change_set_content(aws: TaskAws, state: StackState, spec: StackSpec, change_set: ChangeSet) -> StackState:
     """Take the content from the change set, for the diff, the access and check mode's prediction."""
     template = read_template(aws, StackName=spec.name, ChangeSetName=change_set.arn)
     declarations = template.declarations if template else {}
@@ -169,7 +171,7 @@ def _with_change_set_content(aws: Aws, state: StackState, spec: StackSpec, chang
 
 
 def _wanted_reader(
-    aws: Aws,
+    aws: TaskAws,
     live: Stack | None,
     spec: StackSpec,
     template: Template | None,

@@ -9,18 +9,18 @@ from datetime import datetime
 from ..._aws.client import Aws
 from ..._aws.connection import Reply
 from ..._aws.tags import Tags, from_aws
+from ..._engine.context import TaskAws
 from ..._engine.model.plan import Lagging
 from ..._policy.language.document import Document
 from ..._policy.options import parse_stored_policy
 from ..._values.arns import parse_arn
-from ..._values.clock import Backoff
 from ..._values.errors import Match, TaskError
 from ..._values.secrets import MASK
 from ..._values.unknown import UNKNOWN
+from .polling import polling
 
 NO_SUCH_STACK = Match("ValidationError", r"^Stack\b.* does not exist")
 NOT_VISIBLE_YET = Lagging(NO_SUCH_STACK.code, NO_SUCH_STACK.pattern)
-LONGEST_POLL = 10
 SUCCEEDED = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")
 _URL_SUFFIXES = {"aws": "amazonaws.com", "aws-us-gov": "amazonaws.com", "aws-cn": "amazonaws.com.cn"}
 
@@ -146,21 +146,22 @@ def find_stack(aws: Aws, name: str) -> Stack | None:
     return stack if stack and stack.status != "DELETE_COMPLETE" else None
 
 
-def find_idle_stack(aws: Aws, name: str, timeout: int) -> Stack | None:
+def find_idle_stack(aws: TaskAws, name: str, timeout: int) -> Stack | None:
     """Wait until no operation runs on the stack, and then return it as `find_stack` does."""
     stack = find_stack(aws, name)
-    if stack and stack.busy:
-        aws.say(f"{aws.subject}: waiting for an earlier operation ({stack.status})")
-    backoff = Backoff(aws.clock, timeout, LONGEST_POLL)
-    while stack and stack.busy:
-        if not backoff.pause():
-            raise TaskError(
-                f"Stack {name} is still {stack.status} from an earlier operation after {timeout} s. "
-                "Run again when that has ended, or raise wait_timeout."
-            )
-        # By id, a deleted stack says so. By name it would look like one that a lagging read does not know.
-        stack = describe(aws, stack.stack_id)
-    return find_stack(aws, name) if stack and stack.status == "DELETE_COMPLETE" else stack
+    if not (stack and stack.busy):
+        return stack
+    aws.say(f"{aws.subject}: waiting for an earlier operation ({stack.status})")
+    with polling(aws, stack.stack_id, timeout) as turns:
+        while stack.busy:
+            if not turns.wait():
+                raise TaskError(
+                    f"Stack {name} is still {stack.status} from an earlier operation after {timeout} s. "
+                    "Run again when that has ended, or raise wait_timeout."
+                )
+            # By id, a deleted stack says so. By name it would look like one that a lagging read does not know.
+            stack = describe(aws, stack.stack_id)
+    return find_stack(aws, name) if stack.status == "DELETE_COMPLETE" else stack
 
 
 def read_template_text(aws: Aws, **owner: str) -> str:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from ..._aws.bucket_keys import is_keyed_by_content
-from ..._aws.client import Aws
+from ..._engine.context import TaskAws
 from ..._values.errors import TaskError
+from ..._values.parallel import Once
 from ..._values.secrets import MASK
 from ..._values.unknown import UNKNOWN
 from ..storage import NoSuchObjectError, StoredTemplate, fetch_template
@@ -112,7 +113,7 @@ class _TreeSize:
 class WantedReader:
     """Resolves a template with its parameters, and fetches and resolves its nested stacks."""
 
-    aws: Aws
+    aws: TaskAws
     # An update descends into all nested stacks, so this time holds for the whole tree.
     inputs_taken: datetime | None
     pseudo: Mapping[str, str]
@@ -120,7 +121,7 @@ class WantedReader:
     known_templates: Mapping[str, Template | None]
     # These two are shared with the readers of the nested stacks.
     size: _TreeSize = field(default_factory=_TreeSize)
-    fetched: dict[str, StoredTemplate] = field(default_factory=dict)
+    fetched: Once[StoredTemplate] = field(default_factory=Once)
 
     def read(
         self,
@@ -144,12 +145,13 @@ class WantedReader:
         secrets = [parameter.name for parameter in parameters if parameter.secret]
         child_reader = replace(self, pseudo={name: value for name, value in pseudo.items() if name != "AWS::StackName"})
         old = deployed.resolved.nested() if deployed.resolved else {}
-        children = {
-            name: child_reader._child(
-                nested, old.get(name), deployed.children.get(name), secrets, path + name, ancestor_urls
-            )
-            for name, nested in resolved.nested().items()
-        }
+        nested = resolved.nested()
+
+        def read_child(name: str) -> Wanted:
+            held = deployed.children.get(name)
+            return child_reader._child(nested[name], old.get(name), held, secrets, path + name, ancestor_urls)
+
+        children = self.aws.for_each(read_child, nested)
         inputs = read_inputs(self.aws, resolved, parameters, deployed, self.inputs_taken)
         return Wanted(resolved, parameters, ssm_values, inputs.newer, children, ssm_versions=inputs.versions)
 
@@ -194,12 +196,10 @@ class WantedReader:
         if held and fixed:
             return held, True
         try:
-            if location not in self.fetched:
-                self.fetched[location] = fetch_template(self.aws, location)
+            stored = self.fetched.get(location, partial(fetch_template, self.aws, location))
         except NoSuchObjectError:
             # An object that has expired since holds nothing newer.
             return held, True
-        stored = self.fetched[location]
         if not (same_location and stored.modified and self.inputs_taken):
             return stored.template, False
         return stored.template, stored.modified + _ROUNDING <= self.inputs_taken

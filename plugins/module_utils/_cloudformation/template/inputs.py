@@ -45,7 +45,7 @@ def inputs_of(node: Any) -> Iterator[Input]:
             case str() if "{{resolve:ssm:" in part:
                 yield from _ssm_inputs(part)
             case {"Fn::GetStackOutput": arguments}:
-                yield _stack_input(arguments)
+                yield stack_input(arguments)
 
 
 def resolved_inputs(resolved: Resolved) -> list[Input]:
@@ -63,7 +63,7 @@ def _ssm_inputs(text: str) -> Iterator[Input]:
             yield Input(SSM)
 
 
-def _stack_input(arguments: Any) -> Input:
+def stack_input(arguments: Any) -> Input:
     """Return the input of an Fn::GetStackOutput. With a RoleArn, only CloudFormation can read it."""
     match arguments:
         case {"StackName": str(name)} if "RoleArn" not in arguments:

@@ -11,14 +11,14 @@ from ..._aws.connection import Reply
 from ..._engine.apply.deadline import Value, while_lagging
 from ..._engine.context import TaskAws
 from ..._engine.model.plan import Awaited, Call, Sent, Unneeded
-from ..._values.clock import Backoff
 from ..._values.errors import AwsError, TaskError
 from ..read.causes import describe_event, first_cause
 from ..read.change_sets import ChangeSet, await_change_set, deletion, refusal_cause, refusal_error
 from ..read.deployed import Deployed, find_resources, read_deployed
+from ..read.polling import polling
 from ..read.redaction import is_about_the_stack, redacted, redacted_reason
 from ..read.request import service_role_of
-from ..read.stack import LONGEST_POLL, NOT_VISIBLE_YET, SUCCEEDED, Stack, describe, is_busy
+from ..read.stack import NOT_VISIBLE_YET, SUCCEEDED, Stack, describe, is_busy
 from ..read.state import StackState
 from ..read.statuses import RECOVERY_ADVICE
 from ..read.view import REVISION, revision_of
@@ -153,14 +153,15 @@ class _Watch:
 
     def follow(self, stack_id: str, timeout: int) -> tuple[Stack, bool]:
         """Poll until the operation ends or the time is up. Return the stack, and whether the operation has ended."""
-        backoff = Backoff(self._aws.clock, timeout, LONGEST_POLL)
+        stack = _once_visible(self._aws, lambda: self._poll(stack_id))
         seen_busy = False
-        while True:
-            stack = _once_visible(self._aws, lambda: self._poll(stack_id))
-            seen_busy |= stack.busy
-            ended = not stack.busy and self._is_after_the_operation(stack, seen_busy)
-            if ended or not backoff.pause():
-                return stack, ended
+        with polling(self._aws, stack.stack_id, timeout) as turns:
+            while True:
+                seen_busy |= stack.busy
+                ended = not stack.busy and self._is_after_the_operation(stack, seen_busy)
+                if ended or not turns.wait():
+                    return stack, ended
+                stack = _once_visible(self._aws, lambda: self._poll(stack_id))
 
     def final_status(self) -> str | None:
         """Return the status in which this operation ended by its own events, or None if they show no end."""

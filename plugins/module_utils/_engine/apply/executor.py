@@ -40,6 +40,8 @@ class Executor:
         self.state: Any = None
         # Whether that state comes from following a call to its end, which makes reading back needless.
         self.awaited = False
+        # Whether another resource of the task waits for the last call to end.
+        self.is_waited_for = False
 
     def take(self, step: Step) -> None:
         """Send one of the plan's calls. It is logged first, and is not sent if that fails."""
@@ -49,7 +51,7 @@ class Executor:
         require_running()
         logged = journal.log_sending(self._aws.subject, call.action, call.target, self._masked(call.reason))
         try:
-            self._take(step, last=step is self.steps[-1])
+            self._take(step, last=step is self.steps[-1] and not self.is_waited_for)
         except AwsError as error:
             if not (error.denied and call.dispensable_with) or step.outcome_unknown:
                 raise

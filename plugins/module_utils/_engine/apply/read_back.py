@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from ..._policy.language.canonical import equivalent
@@ -15,6 +16,7 @@ from ..model.view import SETTINGS, Fact, View, exists, is_hidden, is_policy, lab
 from ..reads.expected import record_effects
 from ..reads.freshness import recent_history
 from ..reads.history import History, digest
+from .deadline import while_lagging
 from .reconciler import Reconciler
 from .surprises import difference_in_words
 
@@ -111,7 +113,7 @@ class ReadBack:
         run = self.run
         run.executor.state = run.planned.plan.after
         try:
-            state = run.read()
+            state = self._read_written()
         except AwsError as error:
             # A policy can rightly take away the caller's own access.
             if not error.denied:
@@ -129,6 +131,16 @@ class ReadBack:
         self._warn_of_surprises(view)
         if not stale or self._only_ids_differ(stale, view):
             self._settled_view, run.executor.state = view, state
+
+    def _read_written(self) -> Any:
+        run = self.run
+        # Then even the places that were not written are in doubt.
+        if run.disputed:
+            return run.read()
+        calls = [step.call for step in self._writes()]
+        written = {place for call in calls for place in (*call.shows, *dict(call.leaves))}
+        read = partial(run.resource.read_back, run.aws, run.planned.plan.after, written)
+        return while_lagging(run.aws, read, run.resource.lagging_reads)
 
     def _stale_facts(self, state: Any, view: View) -> list[Fact]:
         """Return the facts that show a value which this task, or an earlier one, has replaced."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Generic
+from typing import Any, Generic
 
 from ..._policy.model.change import PolicyChange
 from ..._values.clock import Backoff
@@ -35,14 +35,15 @@ _MOST_FACTS_NAMED = 3
 class Reconciler(Generic[State]):
     """Reads, plans and writes one resource, and keeps what happened for the result.
 
-    The scheduler calls each stage through `attempt`: `draft`, `review`, `apply_first_stage`, `apply` and
+    The scheduler calls each stage through `attempt`: `sketch`, `draft`, `review`, `apply_first_stage`, `apply` and
     `detect_drift`.
     """
 
     def __init__(self, resource: Resource[State], aws: TaskAws, mode: Mode) -> None:
         self.resource = resource
         self.mode = mode
-        self.aws = aws.about(resource.title).with_own_permissions()
+        client = aws.in_region(resource.region) if resource.region else aws
+        self.aws = client.about(resource.with_region(resource.title)).with_own_permissions()
         self.aws.say = lambda line: aws.say(self._masked(line))
         self.executor = Executor(self.aws, self._masked)
         # The first plan, and those that followed conflicts.
@@ -68,6 +69,8 @@ class Reconciler(Generic[State]):
         # None unless the task asks for drift detection.
         self.drift: DetectedDrift | None = None
         self._draft: Plan[State] | None = None
+        # The state that the sketch was made from.
+        self._sketched: State | None = None
         self._may_plan_either_way = True
         # The calls that got no answer. One that is lost a second time, without effect, fails the task.
         self._lost_calls: list[Call] = []
@@ -111,10 +114,34 @@ class Reconciler(Generic[State]):
             except TaskError as error:
                 self.error = error
 
-    def draft(self) -> None:
-        """Read and plan. This and `review` may be repeated until the first write."""
+    def skip(self, failed: Reconciler[Any]) -> None:
+        """Fail without starting, because a resource that this one waits for has failed."""
+        self.skipped_for = failed.skipped_for or failed.aws.subject
+        self.error = TaskError(f"Skipped, because {self.skipped_for} failed.")
+
+    def sketch(self) -> None:
+        """Read and plan only to see how the task's resources depend on each other. Nothing blocks this plan."""
+        self._sketched = self.executor.state = self._read_current()
+        self._draft = self._plan_with_probes(may_send=False)
+
+    def draft(self, is_provisional: bool = False, from_sketch: bool = False) -> None:
+        """Read and plan. This and `review` may be repeated until the first write.
+
+        A provisional plan rests on writes that other resources have yet to make, and is made again after those.
+        """
         self.plans.clear()
-        self._draft = self._read_and_plan()
+        self.hints.clear()
+        self.approved_record = None
+        self._draft = self._read_and_plan(is_provisional, self._sketched if from_sketch else None)
+
+    @property
+    def drafted_state(self) -> State:
+        """The state that the draft leads to."""
+        return self._draft.after if self._draft else self.state
+
+    @property
+    def is_drafted_to_change(self) -> bool:
+        return self._draft is not None and bool(self._draft.calls or self._draft.blocker)
 
     def drafted_effects(self) -> Iterable[Effect]:
         """Return what the draft would change, if it can be applied."""
@@ -126,6 +153,7 @@ class Reconciler(Generic[State]):
     def review(self) -> None:
         """Pass the draft through the gate."""
         if self._draft:
+            self.plans.clear()
             self._adopt(self._draft)
         if self.mode.check and self.planned.calls:
             self.warnings += self.resource.check_references(self.aws, self.state, self.planned.plan.after)
@@ -184,7 +212,7 @@ class Reconciler(Generic[State]):
 
     def release(self) -> None:
         """Let go of the plans and the state, once all has been said of them."""
-        self.plans, self._draft = [], None
+        self.plans, self._draft, self._sketched = [], None, None
         self.executor.steps, self.executor.state = [], None
         self.aws.permissions.clear()
 
@@ -194,14 +222,14 @@ class Reconciler(Generic[State]):
     def _count_entries(self) -> int:
         return len(self.aws.task.journal.entries(self.located.kind, self.located.name))
 
-    def _read_and_plan(self) -> Plan[State]:
+    def _read_and_plan(self, is_provisional: bool = False, first_read: State | None = None) -> Plan[State]:
         """Return a plan from a fresh read. A real run first waits for whatever blocks the plan."""
         deadline = Deadline(self.aws)
         while True:
-            self.executor.state = self._read_current()
-            self.executor.awaited = False
+            self.executor.state = self._read_current() if first_read is None else first_read
+            first_read, self.executor.awaited = None, False
             try:
-                plan = self._plan_with_probes()
+                plan = self._plan_with_probes(may_send=not is_provisional)
             except PlanOutdatedError as outdated:
                 self._wait_after_conflict(outdated)
                 continue
@@ -212,13 +240,18 @@ class Reconciler(Generic[State]):
             if self.mode.check and not blocker.fails_check:
                 self.warnings.append(f"A real run would stop here, unless an earlier task helps: {blocker.message}")
                 return plan
+            if is_provisional and not blocker.fails_check:
+                return plan
             if self.mode.check or not deadline.pause(blocker.cause or blocker.message, blocker.patience):
                 raise TaskError(blocker.message)
 
-    def _plan_with_probes(self) -> Plan[State]:
+    def _plan_with_probes(self, may_send: bool) -> Plan[State]:
         plan = self.resource.plan(self.state)
         while plan.probe:
-            self.executor.send_probe(plan.probe)
+            if may_send:
+                self.executor.send_probe(plan.probe)
+            else:
+                self.executor.state = plan.probe.unasked
             plan = self.resource.plan(self.state)
         return plan
 

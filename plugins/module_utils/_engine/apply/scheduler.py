@@ -3,61 +3,53 @@
 from __future__ import annotations
 
 import functools
-import graphlib
-import heapq
 import math
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent import futures
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, ExitStack, suppress
 from typing import Any
 
 from ..._aws.client import Aws
-from ..._values.clock import Backoff, Stopped, stop_on
+from ..._values.clock import Backoff, Stopped
 from ..._values.errors import TaskError
 from ..context import TaskAws
 from ..journal.store import JournalError
-from ..model.effect import Effects
 from ..model.mode import Mode
 from ..model.resource import Resource
-from .order import Precedence, Stage, dependencies
+from .coordination import Coordination, Runs
+from .order import Stage
 from .read_back import ReadBack
 from .reconciler import Reconciler
-
-Submit = Callable[[Callable[[], None]], "futures.Future[None]"]
+from .workers import Workers, in_order, workers_in
 
 
 def schedule(
-    resources: Sequence[Resource[Any]],
-    aws: TaskAws,
-    mode: Mode,
-    concurrency: int = 1,
-    prefetch: Callable[[Sequence[Resource[Any]]], None] = lambda resources: None,
-    coordinate: Callable[[Sequence[Reconciler[Any]]], Sequence[Precedence]] = lambda runs: (),
+    resources: Sequence[Resource[Any]], aws: TaskAws, mode: Mode, coordination: Coordination
 ) -> tuple[list[Reconciler[Any]], list[Stage]]:
-    """Converge the resources, and return their reconcilers with the order of their writes.
-
-    `prefetch` may read many resources back at once. `coordinate` sees all the plans, and says which wait for which.
-    """
+    """Converge the resources, and return their reconcilers with the order of their writes."""
     runs = [Reconciler(resource, aws, mode) for resource in resources]
     graph: dict[Stage, set[Stage]] = {}
     read_backs: list[ReadBack] = []
     with ExitStack() as locks:
         try:
-            with _workers(min(concurrency, len(runs))) as submit:
-                _prepare(runs, runs, mode, submit)
+            with workers_in(aws.lanes, len(runs)) as workers:
+
+                def plan(some: Runs) -> None:
+                    if some:
+                        coordination.plan(some, runs, workers)
+
+                plan(runs)
                 if not mode.check:
-                    _prepare([run for run in runs if run.forget_overtaken_refusal()], runs, mode, submit)
+                    plan([run for run in runs if run.forget_overtaken_refusal()])
                     _check_for_drift(runs, aws, mode)
                     locks.enter_context(_taking_turns(runs, aws))
-                    _prepare([run for run in runs if _is_to_write(run) and run.overtaken], runs, mode, submit)
-                graph = dependencies(runs, coordinate(runs))
-                _hold_back_if_refused(runs, mode)
-                _walk(graph, concurrency, submit, lambda stage: _apply(stage, graph[stage], runs))
+                    plan([run for run in runs if _is_to_write(run) and run.overtaken])
+                graph = coordination.order(runs)
+                _hold_back_if_refused(runs, coordination.needs_every_plan or mode.approved is not None)
+                workers.walk(lambda stage: _apply(stage, graph[stage], runs, coordination), graph)
                 read_backs = [ReadBack(run) for run in runs]
-                _read_back(read_backs, aws, submit, prefetch)
+                _read_back(read_backs, aws, workers, coordination)
                 detecting = (run for run in runs if run.resource.detects_drift)
-                _wait_for(submit(functools.partial(run.attempt, Reconciler.detect_drift)) for run in detecting)
+                workers.each(lambda run: run.attempt(Reconciler.detect_drift), detecting)
             if not mode.check:
                 _wait_settle_time(runs, aws)
             # What is left is to say what was written, which a timeout must not cut short.
@@ -69,22 +61,10 @@ def schedule(
         for read_back in read_backs or map(ReadBack, runs):
             _tell_later_tasks(read_back)
         _note_progress(runs, mode)
-    order: list[Stage] = []
-    _walk(graph, 1, _at_once, order.append)
-    return runs, order
+    return runs, in_order(graph)
 
 
-def _prepare(some: Sequence[Reconciler[Any]], runs: Sequence[Reconciler[Any]], mode: Mode, submit: Submit) -> None:
-    """Plan some of the runs, and only then judge them, since one's verdict can depend on what the others change."""
-    _wait_for(submit(functools.partial(run.attempt, Reconciler.draft)) for run in some)
-    if some and len(runs) > 1 and mode.needs_policies:
-        effects = Effects(effect for run in runs for effect in run.drafted_effects())
-        for run in runs:
-            run.task_effects = effects
-    _wait_for(submit(functools.partial(run.attempt, Reconciler.review)) for run in some)
-
-
-def _check_for_drift(runs: Sequence[Reconciler[Any]], aws: TaskAws, mode: Mode) -> None:
+def _check_for_drift(runs: Runs, aws: TaskAws, mode: Mode) -> None:
     approved, writers = mode.approved, list(filter(_is_to_write, runs))
     if approved is not None and writers and not any(run.error for run in runs):
         # Imported late, as is all that only an approved plan needs.
@@ -93,7 +73,7 @@ def _check_for_drift(runs: Sequence[Reconciler[Any]], aws: TaskAws, mode: Mode) 
         writers[0].attempt(lambda run: refuse_if_drifted(run, aws, approved))
 
 
-def _note_progress(runs: Sequence[Reconciler[Any]], mode: Mode) -> None:
+def _note_progress(runs: Runs, mode: Mode) -> None:
     if mode.approved is not None and not mode.check:
         from .contract import note_ended
 
@@ -101,15 +81,14 @@ def _note_progress(runs: Sequence[Reconciler[Any]], mode: Mode) -> None:
             run.attempt(functools.partial(note_ended, approved=mode.approved))
 
 
-def _hold_back_if_refused(runs: Sequence[Reconciler[Any]], mode: Mode) -> None:
-    """Keep all resources from writing if one plan is refused, or if an approved plan could be applied only in part."""
-    is_refused = any(run.refusals for run in runs)
-    breaks_approval = mode.approved is not None and any(run.error for run in runs)
+def _hold_back_if_refused(runs: Runs, needs_every_plan: bool) -> None:
+    """Keep all resources from writing if one plan is refused, or if one that is needed could not be made."""
+    is_stopped = any(run.refusals or (needs_every_plan and run.error) for run in runs)
     for run in runs:
-        run.held_back = is_refused or breaks_approval
+        run.held_back = is_stopped
 
 
-def _wait_settle_time(runs: Sequence[Reconciler[Any]], aws: Aws) -> None:
+def _wait_settle_time(runs: Runs, aws: Aws) -> None:
     seconds = max((run.resource.wait.settle_time for run in runs if run.changed), default=0)
     if seconds:
         aws.clock.sleep(seconds)
@@ -119,13 +98,13 @@ def _is_to_write(run: Reconciler[Any]) -> bool:
     return not run.error and bool(run.planned.calls)
 
 
-def _taking_turns(runs: Sequence[Reconciler[Any]], aws: TaskAws) -> AbstractContextManager[None]:
+def _taking_turns(runs: Runs, aws: TaskAws) -> AbstractContextManager[None]:
     """Wait until no other host or background task of the run is writing these resources.
 
     One whose account is not known yet is about to be created, and AWS lets only one of several creates through.
     """
     writers = [run for run in runs if _is_to_write(run) and run.located.account]
-    addresses = (str(run.resource.kind.completed(aws, run.located)) for run in writers)
+    addresses = (str(run.resource.kind.completed(run.aws, run.located)) for run in writers)
     backoff = Backoff(aws.clock, max((run.resource.wait.timeout for run in writers), default=0), longest=0.5)
     return aws.task.journal.locking(addresses, backoff.pause)
 
@@ -140,7 +119,7 @@ def _tell_later_tasks(read_back: ReadBack) -> None:
         read_back.run.warnings.append(f"Later tasks will not wait for this change to show: {error}")
 
 
-def _apply(stage: Stage, prerequisites: Iterable[Stage], runs: Sequence[Reconciler[Any]]) -> None:
+def _apply(stage: Stage, prerequisites: Iterable[Stage], runs: Runs, coordination: Coordination) -> None:
     """Make a stage's calls, unless one that it waits for has failed."""
     run = runs[stage.run]
     if run.held_back or run.error:
@@ -148,36 +127,16 @@ def _apply(stage: Stage, prerequisites: Iterable[Stage], runs: Sequence[Reconcil
     for other in sorted(prerequisites):
         cause = runs[other.run]
         if cause.error and not (other.is_first and cause.first_stage_done):
-            run.skipped_for = cause.skipped_for or cause.resource.title
-            run.error = TaskError(f"Skipped, because {run.skipped_for} failed.")
+            run.skip(cause)
             return
-    if not run.mode.check:
+    if run.mode.check:
+        return
+    coordination.before_writing(stage.run, runs)
+    if not run.held_back:
         run.attempt(Reconciler.apply_first_stage if stage.is_first else Reconciler.apply)
 
 
-def _walk(graph: dict[Stage, set[Stage]], width: int, submit: Submit, visit: Callable[[Stage], None]) -> None:
-    """Visit each stage after those that it waits for, up to `width` at a time.
-
-    Of the stages that are ready, the first listed goes first, so a single worker always takes the same order.
-    """
-    sorter = graphlib.TopologicalSorter(graph)
-    sorter.prepare()
-    ready: list[Stage] = []
-    running: dict[futures.Future[None], Stage] = {}
-    while sorter.is_active():
-        for stage in sorter.get_ready():
-            heapq.heappush(ready, stage)
-        while ready and len(running) < width:
-            stage = heapq.heappop(ready)
-            running[submit(functools.partial(visit, stage))] = stage
-        for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
-            future.result()
-            sorter.done(running.pop(future))
-
-
-def _read_back(
-    read_backs: list[ReadBack], aws: Aws, submit: Submit, prefetch: Callable[[Sequence[Resource[Any]]], None]
-) -> None:
+def _read_back(read_backs: list[ReadBack], aws: Aws, workers: Workers, coordination: Coordination) -> None:
     """Read the resources back, in rounds, until each shows its writes or has given up."""
     start = aws.clock.now()
     backoff = Backoff(aws.clock, math.inf)
@@ -185,37 +144,9 @@ def _read_back(
         waited = aws.clock.now() - start
         # If this fails, each resource reads for itself, and reports what it meets.
         with suppress(TaskError):
-            prefetch([read_back.run.resource for read_back in pending])
-        _wait_for(submit(functools.partial(read_back.look, waited)) for read_back in pending)
+            coordination.prefetch([read_back.run.resource for read_back in pending])
+        workers.each(functools.partial(ReadBack.look, waited=waited), pending)
         timeouts = [read_back.run.resource.wait.timeout for read_back in pending if read_back.pending]
         if timeouts:
             next_timeout = min((timeout for timeout in timeouts if timeout > waited), default=math.inf)
             backoff.pause(until=start + next_timeout)
-
-
-@contextmanager
-def _workers(count: int) -> Iterator[Submit]:
-    """Yield a function that starts work on one of `count` threads. For one worker, no thread is started."""
-    if count <= 1:
-        yield _at_once
-        return
-    stop = threading.Event()
-    pool = futures.ThreadPoolExecutor(count, initializer=stop_on, initargs=(stop,))
-    try:
-        yield pool.submit
-    finally:
-        # After Ctrl-C or the task's timeout, the workers start no further call, and nobody waits for them.
-        stop.set()
-        pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _at_once(work: Callable[[], None]) -> futures.Future[None]:
-    future: futures.Future[None] = futures.Future()
-    work()
-    future.set_result(None)
-    return future
-
-
-def _wait_for(started: Iterable[futures.Future[None]]) -> None:
-    for future in list(started):
-        future.result()

@@ -159,6 +159,8 @@ class Probe(NamedTuple):
 
     calls: tuple[Call, ...]
     unanswered: Callable[[Any, AwsError], Any]
+    # The state to go on with while the plan is provisional, and AWS cannot be asked yet.
+    unasked: Any
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple
 
@@ -14,7 +14,7 @@ from .effect import Effect, Effects, SecretPolicy
 from .kinds import Address, ResourceKind
 from .plan import Lagging, Plan, State
 from .resource_drift import DetectedDrift
-from .view import Fact, View
+from .view import Fact, Place, View
 
 if TYPE_CHECKING:
     from ..._policy.model.change import PolicyChange
@@ -46,6 +46,8 @@ class Resource(ABC, Generic[State]):
     kind: ClassVar[ResourceKind]
     # The name as the task spells it.
     name: str
+    # Empty where it is the task's.
+    region = ""
     wait: Wait
     # The request parameters that name it, such as RoleName.
     named_by: Mapping[str, Any]
@@ -56,16 +58,24 @@ class Resource(ABC, Generic[State]):
 
     @cached_property
     def address(self) -> Address:
-        """Its address as far as the options give it, which is without account and region."""
-        return self.kind.address(self.name)
+        """Its address as far as the options give it, which is without the account."""
+        return self.kind.address(self.name)._replace(region=self.region)
 
     @cached_property
     def title(self) -> str:
         return self.kind.title(self.name)
 
+    def with_region(self, text: str) -> str:
+        """Return its name or title so that it cannot be taken for a namesake in another of the task's regions."""
+        return f"{text} in {self.region}" if self.region else text
+
     @abstractmethod
     def read(self, aws: TaskAws) -> State:
         """Fetch all that `plan` needs. `aws` refuses writes."""
+
+    def read_back(self, aws: TaskAws, expected: State, written: Collection[Place]) -> State:
+        """Read the places of the view that have been written. All else may be taken from the `expected` state."""
+        return self.read(aws)
 
     @abstractmethod
     def plan(self, current: State) -> Plan[State]:

@@ -37,6 +37,10 @@ def was_read(view: View, section: str) -> bool:
     return not view or section in view
 
 
+def section_of(place: Place) -> str:
+    return place if isinstance(place, str) else place[0]
+
+
 def value_of(view: View, fact: Fact) -> Any:
     return view.get(fact[0], {}).get(fact[1])
 

@@ -2,11 +2,12 @@
 
 In a check, the answer is what those tasks would have written. In a real run it is normally nothing, since AWS has
 their writes. There it is asked for only to plan around a write that reads keep denying: see apply/either_way.py.
+While a task is rehearsed, the answer also has what its own earlier resources are to write: see apply/rehearsal.py.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..._values.secrets import withhold
 from ..context import TaskAws
@@ -17,26 +18,32 @@ from ..model.kinds import Address, ResourceKind
 
 def expected_at(aws: TaskAws, kind: ResourceKind, address: Address) -> Expected:
     """Return what the earlier tasks have left at this address."""
-    return sum_of(_expectations(aws, kind, address))
+    candidates = [*_in_journal(aws, address), *aws.foreseen(address.kind, address.name)]
+    # The account can cost a call, which is made only if there is something to compare it with.
+    return sum_of(one for one in candidates if Address(*one[:4]) == kind.completed(aws, address))
 
 
 def record_effects(aws: TaskAws, effects: Iterable[Effect], secrets: Sequence[str], is_prediction: bool) -> None:
     """Add a task's effects to the journal."""
+    for expectation in as_expectations(aws, effects, secrets, is_prediction):
+        aws.task.journal.expect(expectation)
+
+
+def as_expectations(
+    aws: TaskAws, effects: Iterable[Effect], secrets: Sequence[str], is_prediction: bool
+) -> Iterator[Expectation]:
+    """Yield the effects that change anything, with their full addresses and without the secrets."""
     for kind, address, state, links, edits in effects:
         changed_links = {relation: dict(changes) for relation, changes in links.items() if changes}
         if state is not None or changed_links or edits:
             content = withhold([state, changed_links, dict(edits)], secrets)
-            aws.task.journal.expect(Expectation(*kind.completed(aws, address), is_prediction, *content))
+            yield Expectation(*kind.completed(aws, address), is_prediction, *content)
 
 
-def _expectations(aws: TaskAws, kind: ResourceKind, address: Address) -> list[Expectation]:
+def _in_journal(aws: TaskAws, address: Address) -> list[Expectation]:
+    """Return the expectations that count for this client, of the resources with that name in any account."""
     assumes_writes = (address.kind, address.name) in aws.assumed
     if not (aws.task.reads_predictions or assumes_writes):
         return []
-
-    def applies(expectation: Expectation) -> bool:
-        is_wanted = aws.task.reads_predictions if expectation.is_prediction else assumes_writes
-        # The account can cost a call, which is made only if there is something to compare it with.
-        return is_wanted and Address(*expectation[:4]) == kind.completed(aws, address)
-
-    return list(filter(applies, aws.task.journal.expectations(address.kind, address.name)))
+    expectations = aws.task.journal.expectations(address.kind, address.name)
+    return [one for one in expectations if (aws.task.reads_predictions if one.is_prediction else assumes_writes)]

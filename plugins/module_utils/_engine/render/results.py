@@ -7,6 +7,7 @@ from typing import Any
 
 from ..._values.secrets import mask
 from ..._values.text import group_titles, join_first, join_titles, printable
+from ..apply.coordination import Coordination
 from ..apply.order import Stage
 from ..apply.reconciler import Reconciler
 from ..apply.scheduler import schedule
@@ -20,7 +21,7 @@ _MOST_NAMED = 5
 
 def converge(resource: Resource[Any], aws: TaskAws, mode: Mode) -> Result:
     """Bring one resource to the state that the task wants, and return the task's result."""
-    runs, order = schedule([resource], aws, mode)
+    runs, order = schedule([resource], aws, mode, Coordination())
     [own], shared = results_of(runs, order, aws, mode)
     return {**own, **shared}
 
@@ -29,7 +30,10 @@ def results_of(
     runs: Sequence[Reconciler[Any]], order: Sequence[Stage], aws: TaskAws, mode: Mode
 ) -> tuple[list[Result], Result]:
     """Return each resource's own result, and the keys of the task as a whole."""
-    own = [_own_result(run) for run in runs]
+    # A check's predictions go into the journal here, and must be in the order of the writes.
+    positions = dict.fromkeys([*(stage.run for stage in order), *range(len(runs))])
+    by_position = {position: _own_result(runs[position]) for position in positions}
+    own = [by_position[position] for position in range(len(runs))]
     warnings = [printable(mask(line, run.secrets())) for run in runs for line in run.warnings]
     shared: Result = {
         "changed": any(result["changed"] for result in own),
@@ -52,6 +56,8 @@ def _own_result(run: Reconciler[Any]) -> Result:
     if run.error:
         outcome = mask({**run.resource.on_failure(run.state), **run.error.result()}, secrets)
         outcome["msg"] = printable(outcome["msg"])
+    if run.skipped_for:
+        outcome["skipped_for"] = run.skipped_for
     plan = [
         {
             "action": step.call.action,

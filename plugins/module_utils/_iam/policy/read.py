@@ -83,7 +83,7 @@ def _other_versions(
         }
     others = [version for version in known if version != default]
     if with_documents:
-        return {version: known[version] or read_version(aws, policy.arn, version) for version in others}
+        return aws.for_each(lambda version: known[version] or read_version(aws, policy.arn, version), others)
     if policy.other_versions is None:
         return {version: {} for version in others}
     return {version: known[version] for version in others}

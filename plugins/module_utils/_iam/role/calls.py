@@ -20,10 +20,11 @@ from .spec import RoleSpec
 
 # An inline policy, and a tag, that a role has only while managed policies that restrict each other are swapped.
 BRIDGE = "steady.aws-interim"
+# The sections of the view that CreateRole writes, and that GetRole shows.
+ROLE_ITSELF = (SETTINGS, "trust policy", ALL_TAGS, "_arn", UNIQUE_ID)
 
 _UNKNOWN_PRINCIPAL = Lagging("MalformedPolicyDocument", "Invalid principal in policy")
 _NO_SUCH_POLICY = "does not exist or is not attachable"
-_ROLE_ITSELF = (SETTINGS, "trust policy", ALL_TAGS, "_arn", UNIQUE_ID)
 _SETTING_PARAMETERS = {"description": "Description", "max_session_duration": "MaxSessionDuration"}
 _BOUNDARY = (SETTINGS, "boundary")
 
@@ -45,12 +46,12 @@ def create(role: Role, spec: RoleSpec) -> Call:
     )
     errors = (CREATED_MEANWHILE, _UNKNOWN_PRINCIPAL, _missing_policy(role.boundary))
     call = on_role(role, "CreateRole", "the role does not exist", *errors, **params)
-    return replace(call, implies=("iam:TagRole",) if role.tags else (), shows=_ROLE_ITSELF, writes=_trust_of(role))
+    return replace(call, implies=("iam:TagRole",) if role.tags else (), shows=ROLE_ITSELF, writes=_trust_of(role))
 
 
 def delete(role: Role) -> Call:
     """Delete a role that has no policies and is in no instance profile."""
-    return _showing(on_role(role, "DeleteRole", "the role is to be absent", ALREADY_GONE, STILL_IN_USE), *_ROLE_ITSELF)
+    return _showing(on_role(role, "DeleteRole", "the role is to be absent", ALREADY_GONE, STILL_IN_USE), *ROLE_ITSELF)
 
 
 def set_trust(role: Role) -> Call:

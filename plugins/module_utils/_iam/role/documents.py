@@ -66,8 +66,11 @@ def _managed_documents(aws: TaskAws, role: Role, wanted: Role, iam: IamReader) -
     if swaps_boundary(role, wanted):
         removed.add(role.boundary)
         added.add(wanted.boundary)
-    documents = {arn: iam.policies.document(aws, arn) for arn in sorted(removed)}
-    return documents | {arn: iam.planned_document(aws, arn) for arn in sorted(added)}
+
+    def read(arn: str) -> Document | None:
+        return iam.planned_document(aws, arn) if arn in added else iam.policies.document(aws, arn)
+
+    return aws.for_each(read, dict.fromkeys([*sorted(removed), *sorted(added)]))
 
 
 def _with_inline_documents(aws: Aws, role: Role) -> Role:

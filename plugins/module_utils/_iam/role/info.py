@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 from ..._account.conventions import NOT_VISIBLE_YET
 from ..._account.kinds import ROLE
-from ..._account.roles.read import Role, profile_names, read_inline_policies, read_profiles_of, read_role
+from ..._account.roles.read import (
+    Part,
+    Role,
+    profile_names,
+    read_bare_role,
+    read_parts,
+    read_profiles_of,
+)
 from ..._account.roles.view import role_view
 from ..._aws.client import LARGEST_PAGE, Aws
 from ..._aws.connection import Reply
@@ -35,7 +43,7 @@ def describe_roles(options: Options, aws: TaskAws, mode: Mode) -> Result:
         listed = aws.items("iam:ListRoles", "Roles", PathPrefix=prefix, PaginationConfig=LARGEST_PAGE)
         names = [role["RoleName"] for role in listed]
         names += sorted({*recently_written(aws, ROLE)} - {name.lower() for name in names})
-    found = (_read_consistently(aws, name) for name in names)
+    found = aws.for_each(partial(_read_consistently, aws), names).values()
     return {
         "iam_roles": [_describe(role, profiles) for role, profiles in found if role and role.path.startswith(prefix)]
     }
@@ -52,11 +60,13 @@ def _read_consistently(aws: TaskAws, name: str) -> _Found:
 
 
 def _read(aws: Aws, name: str) -> _Found:
-    role = read_role(aws, name)
+    role = read_bare_role(aws, name)
     if role is None:
         return _Found(None, [])
-    inline, profiles = read_inline_policies(aws, name), read_profiles_of(aws, name)
-    return _Found(role._replace(inline=inline, profiles=profile_names(profiles)), profiles)
+    fields, profiles = aws.together(
+        partial(read_parts, aws, name, Part.ATTACHED | Part.INLINE), partial(read_profiles_of, aws, name)
+    )
+    return _Found(role._replace(**fields, profiles=profile_names(profiles)), profiles)
 
 
 def _describe(role: Role, profiles: list[Reply]) -> Result:

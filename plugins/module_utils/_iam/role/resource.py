@@ -9,8 +9,12 @@ from typing import Any
 from ..._account.conventions import NO_SUCH_ENTITY, NOT_VISIBLE_YET, is_aws_managed
 from ..._account.kinds import INSTANCE_PROFILE, ROLE
 from ..._account.roles import read
-from ..._account.roles.current import current_inline_policies, current_memberships, current_profile, current_role
-from ..._account.roles.read import Profile, Role
+from ..._account.roles.current import (
+    current_profile,
+    current_role,
+    with_current_parts,
+)
+from ..._account.roles.read import Part, Profile, Role
 from ..._account.roles.view import profile_view, role_view
 from ..._aws.client import Aws
 from ..._aws.connection import Reply
@@ -20,9 +24,8 @@ from ..._engine.model.kinds import Address
 from ..._engine.model.plan import Plan
 from ..._engine.model.record import ANYTHING
 from ..._engine.model.resource import Resource, Result
-from ..._engine.model.view import SETTINGS, Fact, Unread, View, same
+from ..._engine.model.view import SETTINGS, Fact, Place, Unread, View, same, section_of
 from ..._engine.reads.freshness import was_replaced
-from ..._policy.language.document import Document
 from ..._policy.model.change import PolicyChange
 from ..._values.arns import account_of, last_segment
 from ..._values.errors import TaskError
@@ -34,6 +37,7 @@ from ..references import new_principals
 from .documents import with_documents
 from .effects import role_effects
 from .plan import RoleState, blank_role, plan_role, wanted_role
+from .read_back import read_written_role
 from .spec import RoleSpec, parse_role
 
 _DEFAULT_ATTACHMENT_QUOTA = 10
@@ -59,15 +63,24 @@ class RoleResource(Resource[RoleState]):
         spec = self._spec
         # None if there is no listing of the account, and empty if that has no such role.
         detail = self._iam.snapshot.answer(ROLE.name, spec.name)
-        role = current_role(aws, spec.name, lambda: self._fetch_role(aws, detail))
-        if role:
-            role = self._with_inline_and_memberships(aws, role)
-        state = self._with_profiles(aws, RoleState(role), detail or {})
+        role, profiles = aws.together(partial(self._read_role, aws, detail), partial(self._read_profiles, aws, detail))
+        state = self._with_profiles(aws, RoleState(role), profiles)
         if spec.present:
             state = self._with_policy_arns(aws, state)
             state = self._with_attachment_quota(aws, state)
             state = self._with_trusted(aws, state)
         return with_documents(aws, state, spec, self._iam)
+
+    def read_back(self, aws: TaskAws, expected: RoleState, written: Collection[Place]) -> RoleState:
+        if expected.role is None or self._iam.snapshot.has(ROLE.name, self.name):
+            return self.read(aws)
+        sections = set(map(section_of, written))
+        names = [name for name in self._spec.profiles if not sections.isdisjoint(profile_view(name, None))]
+        role, profiles = aws.together(
+            partial(read_written_role, aws, expected.role, written),
+            partial(aws.for_each, partial(read.read_profile, aws), names),
+        )
+        return self._with_profiles(aws, RoleState(role), {**expected.profiles, **profiles})
 
     def plan(self, current: RoleState) -> Plan[RoleState]:
         return plan_role(current, self._spec)
@@ -162,21 +175,39 @@ class RoleResource(Resource[RoleState]):
         trusted = [arn for arn in new_principals(old.trust, new.trust) if last_segment(arn).lower() not in own_roles]
         return references.missing_identities(aws, trusted)
 
-    def _fetch_role(self, aws: Aws, detail: Reply | None) -> Role | None:
-        if detail is None:
-            return read.read_role(aws, self.name)
-        return read.whole_role_from(detail) if detail else None
+    def _read_role(self, aws: TaskAws, detail: Reply | None) -> Role | None:
+        """Read the role with the parts that the plan depends on. `detail` is what the account's listing has."""
+        spec, parts = self._spec, Part.ATTACHED
+        if not spec.present:
+            parts |= Part.INLINE_NAMES | Part.PROFILES
+        elif spec.inline_policies is not None:
+            parts |= Part.INLINE
+        if spec.purge_profiles:
+            parts |= Part.PROFILES
 
-    def _with_profiles(self, aws: TaskAws, state: RoleState, detail: Reply) -> RoleState:
-        """Add the task's instance profiles. One that another role is giving up counts as empty."""
-        listed = {one.name.lower(): one for one in map(read.profile_from, detail.get("InstanceProfileList", ()))}
+        def fetch() -> Role | None:
+            if detail is None:
+                return read.read_role(aws, self.name, parts)
+            return read.whole_role_from(detail) if detail else None
 
-        def fetch(name: str) -> Profile | None:
-            return listed.get(name.lower()) or read.read_profile(aws, name)
+        role = current_role(aws, self.name, fetch)
+        return role and with_current_parts(aws, role, parts)
 
+    def _read_profiles(self, aws: TaskAws, detail: Reply | None) -> dict[str, Profile | None]:
+        """Read the task's instance profiles, apart from those that the account's listing has."""
+        listed = {
+            one.name.lower(): one for one in map(read.profile_from, (detail or {}).get("InstanceProfileList", ()))
+        }
+
+        def read_profile(name: str) -> Profile | None:
+            return current_profile(aws, name, lambda: listed.get(name.lower()) or read.read_profile(aws, name))
+
+        return aws.for_each(read_profile, self._spec.profiles)
+
+    def _with_profiles(self, aws: TaskAws, state: RoleState, found: Mapping[str, Profile | None]) -> RoleState:
+        """Add the instance profiles that exist. One that another role is giving up counts as empty."""
         profiles, previous_holders = {}, []
-        for name in self._spec.profiles:
-            profile = current_profile(aws, name, partial(fetch, name))
+        for name, profile in found.items():
             if profile is None:
                 continue
             holder = profile.role
@@ -188,20 +219,6 @@ class RoleResource(Resource[RoleState]):
                     profile = profile._replace(role=None)
             profiles[name] = profile
         return state._replace(profiles=profiles, takes_profiles_from=tuple(previous_holders))
-
-    def _with_inline_and_memberships(self, aws: TaskAws, role: Role) -> Role:
-        """Add the inline policies and the instance profiles, if the plan depends on them."""
-        spec = self._spec
-        if role.inline is None and not spec.present:
-            names: dict[str, Document] = {name: {} for name in read.read_inline_names(aws, role.name)}
-            role = role._replace(inline=current_inline_policies(aws, role.name, names))
-        elif role.inline is None and spec.inline_policies is not None:
-            role = role._replace(
-                inline=current_inline_policies(aws, role.name, read.read_inline_policies(aws, role.name))
-            )
-        if role.profiles is None and (spec.purge_profiles or not spec.present):
-            role = role._replace(profiles=current_memberships(aws, role.name))
-        return role
 
     def _with_policy_arns(self, aws: TaskAws, state: RoleState) -> RoleState:
         """Resolve the task's managed policies and boundary to ARNs, and note the names that IAM does not know."""

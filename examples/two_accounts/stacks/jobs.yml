@@ -1,0 +1,8 @@
+---
+Resources:
+  Queue:
+    Type: AWS::SQS::Queue
+Outputs:
+  QueueArn:
+    Value:
+      Fn::GetAtt: [Queue, Arn]

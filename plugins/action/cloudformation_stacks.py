@@ -1,0 +1,43 @@
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+from ..module_utils._cloudformation.packaging.manifest import name_for_entry
+from ..module_utils._engine.model.resource import Result
+from ..module_utils._engine.render.batch import parse_entries
+from ..module_utils._task.options import STACK, validated
+from ..module_utils._values.inputs import Options
+from ..modules.cloudformation_stacks import ENTRY
+from ..plugin_utils.controller import seconds_of
+from ..plugin_utils.stack_action import StackAction
+
+
+class ActionModule(StackAction, entry=ENTRY, services=("cloudformation",)):
+    def prepare(self, arguments: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+        arguments = {name: value for name, value in arguments.items() if value is not None}
+        if "stacks" not in arguments:
+            return arguments, {}
+        listed = validated("stacks", {"stacks": ENTRY.options["stacks"]}, {"stacks": arguments["stacks"]})["stacks"]
+        positions, files = itertools.count(), {}
+
+        def read_template(entry: Options) -> Options:
+            position = next(positions)
+            stack, own = self.with_template_read(
+                {**entry, "state": entry.get("state") or arguments.get("state")}, position
+            )
+            files.update({name_for_entry(name, position): path for name, path in own.items()})
+            return stack
+
+        return {**arguments, "stacks": parse_entries("stacks", listed, read_template)}, files
+
+    def take_needed(self, result: Result) -> set[str]:
+        """A stack that was skipped could not say what it lacks. Building all of its files spares a third attempt."""
+        stacks = result.get("stacks", ())
+        needed = super().take_needed(result).union(*map(super().take_needed, stacks))
+        skipped = (position for position, stack in enumerate(stacks) if stack.get("skipped_for"))
+        return needed.union(*map(self.keys_of, skipped)) if needed else needed
+
+    def _longest_lag(self, arguments: dict[str, Any]) -> int:
+        settle_times = (seconds_of("role_settle_time", stack, STACK) for stack in arguments.get("stacks", ()))
+        return super()._longest_lag(arguments) + max(settle_times, default=0)

@@ -1,0 +1,85 @@
+"""The entries of cloudformation_stacks, and which of them a name means."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..._aws.client import Aws
+from ..._engine.model.mode import Mode
+from ..._values.errors import TaskError
+from ..._values.inputs import Options
+from ..read.stack import name_in
+from ..spec import StackSpec, parse_stack
+from .references import Reference, references_in
+
+
+class StackEntry(NamedTuple):
+    spec: StackSpec
+    # Empty where it is the task's.
+    own_region: str
+    depends_on: Sequence[str]
+    references: Sequence[Reference]
+
+    @property
+    def title(self) -> str:
+        return f"{self.spec.title} in {self.own_region}" if self.own_region else self.spec.title
+
+
+def parse_entry(options: Options, mode: Mode) -> StackEntry:
+    # The order, and what later stacks are planned from, need all that a check reads.
+    spec = replace(parse_stack(options, mode), shown=True)
+    return StackEntry(spec, options["region"] or "", options["depends_on"] or (), references_in(spec.parameters))
+
+
+class Entries:
+    """A task's entries, which are known by their position."""
+
+    def __init__(self, entries: Sequence[StackEntry], aws: Aws) -> None:
+        self._entries = entries
+        self.regions = [entry.own_region or aws.connection.region for entry in entries]
+        # By name, the position in each region.
+        self._positions: dict[str, dict[str, int]] = {}
+        for position, (entry, region) in enumerate(zip(entries, self.regions, strict=True)):
+            if self._positions.setdefault(_plain(entry.spec.name), {}).setdefault(region, position) != position:
+                raise TaskError(f"stacks lists {entry.spec.name} in {region} more than once.")
+
+    def __getitem__(self, position: int) -> StackEntry:
+        return self._entries[position]
+
+    def __iter__(self) -> Iterator[StackEntry]:
+        return iter(self._entries)
+
+    def at(self, name: str, region: str) -> int | None:
+        """Return the position of the stack with this name in this region, or None if the task does not list it."""
+        return self._positions.get(_plain(name), {}).get(region)
+
+    def meant_by(self, name: str, speaker: int) -> list[int]:
+        """Return the entry with this name in the speaker's own region or, if there is none, all those elsewhere."""
+        here = self.at(name, self.regions[speaker])
+        if here is not None and here != speaker:
+            return [here]
+        elsewhere = [other for other in self._positions.get(_plain(name), {}).values() if other != speaker]
+        return elsewhere or ([] if here is None else [speaker])
+
+    def region_of(self, reference: Reference, speaker: int) -> str:
+        """Return the region of the stack that an entry refers to, whether or not the task lists it."""
+        if reference.region:
+            return reference.region
+        regions = [self.regions[other] for other in self.meant_by(reference.stack, speaker)]
+        if len(regions) > 1:
+            raise TaskError(
+                f"{self[speaker].title} refers to stack {reference.stack}, which the task lists in "
+                f"{' and '.join(regions)}. Give the reference a region."
+            )
+        return regions[0] if regions else self.regions[speaker]
+
+    def producer(self, reference: Reference, speaker: int) -> int | None:
+        """Return the position of the stack that an entry refers to, or None if that is outside the task."""
+        return self.at(reference.stack, self.region_of(reference, speaker))
+
+
+def _plain(name: str) -> str:
+    """A stack's id can stand for its name."""
+    return name_in(name) or name

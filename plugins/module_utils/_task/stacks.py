@@ -1,0 +1,25 @@
+"""Checking the entries of cloudformation_stacks.
+
+They are not suboptions, because Ansible would then want all of a stack's options documented a second time.
+"""
+
+from __future__ import annotations
+
+from .._cloudformation.batch.task import converge_stacks
+from .._engine.context import TaskAws
+from .._engine.model.mode import Mode
+from .._engine.model.resource import Result
+from .._engine.render.batch import parse_entries
+from .._values.inputs import Options
+from .options import STACK_ENTRY, STACK_RULES, checked
+
+
+def converge_listed_stacks(options: Options, aws: TaskAws, mode: Mode) -> Result:
+    """Check each entry as Ansible checks the options of cloudformation_stack, and then converge them all."""
+    entries = options["stacks"] and parse_entries("stacks", options["stacks"], _checked_entry)
+    return converge_stacks({**options, "stacks": entries}, aws, mode)
+
+
+def _checked_entry(entry: Options) -> Options:
+    given = {name: value for name, value in entry.items() if value is not None}
+    return checked(STACK_ENTRY, given, **STACK_RULES)

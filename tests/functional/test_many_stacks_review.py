@@ -1,0 +1,122 @@
+"""cloudformation_stacks under a guard, an approved plan and the least privilege."""
+
+import functools
+
+import pytest
+
+from tests.functional.many_stacks import TEXT, by_name, entry, link, operations_in, output, trading
+from tests.functional.reviews import ADMIN, Task, gains, stack_policy, stack_role
+from tests.support import allow, create_role, deny, template
+
+
+def many(*entries, **options):
+    return Task("cloudformation_stacks", {"stacks": list(entries), **options})
+
+
+def test_one_refusal_stops_all(sandbox, tasks):
+    admin = entry("z", template(Role=stack_role(ManagedPolicyArns=[ADMIN])), depends_on=["a"])
+    [result] = tasks([many(link("a"), link("other"), admin)], guard={"never": ["iam:*"]})
+    assert result["msg"].startswith("1 of 3 stacks failed, so nothing was written")
+    assert sandbox.writes == []
+
+
+def holder(value):
+    """Return a stack whose role holds the managed policy that another stack's output names."""
+    body = template({"In": TEXT}, Role=stack_role(RoleName="holder", ManagedPolicyArns=[{"Ref": "In"}]))
+    return entry("holder", body, template_parameters={"In": value})
+
+
+def owner(document):
+    return entry("owner", template(None, {"Arn": {"Value": {"Ref": "Shared"}}}, Shared=stack_policy(document)))
+
+
+def test_a_role_is_judged_with_the_policy_that_an_earlier_entry_makes(tasks, verdict, reviewed):
+    task = many(holder(output("owner", "Arn")), owner(allow("s3:GetObject")))
+    assert ("role Role in stack holder", "s3:GetObject") in gains(verdict(task))
+    [result] = tasks([task], approved=reviewed(task), guard={"never": ["iam:*"]})
+    assert by_name(result, "changed") == {"holder": True, "owner": True}
+
+
+def adding_to_web(name, document):
+    return entry(name, template(Added=stack_policy(document, "Policy", PolicyName=name, Roles=["web"])))
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_stacks_that_meet_in_one_role_are_judged_together_and_run_in_turn(sandbox, aws, tasks, step):
+    create_role(aws, "web")
+    tasks([many(adding_to_web("fence", deny("iam:*")))])
+    # Each is harmless as long as the other does not happen.
+    task = many(*[adding_to_web("grant", allow("iam:*")), adding_to_web("fence", deny("sqs:*"))][::step])
+    [refused] = tasks([task], guard={"never": ["iam:*"]})
+    assert "iam:" in refused["msg"]
+    assert sandbox.writes == []
+
+    first, second = (one["stack_name"] for one in task.options["stacks"])
+    sandbox.stack_seconds = {first: 0.2}
+    tasks([task], diff=True)
+    stacks = [request.stack for request in sandbox.requests]
+    written = next(
+        index for index, request in enumerate(sandbox.requests) if request.is_write and request.stack == second
+    )
+    assert first not in stacks[written:]
+
+
+def test_the_gate_is_passed_again_with_the_known_value_and_a_refusal_there_starts_nothing_more(sandbox, aws, tasks):
+    def writer(value):
+        properties = {"Name": "/policy", "Type": "String", "Value": value}
+        return entry("writer", template(Arn={"Type": "AWS::SSM::Parameter", "Properties": properties}))
+
+    declared = {"In": {"Type": "AWS::SSM::Parameter::Value<String>", "Default": "/policy"}}
+    reader = entry(
+        "reader", template(declared, Role=stack_role(ManagedPolicyArns=[{"Ref": "In"}])), depends_on=["writer"]
+    )
+    tasks([many(writer("arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess"), reader)])
+
+    [result] = tasks([many(writer(ADMIN), reader, entry("last"), concurrency=1)], guard={"never": ["iam:*"]})
+    assert operations_in(sandbox) == ["Update writer"]
+    assert by_name(result, "failed") == {"writer": False, "reader": True, "last": False}
+    assert result["changed"]
+    assert "nothing was written" not in result["msg"]
+
+
+CHAIN = (
+    link("a"),
+    link("b", "a"),
+    link("b", "b", region="eu-west-1"),
+    trading("y", imports=["X"]),
+    trading("x", ["X"]),
+)
+
+
+def test_an_approved_plan_covers_the_values_that_were_unknown(tasks, reviewed):
+    for task in (many(*CHAIN), many(link("a", version="2"), *CHAIN[1:]), many(*CHAIN, state="absent")):
+        approved = reviewed(task)
+        [result] = tasks([task], approved=approved)
+        assert (result["changed"], result.get("msg")) == (True, None)
+        [again] = tasks([task], approved=approved)
+        assert (again["changed"], again.get("msg")) == (False, None)
+
+
+def test_an_unreviewed_change_to_the_last_stack_keeps_the_first_from_starting(sandbox, tasks, reviewed):
+    approved = reviewed(many(link("a"), link("b", "a")))
+    [result] = tasks([many(link("a"), link("b", "a", version="2"))], approved=approved)
+    assert "The approved plan does not cover stack b" in result["msg"]
+    assert sandbox.writes == []
+
+
+def test_the_reports_policy_is_enough_in_every_region(sandbox, run, reported_policy):
+    task = functools.partial(run, "cloudformation_stacks")
+    task(stacks=[link("outside", region="ap-south-1")])
+    listed = [*CHAIN, link("c", output("outside", region="ap-south-1"))]
+    for state in ("present", "absent"):
+        sandbox.policy = None
+        sandbox.policy = reported_policy(task, stacks=listed, state=state)
+        assert task(stacks=listed, state=state)["warnings"] == []
+
+
+def test_a_check_makes_no_change_set_before_an_earlier_tasks_export_exists(sandbox, run):
+    run("cloudformation_stack", **trading("c"))
+    run("cloudformation_stack", **trading("p", exports=["X"]), check=True)
+    result = run("cloudformation_stack", **trading("c", imports=["X"]), preview=True, check=True, same_run=True)
+    assert [change["action"] for change in result["resource_changes"]] == ["modify"]
+    assert sandbox.writes == []
