@@ -62,8 +62,8 @@ docs: $(ENVS)/venv/tools
 	PYTHONPATH=.build/collections $(BIN)/python -m tools.reference
 	PYTHONPATH=.build/collections $(BIN)/python -m tools.interface
 
-benchmark: $(ENVS)/venv/sandbox .build/peer .build/terraform
-	$(BIN)/python -m benchmarks.run
+benchmark: $(ENVS)/venv/sandbox .build/peer .build/terraform .build/sceptre
+	$(BIN)/python -m benchmarks.run $(GROUPS)
 	$(BIN)/python -m benchmarks.access
 
 clean:
@@ -87,3 +87,7 @@ $(ENVS)/venv/%: tests/requirements/%.txt tests/requirements/sandbox.txt $(ENVS)/
 
 .build/terraform:
 	micromamba create -q -y -p "$(CURDIR)/$@" -c conda-forge terraform-provider-aws=6.46.0
+
+.build/sceptre:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install -q sceptre==4.7.0

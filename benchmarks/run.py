@@ -1,189 +1,226 @@
-"""Time this collection, amazon.aws and Terraform side by side on the sandbox, and print Markdown."""
+"""Time this collection and its peers side by side on the sandbox, and print Markdown.
+
+Arguments name the groups of measurements to make, such as `tasks stacks`. Without any, all are made.
+"""
 
 import json
-import os
-import statistics
-import subprocess
+import sys
 import tempfile
-import time
-from dataclasses import dataclass
-from pathlib import Path
+from typing import NamedTuple
+
+import boto3
 
 from benchmarks import workloads
-from tests.running import COLLECTIONS, ansible_environment
+from benchmarks.bench import DELAYS, HEADER, Bench
+from tests.sandbox import faults
 from tests.sandbox.server import Sandbox
-from tests.support import ROOT
+from tests.support import ROOT, template
 
-DELAYS = (0, 0.04)
-REPEATS = 3
-
-FROM_A_FILE = "5,000 edited roles from a file, `--check` with the report"
-HOLDERS = "A policy that 1,000 of 5,000 roles hold, `--check` with the report"
+SLOW = DELAYS[1]
+_KEYS = {"aws_access_key_id": "sandbox", "aws_secret_access_key": "dummy"}
+_REPORTING = ["env", "ANSIBLE_CALLBACKS_ENABLED=steady.aws.report", "STEADY_AWS_REPORT=plan.json"]
 
 
-@dataclass
-class Figure:
-    seconds: float
-    calls: int
-    megabytes: float
+class Target(NamedTuple):
+    name: str
+    measured: float
+    bound: str
+    limit: float
 
-
-class Bench:
-    def __init__(self, sandbox, home):
-        self.sandbox, self.home = sandbox, Path(home)
-        collections = f"{COLLECTIONS}{os.pathsep}{ROOT / '.build/peer'}"
-        terraform = {"CHECKPOINT_DISABLE": 1, "TF_CLI_CONFIG_FILE": os.devnull}
-        self.environment = ansible_environment(sandbox, home, collections, **terraform)
-        self.figures = {}
-
-    def playbook(self, tasks):
-        path = self.home / f"{len(list(self.home.glob('*.json')))}.json"
-        path.write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))
-        return ["ansible-playbook", path]
-
-    def once(self, command, delay=0, writes=False):
-        self.sandbox.heal()
-        self.sandbox.latency = delay
-        with (self.home / "log").open("w+") as log:
-            start = time.perf_counter()
-            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            with subprocess.Popen(command, env=self.environment, cwd=self.home, **streams) as process:
-                status, usage = os.wait4(process.pid, 0)[1:]
-            seconds = time.perf_counter() - start
-        if status or (self.sandbox.writes and not writes):
-            raise SystemExit(
-                f"{command} failed or wrote {self.sandbox.writes[:3]}:\n{(self.home / 'log').read_text()[-3000:]}"
-            )
-        return Figure(seconds, len(self.sandbox.calls), usage.ru_maxrss / 1024)
-
-    def measure(self, work, command, repeats=REPEATS, before=lambda: None, writes=False):
-        for delay in DELAYS:
-            runs = []
-            for _repeat in range(repeats):
-                before()
-                runs.append(self.once(command, delay, writes))
-            median = statistics.median_low(run.seconds for run in runs)
-            self.figures[work, delay] = next(run for run in runs if run.seconds == median)
-        fast, slow = (self.figures[work, delay] for delay in DELAYS)
-        print(
-            f"| {work} | {fast.seconds:.1f} | {slow.seconds:.1f} | {fast.calls:,} | {fast.megabytes:.0f} |", flush=True
-        )
-
-    def ratio(self, slower, faster, delay=0, of="seconds"):
-        return getattr(self.figures[slower, delay], of) / getattr(self.figures[faster, delay], of)
+    @property
+    def is_met(self):
+        return self.measured >= self.limit if self.bound == "at least" else self.measured <= self.limit
 
 
 def measure_tasks(bench):
+    peer, looped, separate = "50 roles in a loop, amazon.aws", "50 roles in a loop", "50 roles as separate tasks"
+    as_module, empty = "50 roles in a loop, as a module", "`debug`, 50 tasks"
     roles = workloads.roles(50)
     ours = bench.playbook(workloads.loop("steady.aws.iam_role", roles))
-    theirs = bench.playbook(workloads.loop("amazon.aws.iam_role", roles))
     bench.once(ours, writes=True)
     bench.once(bench.playbook(workloads.loop("amazon.aws.iam_role", roles[:1])))  # Compiles its imports.
-    bench.measure("50 roles in a loop, amazon.aws", theirs)
-    bench.measure("50 roles in a loop", ours)
-    bench.measure("50 roles as separate tasks", bench.playbook([{"steady.aws.iam_role": role} for role in roles]))
-    bench.measure("50 roles in a loop, as a module", [*ours, "-e", "steady_aws_run_on_controller=false"], repeats=1)
+    bench.measure(peer, bench.playbook(workloads.loop("amazon.aws.iam_role", roles)), repeats=1)
+    bench.measure(looped, ours)
+    bench.measure(separate, bench.playbook([{"steady.aws.iam_role": role} for role in roles]))
+    bench.measure(as_module, [*ours, "-e", "steady_aws_run_on_controller=false"], repeats=1)
     bench.measure("`debug`, a loop of 50", bench.playbook(workloads.loop("ansible.builtin.debug", [{"msg": "x"}] * 50)))
-    bench.measure("`debug`, 50 tasks", bench.playbook([{"ansible.builtin.debug": {"msg": "x"}}] * 50))
+    bench.measure(empty, bench.playbook([{"ansible.builtin.debug": {"msg": "x"}}] * 50))
+    yield Target("50 roles in a loop, times as fast as amazon.aws", bench.ratio(peer, looped), "at least", 12)
+    yield Target("50 separate tasks, times as fast as that loop", bench.ratio(peer, separate), "at least", 6)
+    yield Target("50 separate tasks, times 50 `debug` tasks", bench.ratio(separate, empty), "at most", 2)
+    yield Target("As a module, times as fast as amazon.aws", bench.ratio(peer, as_module), "at least", 1.25)
 
+
+def measure_round_trips(bench):
+    one, retagging = "A full role", "Changing one of its tags"
+    peer, ten = "10 full roles in a loop, amazon.aws", "10 full roles in a loop"
+    roles = workloads.full_roles(10)
+    ours = bench.playbook(workloads.loop("steady.aws.iam_role", roles))
+    bench.once(ours, writes=True)
+    bench.measure(peer, bench.playbook(workloads.full_roles_for_amazon_aws(10)), repeats=1)
+    bench.measure(ten, ours)
+    single = bench.playbook([{"steady.aws.iam_role": roles[0]}])
+    bench.measure(one, single)
+    retag = bench.playbook([{"steady.aws.iam_role": {**roles[0], "tags": {"team": "web"}}}])
+    bench.measure(retagging, retag, before=lambda: bench.once(single, writes=True), writes=True)
+    yield Target("A full role, round trips", bench.figures[one, SLOW].round_trips, "at most", 2)
+    yield Target("Changing one of its tags, round trips", bench.figures[retagging, SLOW].round_trips, "at most", 5)
+    yield Target("10 full roles, times as fast as amazon.aws, 100 ms", bench.ratio(peer, ten, SLOW), "at least", 15)
+
+
+def measure_stacks(bench):
+    parent, large = "A parent of 40 stacks", "A stack of 500 resources, edited, `--check` with the report"
     stacks = workloads.stacks(20)
     ours = bench.playbook(workloads.loop("steady.aws.cloudformation_stack", stacks))
     bench.once(ours, writes=True)
     theirs = bench.playbook(workloads.loop("amazon.aws.cloudformation", stacks))
-    bench.measure("20 stacks in a loop, amazon.aws", theirs, writes=True)  # It sends UpdateStack to find out.
+    bench.measure(
+        "20 stacks in a loop, amazon.aws", theirs, repeats=1, writes=True
+    )  # It sends UpdateStack to find out.
     bench.measure("20 stacks in a loop", ours)
+
+    s3 = boto3.client("s3", "us-east-1", endpoint_url=bench.sandbox.url, **_KEYS)
+    s3.create_bucket(Bucket="templates")
+    for number in range(40):
+        s3.put_object(Bucket="templates", Key=f"{number}.json", Body=json.dumps(template()))
+    urls = [f"https://templates.s3.us-east-1.amazonaws.com/{number}.json" for number in range(40)]
+    nesting = bench.playbook([{"steady.aws.cloudformation_stack": workloads.parent_of(urls)}])
+    bench.once(nesting, writes=True)
+    bench.measure(parent, nesting)
+
+    bench.once(bench.playbook([{"steady.aws.cloudformation_stack": workloads.large_stack(30)}]), writes=True)
+    edit = bench.playbook([{"steady.aws.cloudformation_stack": workloads.large_stack(60)}])
+    bench.measure(large, [*_REPORTING, *edit, "--check"])
+    yield Target("A parent of 40 stacks, round trips", bench.figures[parent, SLOW].round_trips, "at most", 25)
+    yield Target("Reviewing 500 resources, CPU seconds", bench.figures[large, 0].cpu_seconds, "at most", 3)
+
+
+def measure_many_stacks(bench):
+    creating, converged = "Creating 19 chained stacks, ", "19 chained stacks, "
+    throttled = "Creating 200 stacks, at 10 calls a second"
+
+    def start_afresh():
+        bench.sandbox.reset()
+        bench.sandbox.stack_seconds = {name: seconds for name, seconds, _before in workloads.chains()}
+
+    for path, text in workloads.sceptre_project().items():
+        (bench.home / path).parent.mkdir(parents=True, exist_ok=True)
+        (bench.home / path).write_text(text)
+    commands = {
+        "Sceptre": [ROOT / ".build/sceptre/bin/sceptre", "launch", "--yes", "all"],
+        "`cloudformation_stacks`": bench.playbook(
+            [{"steady.aws.cloudformation_stacks": {"stacks": workloads.chained_stacks()}}]
+        ),
+    }
+    for tool, command in commands.items():
+        bench.measure(creating + tool, command, 1, start_afresh, writes=True)
+        bench.measure(converged + tool, command, writes=True)
+    many = bench.playbook([{"steady.aws.cloudformation_stacks": {"stacks": workloads.stacks(200)}}])
+    start_afresh()
+    # A stack that fails makes the command fail, and that ends the benchmark.
+    figure = bench.once(many, writes=True, fault=faults.rate_limit(10))
+    print(f"| {throttled} | {figure.seconds:.1f} | | {figure.calls:,} | {figure.megabytes:.0f} |", flush=True)
+    created = sum(request.took_effect for request in bench.sandbox.requests)
+
+    peer, ours = commands
+    speed = bench.ratio(creating + peer, creating + ours)
+    yield Target("Creating 19 stacks, times as fast as Sceptre", speed, "at least", 2)
+    speed = bench.ratio(converged + peer, converged + ours, SLOW)
+    yield Target("19 stacks, times as fast as Sceptre, 100 ms", speed, "at least", 1)
+    yield Target("19 stacks, writes", bench.figures[converged + ours, SLOW].writes, "at most", 0)
+    yield Target("200 throttled stacks, created", created, "at least", 200)
 
 
 def measure_fleets(bench):
+    apply, plan = "Creating 500 roles, `terraform apply`", "500 roles, `terraform plan`"
+    creating, small, large = "Creating 500 roles, `iam_roles`", "500 roles, `iam_roles`", "5,000 roles, `iam_roles`"
+    with_policies = "500 roles with 200 policies, `iam_roles`"
+
     def start_afresh():
         bench.sandbox.reset()
         (bench.home / "terraform.tfstate").unlink(missing_ok=True)
 
     (bench.home / "main.tf.json").write_text(json.dumps(workloads.terraform(500, bench.sandbox.url)))
     bench.once(["terraform", "init", f"-plugin-dir={ROOT / '.build/terraform/plugins'}"])
-    apply = ["terraform", "apply", "-auto-approve"]
-    bench.measure("Creating 500 roles, `terraform apply`", apply, REPEATS, start_afresh, writes=True)
-    bench.measure("500 roles, `terraform plan`", ["terraform", "plan", "-detailed-exitcode"])
+    bench.measure(apply, ["terraform", "apply", "-auto-approve"], 1, start_afresh, writes=True)
+    bench.measure(plan, ["terraform", "plan", "-detailed-exitcode"], repeats=1)
 
     fleet = bench.playbook([{"steady.aws.iam_roles": {"roles": workloads.roles(500)}}])
-    bench.measure("Creating 500 roles, `iam_roles`", fleet, REPEATS, start_afresh, writes=True)
-    bench.measure("500 roles, `iam_roles`", fleet)
+    bench.measure(creating, fleet, 1, start_afresh, writes=True)
+    bench.measure(small, fleet)
     account = bench.playbook([{"steady.aws.iam_roles": workloads.account(500, 200)}])
     bench.once(account, writes=True)
-    bench.measure("500 roles with 200 policies, `iam_roles`", account)
+    bench.measure(with_policies, account)
 
     start_afresh()
     fleet = bench.playbook([{"steady.aws.iam_roles": {"roles": workloads.roles(5000)}}])
     bench.once(fleet, writes=True)
-    bench.measure("5,000 roles, `iam_roles`", fleet)
+    bench.measure(large, fleet, repeats=1)
+    yield Target("500 roles, calls", bench.figures[small, 0].calls, "at most", 25)
+    yield Target("500 roles, times as fast as `terraform plan`, 0 ms", bench.ratio(plan, small), "at least", 5)
+    yield Target("500 roles, times as fast as `terraform plan`, 100 ms", bench.ratio(plan, small, SLOW), "at least", 5)
+    yield Target("5,000 roles, times the time of 500", bench.ratio(large, small), "at most", 12)
+    yield Target("5,000 roles, times the memory of 500", bench.ratio(large, small, of="megabytes"), "at most", 12)
+    yield Target("5,000 roles, MB", bench.figures[large, 0].megabytes, "at most", 500)
+    yield Target("Creating 500 roles, calls", bench.figures[creating, 0].calls, "at most", 1600)
+    yield Target("Creating 500 roles, times as fast as `terraform apply`", bench.ratio(apply, creating), "at least", 3)
+    yield Target("500 roles with 200 policies, calls", bench.figures[with_policies, 0].calls, "at most", 25)
+    yield from _measure_review(bench)
 
 
-def measure_review(bench):
+def _measure_review(bench):
     """The account holds 5,000 roles here."""
-    bench.measure("5,000 roles, `iam_export`", bench.playbook([{"steady.aws.iam_export": {}}]), repeats=1)
-    reporting = ["env", "ANSIBLE_CALLBACKS_ENABLED=steady.aws.report", "STEADY_AWS_REPORT=plan.json"]
-    for count in (500, 5000):
+    export = "5,000 roles, `iam_export`"
+    from_a_file = "5,000 edited roles from a file, `--check` with the report"
+    holders = "A policy that 1,000 of 5,000 roles hold, `--check` with the report"
+    approved = {count: f"{count:,} edited roles, `--check` against that plan" for count in (500, 5000)}
+    bench.measure(export, bench.playbook([{"steady.aws.iam_export": {}}]), repeats=1)
+    for count, against_plan in approved.items():
         roles = [{**role, "inline_policies": {"app": workloads.GRANT}} for role in workloads.roles(count)]
         edit = [*bench.playbook([{"steady.aws.iam_roles": {"roles": roles}}]), "--check"]
-        bench.measure(f"{count:,} edited roles, `--check` with the report", [*reporting, *edit], repeats=1)
-        approved = [*edit, "-e", "steady_aws_approved_plan=plan.json"]
-        bench.measure(f"{count:,} edited roles, `--check` against that plan", approved, repeats=1)
+        bench.measure(f"{count:,} edited roles, `--check` with the report", [*_REPORTING, *edit], repeats=1)
+        bench.measure(against_plan, [*edit, "-e", "steady_aws_approved_plan=plan.json"], repeats=1)
     (bench.home / "roles.data").write_text(json.dumps(roles))
     from_file = bench.playbook([{"steady.aws.iam_roles": {"roles": "{{ lookup('file', 'roles.data') | from_json }}"}}])
-    bench.measure(FROM_A_FILE, [*reporting, *from_file, "--check"], repeats=1)
+    bench.measure(from_a_file, [*_REPORTING, *from_file, "--check"], repeats=1)
 
     bench.once(bench.playbook([{"steady.aws.iam_roles": workloads.account(1000, 1)}]), writes=True)
     widening = bench.playbook([{"steady.aws.iam_managed_policy": {"name": "policy-0", "policy": workloads.WIDER}}])
-    bench.measure(HOLDERS, [*reporting, *widening, "--check"], repeats=1)
+    bench.measure(holders, [*_REPORTING, *widening, "--check"], repeats=1)
+    growth = (approved[5000], approved[500])
+    yield Target("Exporting 5,000 roles, calls", bench.figures[export, 0].calls, "at most", 99)
+    yield Target("Exporting 5,000 roles, MB", bench.figures[export, 0].megabytes, "at most", 500)
+    yield Target(
+        "A report on 5,000 edited roles from a file, MB", bench.figures[from_a_file, 0].megabytes, "at most", 300
+    )
+    yield Target("An approved plan of 5,000, times the time of 500", bench.ratio(*growth), "at most", 10)
+    yield Target(
+        "An approved plan of 5,000, times the memory of 500", bench.ratio(*growth, of="megabytes"), "at most", 10
+    )
 
 
-def print_targets(bench):
-    peer, plan = "50 roles in a loop, amazon.aws", "500 roles, `terraform plan`"
-    small, large = "500 roles, `iam_roles`", "5,000 roles, `iam_roles`"
-    creating, apply = "Creating 500 roles, `iam_roles`", "Creating 500 roles, `terraform apply`"
-    separate, account = "50 roles as separate tasks", "500 roles with 200 policies, `iam_roles`"
-    export = "5,000 roles, `iam_export`"
-    approved = [f"{count} edited roles, `--check` against that plan" for count in ("5,000", "500")]
-    targets = [
-        ("50 roles in a loop, times as fast as amazon.aws", bench.ratio(peer, "50 roles in a loop"), "at least", 12),
-        ("50 separate tasks, times as fast as that loop", bench.ratio(peer, separate), "at least", 6),
-        ("500 roles, calls", bench.figures[small, 0].calls, "at most", 25),
-        ("500 roles, times as fast as `terraform plan`, 0 ms", bench.ratio(plan, small), "at least", 5),
-        ("500 roles, times as fast as `terraform plan`, 40 ms", bench.ratio(plan, small, DELAYS[1]), "at least", 5),
-        ("5,000 roles, times the time of 500", bench.ratio(large, small), "at most", 12),
-        ("5,000 roles, times the memory of 500", bench.ratio(large, small, of="megabytes"), "at most", 12),
-        ("5,000 roles, MB", bench.figures[large, 0].megabytes, "at most", 500),
-        ("Creating 500 roles, calls", bench.figures[creating, 0].calls, "at most", 1600),
-        ("Creating 500 roles, times as fast as `terraform apply`", bench.ratio(apply, creating), "at least", 3),
-        ("50 separate tasks, times 50 `debug` tasks", bench.ratio(separate, "`debug`, 50 tasks"), "at most", 2.5),
-        (
-            "As a module, times as fast as amazon.aws",
-            bench.ratio(peer, "50 roles in a loop, as a module"),
-            "at least",
-            1,
-        ),
-        ("500 roles with 200 policies, calls", bench.figures[account, 0].calls, "at most", 25),
-        ("Exporting 5,000 roles, calls", bench.figures[export, 0].calls, "at most", 99),
-        ("Exporting 5,000 roles, MB", bench.figures[export, 0].megabytes, "at most", 500),
-        ("A report on 5,000 edited roles from a file, MB", bench.figures[FROM_A_FILE, 0].megabytes, "at most", 300),
-        ("An approved plan of 5,000, times the time of 500", bench.ratio(*approved), "at most", 10),
-        ("An approved plan of 5,000, times the memory of 500", bench.ratio(*approved, of="megabytes"), "at most", 10),
-    ]
-    print("\n| Measure | Target | Measured | Met |\n|---|---|---|---|")
-    for name, value, bound, limit in targets:
-        met = value >= limit if bound == "at least" else value <= limit
-        print(f"| {name} | {bound} {limit} | {value:,.4g} | {'yes' if met else 'NO'} |")
+GROUPS = {
+    "tasks": measure_tasks,
+    "round-trips": measure_round_trips,
+    "stacks": measure_stacks,
+    "many-stacks": measure_many_stacks,
+    "fleets": measure_fleets,
+}
 
 
-def main():
+def main(groups):
+    targets = []
     with Sandbox() as sandbox, tempfile.TemporaryDirectory() as home:
         bench = Bench(sandbox, home)
-        print("| Work | Seconds, 0 ms | Seconds, 40 ms | Calls | MB |\n|---|---|---|---|---|")
-        measure_tasks(bench)
-        measure_fleets(bench)
-        measure_review(bench)
-        print_targets(bench)
+        print(HEADER)
+        for group in groups:
+            sandbox.reset()
+            targets += GROUPS[group](bench)
+    print("\n| Measure | Target | Measured | Met |\n|---|---|---|---|")
+    for target in targets:
+        met = "yes" if target.is_met else "NO"
+        print(f"| {target.name} | {target.bound} {target.limit} | {target.measured:,.4g} | {met} |")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or GROUPS)

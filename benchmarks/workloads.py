@@ -1,11 +1,19 @@
 """The same work, described for each tool."""
 
+import itertools
 import json
 
-from tests.support import S3_READ, SQS_READ, TRUST, allow, queue, template
+from tests.support import POWER_USER, S3_READ, SQS_READ, TRUST, allow, queue, template
 
 GRANT = allow("s3:PutObject", "arn:aws:s3:::assets/*")
 WIDER = allow("s3:*", "arn:aws:s3:::assets/*")
+LINK = json.dumps(
+    template(
+        {"In": {"Type": "String", "Default": "none"}},
+        {"Out": {"Value": {"Ref": "Queue"}}},
+        Queue=queue(Tags=[{"Key": "after", "Value": {"Ref": "In"}}]),
+    )
+)
 
 
 def roles(count):
@@ -21,6 +29,26 @@ def roles(count):
     ]
 
 
+def full_roles(count):
+    """Each has three managed policies, four inline policies and an instance profile."""
+    extras = {
+        "managed_policies": [S3_READ, SQS_READ, POWER_USER],
+        "inline_policies": dict.fromkeys("abcd", GRANT),
+        "create_instance_profile": True,
+    }
+    return [{**role, **extras, "name": f"full-{role['name']}"} for role in roles(count)]
+
+
+def full_roles_for_amazon_aws(count):
+    listed = full_roles(count)
+    policies = [
+        {"iam_type": "role", "iam_name": role["name"], "policy_name": name, "policy_json": json.dumps(document)}
+        for role in listed
+        for name, document in role.pop("inline_policies").items()
+    ]
+    return [*loop("amazon.aws.iam_role", listed), *loop("amazon.aws.iam_policy", policies)]
+
+
 def account(role_count, policy_count):
     listed = roles(role_count)
     for number, role in enumerate(listed):
@@ -31,6 +59,61 @@ def account(role_count, policy_count):
 def stacks(count):
     body = json.dumps(template(Queue=queue()))
     return [{"stack_name": f"stack-{number}", "template_body": body} for number in range(count)]
+
+
+def parent_of(urls):
+    children = {
+        f"Child{number}": {"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": url}}
+        for number, url in enumerate(urls)
+    }
+    return {"stack_name": "parent", "template_body": json.dumps(template(**children))}
+
+
+def large_stack(timeout):
+    """It has 500 resources. A quarter each are queues, roles that may use them, topics, and parameters."""
+    resources = {}
+    for number in range(125):
+        arn = {"Fn::GetAtt": [f"Q{number}", "Arn"]}
+        inline = [{"PolicyName": "send", "PolicyDocument": allow("sqs:SendMessage", arn)}]
+        resources |= {
+            f"Q{number}": queue(VisibilityTimeout=timeout),
+            f"R{number}": {
+                "Type": "AWS::IAM::Role",
+                "Properties": {"AssumeRolePolicyDocument": TRUST, "Policies": inline},
+            },
+            f"T{number}": {"Type": "AWS::SNS::Topic"},
+            f"P{number}": {"Type": "AWS::SSM::Parameter", "Properties": {"Type": "String", "Value": arn}},
+        }
+    return {"stack_name": "large", "template_body": json.dumps(template(**resources)), "template_bucket": "templates"}
+
+
+def chains():
+    """Return the name, the seconds and the predecessor of a root, and of six chains of three stacks below it."""
+    listed = [("root", 3, None)]
+    for number, durations in enumerate(itertools.permutations((3, 6, 12))):
+        names = [f"chain{number}-{step}" for step in range(3)]
+        listed += zip(names, durations, ["root", *names[:-1]], strict=True)
+    return listed
+
+
+def chained_stacks():
+    return [
+        {
+            "stack_name": name,
+            "template_body": LINK,
+            "template_parameters": {"In": {"stack": before, "output": "Out"}} if before else {},
+        }
+        for name, _seconds, before in chains()
+    ]
+
+
+def sceptre_project():
+    """Return the text of each file, by its path."""
+    files = {"config/config.yaml": "project_code: bench\nregion: us-east-1\n", "templates/link.json": LINK}
+    for name, _seconds, before in chains():
+        parameters = f"parameters:\n  In: !stack_output all/{before}.yaml::Out\n" if before else ""
+        files[f"config/all/{name}.yaml"] = f"stack_name: {name}\ntemplate:\n  path: link.json\n{parameters}"
+    return files
 
 
 def loop(module, items):

@@ -49,7 +49,7 @@ extends_documentation_fragment:
 EXAMPLES = r"""
 - name: Deploy a network, and then two services side by side. With state absent, this tears them down in reverse.
   steady.aws.cloudformation_stacks:
-    state: "{{ wanted_state | default('present') }}"
+    state: present
     stacks:
       - stack_name: network
         template: network.yml

@@ -37,7 +37,7 @@ def inject(sandbox, schedule):
     struck, replies, counter = {}, {}, itertools.count()
 
     def effect(request, proceed):
-        key = (request.action, request.path, json.dumps({**request.params, "StackName": None}))
+        key = (request.action, request.path, json.dumps({**request.params, "StackName": request.stack}))
         if "death" in struck:
             # For AWS, a dead process is one whose calls stop coming. That includes its clean-up.
             return request.error("ProcessDied", "")
@@ -46,7 +46,9 @@ def inject(sandbox, schedule):
             response = proceed()
             replies.setdefault(key, response)
             return response
-        if fault.endswith("read") and (request.is_write or request.service == "sts" or not any_effect(sandbox)):
+        # Only a read of what has been written can lag.
+        may_lag = not request.is_write and request.service != "sts" and any_effect(sandbox, request.stack)
+        if fault.endswith("read") and not may_lag:
             return proceed()
         struck[fault] = request.action
         if fault == "stale read":
@@ -59,8 +61,9 @@ def inject(sandbox, schedule):
     return struck
 
 
-def any_effect(sandbox):
-    return any(request.took_effect and "steady-aws-question" not in str(request.params) for request in sandbox.requests)
+def any_effect(sandbox, stack=""):
+    writes = (request for request in sandbox.requests if request.took_effect and stack in ("", request.stack))
+    return any("steady-aws-question" not in str(request.params) for request in writes)
 
 
 def schedules(writing, rng):

@@ -121,8 +121,10 @@ def test_many_stacks_get_through_a_rate_limit(sandbox, clock, run):
     assert len(sandbox.writes) > 30
 
 
-def test_busy_stacks_share_one_listing_and_do_without_if_it_is_denied(sandbox, run):
-    sandbox.stack_seconds = {"*": 0.3}
+def test_busy_stacks_share_one_listing_and_do_without_if_it_is_denied(sandbox, clock, run):
+    # Each stack must be back from its look before the next round, as it is when time is real.
+    clock.sleep = lambda seconds: time.sleep(0.1)
+    sandbox.stack_seconds = {"*": 0.6}
     stacks = [entry(f"s{number}") for number in range(5)]
     assert "cloudformation:ListStacks" in run("cloudformation_stacks", stacks=stacks)["required_permissions"]
     assert "cloudformation:ListStacks" in sandbox.calls

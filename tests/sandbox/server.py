@@ -190,7 +190,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _serve(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        response = self.server.sandbox.handle(Request(self.command, self.path, self.headers, body))
+        request = Request(self.command, self.path, self.headers, body)
+        response = self.server.sandbox.handle(request)
+        request.answered = time.monotonic()
         if response is None:
             self.close_connection = True
             return

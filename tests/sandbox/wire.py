@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlencode, urlsplit
 from xml.sax.saxutils import escape
@@ -34,13 +35,15 @@ class Request:
         self.headers = {name.lower(): value for name, value in headers.items()}
         scope = re.search(r"Credential=([^/]+)/\d+/([^/]+)/([^/]+)/", self.headers.get("authorization", ""))
         self.access_key, self.region, self.service = scope.groups() if scope else ("", "", "unsigned")
-        self.params = {}
+        self.params, self._changes = {}, {}
         if self.service in _JSON_SERVICES:
             self.params = json.loads(body or "{}")
         elif self.service != "s3":
             self.params = dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
         self.action = f"{self.service}:{self._operation()}"
         self.took_effect = False
+        # In real time, whatever the sandbox's clock says.
+        self.arrived = self.answered = time.monotonic()
         # When it reached AWS, and by how many seconds the IAM replica that answers it is behind.
         self.time, self.lag = 0, None
 
@@ -87,7 +90,8 @@ class Request:
 
     def set(self, name, value):
         """Change what the emulator is sent. `params` keeps what the caller sent."""
-        changed = {**self.params, name: value}
+        self._changes[name] = value
+        changed = {**self.params, **self._changes}
         self.body = (json.dumps(changed) if self.service in _JSON_SERVICES else urlencode(changed)).encode()
 
     def error(self, code, message, status=400):

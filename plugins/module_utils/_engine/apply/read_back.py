@@ -139,7 +139,7 @@ class ReadBack:
             return run.read()
         calls = [step.call for step in self._writes()]
         written = {place for call in calls for place in (*call.shows, *dict(call.leaves))}
-        read = partial(run.resource.read_back, run.aws, run.planned.plan.after, written)
+        read = partial(run.resource.read_back, run.aws, run.planned, written)
         return while_lagging(run.aws, read, run.resource.lagging_reads)
 
     def _stale_facts(self, state: Any, view: View) -> list[Fact]:

@@ -12,7 +12,7 @@ from ..._values.inputs import Options
 from ..context import TaskAws
 from .effect import Effect, Effects, SecretPolicy
 from .kinds import Address, ResourceKind
-from .plan import Lagging, Plan, State
+from .plan import Lagging, Plan, Planned, State
 from .resource_drift import DetectedDrift
 from .view import Fact, Place, View
 
@@ -73,8 +73,8 @@ class Resource(ABC, Generic[State]):
     def read(self, aws: TaskAws) -> State:
         """Fetch all that `plan` needs. `aws` refuses writes."""
 
-    def read_back(self, aws: TaskAws, expected: State, written: Collection[Place]) -> State:
-        """Read the places of the view that have been written. All else may be taken from the `expected` state."""
+    def read_back(self, aws: TaskAws, planned: Planned[State], written: Collection[Place]) -> State:
+        """Read the places of the view that have been written. All else may be taken from the plan's start."""
         return self.read(aws)
 
     @abstractmethod

@@ -13,22 +13,22 @@ from .calls import ROLE_ITSELF
 _PARTS = {"managed policy": Part.ATTACHED, "inline policy": Part.INLINE, "in instance profile": Part.PROFILES}
 
 
-def read_written_role(aws: Aws, expected: Role, written: Collection[Place]) -> Role | None:
-    """Return the role with IAM's values at the written places, and the `expected` ones elsewhere."""
+def read_written_role(aws: Aws, known: Role, written: Collection[Place]) -> Role | None:
+    """Return the role with IAM's values at the written places, and the `known` ones elsewhere."""
     sections = set(map(section_of, written))
     parts = Part.NONE
     for section in sections & _PARTS.keys():
         parts |= _PARTS[section]
     # What the task does not manage, it has not read before either.
-    if expected.inline is None:
+    if known.inline is None:
         parts &= ~Part.INLINE
-    if expected.profiles is None:
+    if known.profiles is None:
         parts &= ~Part.PROFILES
-    untouched = {name: one for name, one in (expected.inline or {}).items() if ("inline policy", name) not in written}
-    read_written_parts = partial(read_parts, aws, expected.name, parts, untouched)
+    untouched = {name: one for name, one in (known.inline or {}).items() if ("inline policy", name) not in written}
+    read_written_parts = partial(read_parts, aws, known.name, parts, untouched)
     if sections.isdisjoint(ROLE_ITSELF):
-        return expected._replace(**read_written_parts())
+        return known._replace(**read_written_parts())
 
-    role, fields = aws.together(partial(read_bare_role, aws, expected.name), read_written_parts)
-    held = {"attached": expected.attached, "inline": expected.inline, "profiles": expected.profiles, **fields}
+    role, fields = aws.together(partial(read_bare_role, aws, known.name), read_written_parts)
+    held = {"attached": known.attached, "inline": known.inline, "profiles": known.profiles, **fields}
     return role._replace(**held) if role else None

@@ -21,7 +21,7 @@ from ..._aws.connection import Reply
 from ..._engine.context import TaskAws
 from ..._engine.model.effect import Effect, Effects
 from ..._engine.model.kinds import Address
-from ..._engine.model.plan import Plan
+from ..._engine.model.plan import Plan, Planned
 from ..._engine.model.record import ANYTHING
 from ..._engine.model.resource import Resource, Result
 from ..._engine.model.view import SETTINGS, Fact, Place, Unread, View, same, section_of
@@ -71,16 +71,17 @@ class RoleResource(Resource[RoleState]):
             state = self._with_trusted(aws, state)
         return with_documents(aws, state, spec, self._iam)
 
-    def read_back(self, aws: TaskAws, expected: RoleState, written: Collection[Place]) -> RoleState:
-        if expected.role is None or self._iam.snapshot.has(ROLE.name, self.name):
+    def read_back(self, aws: TaskAws, planned: Planned[RoleState], written: Collection[Place]) -> RoleState:
+        before, after = planned.start, planned.plan.after
+        if after.role is None or self._iam.snapshot.has(ROLE.name, self.name):
             return self.read(aws)
         sections = set(map(section_of, written))
         names = [name for name in self._spec.profiles if not sections.isdisjoint(profile_view(name, None))]
         role, profiles = aws.together(
-            partial(read_written_role, aws, expected.role, written),
+            partial(read_written_role, aws, before.role or after.role, written),
             partial(aws.for_each, partial(read.read_profile, aws), names),
         )
-        return self._with_profiles(aws, RoleState(role), {**expected.profiles, **profiles})
+        return self._with_profiles(aws, RoleState(role), {**after.profiles, **before.profiles, **profiles})
 
     def plan(self, current: RoleState) -> Plan[RoleState]:
         return plan_role(current, self._spec)
