@@ -404,6 +404,7 @@ error:
   type: dict
 """
 
+from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._cloudformation.resource import StackResource
 from ..module_utils._cloudformation.spec import parse_stack
 from ..module_utils._engine.render.results import converge

@@ -84,6 +84,7 @@ error:
   type: dict
 """
 
+from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._ec2.instance import InstanceAccessResource
 from ..module_utils._task.entry import Entry, converging
 from ..module_utils._task.module import run_module

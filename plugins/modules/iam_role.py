@@ -191,6 +191,7 @@ error:
   type: dict
 """
 
+from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._iam.role.resource import RoleResource
 from ..module_utils._task.entry import Entry, converging
 from ..module_utils._task.module import run_module

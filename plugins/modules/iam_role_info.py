@@ -93,6 +93,7 @@ error:
   type: dict
 """
 
+from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._iam.role.info import describe_roles
 from ..module_utils._task.entry import Entry
 from ..module_utils._task.module import run_module

@@ -24,6 +24,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils import _startup
 from ..module_utils._account.kinds import INSTANCE_PROFILE, POLICY
 from ..module_utils._aws import sdk
 from ..module_utils._engine.context import TaskOutput
@@ -256,9 +257,14 @@ class ControllerAction(ActionBase):
         if not self._shares_files:
             task_input["journal_excerpt"] = self._journal_excerpt(arguments)
         arguments = {**arguments, SIDE_CHANNEL: task_input}
-        result: Result = self._execute_module(module_args=arguments, task_vars=task_vars, wrap_async=detach)
+        with self._sharing_bytecode():
+            result: Result = self._execute_module(module_args=arguments, task_vars=task_vars, wrap_async=detach)
         result.pop("invocation", None)
         return result, result.pop(SIDE_CHANNEL, {})
+
+    def _sharing_bytecode(self) -> contextlib.AbstractContextManager[None]:
+        """A local module inherits this process's environment."""
+        return _environment({_startup.INSTALLED_AT: Path(_startup.__file__).parent} if self._shares_files else {})
 
     def _journal_excerpt(self, arguments: dict[str, Any]) -> JournalExcerpt:
         """Return all of the journal that the task could ask for."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from .._values.errors import TaskError
@@ -62,6 +63,7 @@ def preload(services: Iterable[str]) -> None:
         return
     if not _spare_sessions:
         _spare_sessions.append(_blank_session())
+        _warm_up()
     loader = _loader(os.environ.get("AWS_DATA_PATH"))
     # The loader's cache is keyed on how it is called, so these calls are spelt as botocore spells them.
     for name in ("endpoints", "partitions", "sdk-default-configuration"):
@@ -72,6 +74,20 @@ def preload(services: Iterable[str]) -> None:
             botocore.xform_name(operation)
         version = loader.determine_latest_version(service, "service-2")
         loader.load_service_model(service, "paginators-1", version)
+
+
+def _warm_up() -> None:
+    """Make a client that is never used. Much of what the first one costs, such as setting up OpenSSL, is paid once."""
+    session = _blank_session()
+    session.register_component("data_loader", _loader(os.environ.get("AWS_DATA_PATH")))
+    for name in ("config_file", "credentials_file"):
+        session.set_config_variable(name, os.devnull)
+    session.set_credentials("unused", "unused")
+    # The mode "auto" would ask the metadata service.
+    config = botocore.config.Config(defaults_mode="legacy")
+    # A mistake in the environment is reported by the task that meets it.
+    with suppress(botocore.exceptions.BotoCoreError, OSError, ValueError):
+        session.create_client("sts", "us-east-1", endpoint_url="https://unused.invalid", config=config)
 
 
 def _blank_session() -> Any:

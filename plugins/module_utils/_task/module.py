@@ -28,8 +28,6 @@ class _DiscreetModule(AnsibleModule):
 
 
 def run_module(entry: Entry) -> NoReturn:
-    # Service models are large, and live to the end. Looking through them for garbage takes a tenth of a task's time.
-    gc.set_threshold(100_000)
     module = _DiscreetModule(entry.argument_spec, supports_check_mode=True, **entry.rules)  # type: ignore[no-untyped-call]
     task_input: TaskInput = {**module.task_input, "check": module.check_mode, "diff": module._diff}
     if "journal" not in task_input:

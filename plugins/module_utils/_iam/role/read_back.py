@@ -29,6 +29,7 @@ def read_written_role(aws: Aws, known: Role, written: Collection[Place]) -> Role
     if sections.isdisjoint(ROLE_ITSELF):
         return known._replace(**read_written_parts())
 
-    role, fields = aws.together(partial(read_bare_role, aws, known.name), read_written_parts)
+    read_itself = partial(read_bare_role, aws, known.name)
+    role, fields = aws.together(read_itself, read_written_parts) if parts else (read_itself(), {})
     held = {"attached": known.attached, "inline": known.inline, "profiles": known.profiles, **fields}
     return role._replace(**held) if role else None

@@ -63,8 +63,9 @@ class RoleResource(Resource[RoleState]):
         spec = self._spec
         # None if there is no listing of the account, and empty if that has no such role.
         detail = self._iam.snapshot.answer(ROLE.name, spec.name)
-        role, profiles = aws.together(partial(self._read_role, aws, detail), partial(self._read_profiles, aws, detail))
-        state = self._with_profiles(aws, RoleState(role), profiles)
+        profile_reads = (partial(_read_profile, aws, name, detail or {}) for name in spec.profiles)
+        role, *profiles = aws.together(partial(self._read_role, aws, detail), *profile_reads)
+        state = self._with_profiles(aws, RoleState(role), dict(zip(spec.profiles, profiles, strict=True)))
         if spec.present:
             state = self._with_policy_arns(aws, state)
             state = self._with_attachment_quota(aws, state)
@@ -77,11 +78,12 @@ class RoleResource(Resource[RoleState]):
             return self.read(aws)
         sections = set(map(section_of, written))
         names = [name for name in self._spec.profiles if not sections.isdisjoint(profile_view(name, None))]
-        role, profiles = aws.together(
+        role, *profiles = aws.together(
             partial(read_written_role, aws, before.role or after.role, written),
-            partial(aws.for_each, partial(read.read_profile, aws), names),
+            *(partial(read.read_profile, aws, name) for name in names),
         )
-        return self._with_profiles(aws, RoleState(role), {**after.profiles, **before.profiles, **profiles})
+        found = {**after.profiles, **before.profiles, **dict(zip(names, profiles, strict=True))}
+        return self._with_profiles(aws, RoleState(role), found)
 
     def plan(self, current: RoleState) -> Plan[RoleState]:
         return plan_role(current, self._spec)
@@ -194,17 +196,6 @@ class RoleResource(Resource[RoleState]):
         role = current_role(aws, self.name, fetch)
         return role and with_current_parts(aws, role, parts)
 
-    def _read_profiles(self, aws: TaskAws, detail: Reply | None) -> dict[str, Profile | None]:
-        """Read the task's instance profiles, apart from those that the account's listing has."""
-        listed = {
-            one.name.lower(): one for one in map(read.profile_from, (detail or {}).get("InstanceProfileList", ()))
-        }
-
-        def read_profile(name: str) -> Profile | None:
-            return current_profile(aws, name, lambda: listed.get(name.lower()) or read.read_profile(aws, name))
-
-        return aws.for_each(read_profile, self._spec.profiles)
-
     def _with_profiles(self, aws: TaskAws, state: RoleState, found: Mapping[str, Profile | None]) -> RoleState:
         """Add the instance profiles that exist. One that another role is giving up counts as empty."""
         profiles, previous_holders = {}, []
@@ -277,6 +268,12 @@ class RoleResource(Resource[RoleState]):
             return name == self.address.name or not aws.find("iam:GetRole", NO_SUCH_ENTITY, RoleName=name)
 
         return state._replace(precedes_trusted=any(map(is_missing, trusted)))
+
+
+def _read_profile(aws: TaskAws, name: str, role_detail: Reply) -> Profile | None:
+    """Read an instance profile, unless the account's listing has it among the role's details."""
+    listed = {one.name.lower(): one for one in map(read.profile_from, role_detail.get("InstanceProfileList", ()))}
+    return current_profile(aws, name, lambda: listed.get(name.lower()) or read.read_profile(aws, name))
 
 
 def _has_left(aws: TaskAws, role: str, profile: str) -> bool:
