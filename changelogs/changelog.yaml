@@ -293,6 +293,8 @@ releases:
       - Under ``--check``, later tasks no longer build on a task with its own ``check_mode``.
       - cloudformation_stack - a SAM stack gets its template again when a parameter
         changes.
+      - cloudformation_stack - a check shows a change in a stack that reads, with
+        ``Fn::GetStackOutput``, one that an earlier task would update.
       - cloudformation_stack - a layer's permission is reported under the stack's
         own layer, and ``Properties`` given as a list no longer cause a traceback.
       - cloudformation_stack - a local path that was not packaged, and a function
@@ -302,6 +304,8 @@ releases:
       - cloudformation_stack - a new value behind an ``ssm`` reference is deployed,
         also from a NoEcho value. A stack that may still hold an old value is updated
         once after the upgrade.
+      - cloudformation_stack - the least-privilege policy names the right region for
+        a stack that ``Fn::GetStackOutput`` reads in another one.
       - cloudformation_stack - uploads send the bucket's encryption header, and reports
         and plans stay out of archives.
       - iam_role - ``description`` and ``max_session_duration`` are each sent only
@@ -321,6 +325,8 @@ releases:
         that nothing makes.
       - A new trust says what the role holds.
       - A real run's report lists apart what was applied, refused and held back.
+      - All modules start faster where they run as ordinary modules on the controller,
+        as on macOS.
       - An identity policy that names a resource of another partition fails in check
         mode, as IAM would refuse it.
       - More than ten actions are summed up by access level and service.
@@ -350,7 +356,11 @@ releases:
         that the role holds. A ``settle_time`` that was set for this can go.
       - cloudformation_stack - the policies of a template get the lint's findings
         as warnings, and a ``BuildMethod`` a warning that it is not run.
+      - iam_role, iam_role_info, cloudformation_stack - reads that do not depend on
+        each other are sent together, and a role's read-back covers only what was
+        written.
       - iam_roles - an instance profile can move from one role to another in one task.
+      - iam_roles - the result of an entry that was skipped names the cause in ``skipped_for``.
       release_summary: The review is true of the whole run, and its plan is a contract.
         Guards hold across blocks, stacks wait for their role's permissions, and no
         state between two writes grants more. It has been tested on emulators, and
@@ -385,4 +395,8 @@ releases:
     - guard-and-results.yml
     - journal.yml
     - stack-grants.yml
+    modules:
+    - description: Manage many AWS CloudFormation stacks, in the order of their dependencies.
+      name: cloudformation_stacks
+      namespace: ''
     release_date: '2027-01-02'

@@ -6,7 +6,7 @@ import pytest
 
 from tests.functional.many_stacks import TEXT, by_name, entry, link, operations_in, output, trading
 from tests.functional.reviews import ADMIN, Task, gains, stack_policy, stack_role
-from tests.support import allow, create_role, deny, template
+from tests.support import S3_READ, allow, create_role, deny, template
 
 
 def many(*entries, **options):
@@ -35,6 +35,11 @@ def test_a_role_is_judged_with_the_policy_that_an_earlier_entry_makes(tasks, ver
     assert ("role Role in stack holder", "s3:GetObject") in gains(verdict(task))
     [result] = tasks([task], approved=reviewed(task), guard={"never": ["iam:*"]})
     assert by_name(result, "changed") == {"holder": True, "owner": True}
+
+
+def test_a_later_task_may_take_that_policy_away_again(tasks, reviewed):
+    listed = (many(holder(output("owner", "Arn")), owner(deny("s3:*"))), many(holder(S3_READ)))
+    assert [result.get("msg") for result in tasks(listed, approved=reviewed(*listed))] == [None, None]
 
 
 def adding_to_web(name, document):

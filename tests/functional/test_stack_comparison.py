@@ -28,7 +28,7 @@ def test_a_converged_stack_is_decided_by_three_reads(sandbox, stack):
     assert not result["changed"]
     assert result["undetermined"] == []
     assert result["warnings"] == []
-    assert operations(sandbox.calls) == ["DescribeStacks", "GetTemplate", "ListStackResources"]
+    assert sorted(operations(sandbox.calls)) == ["DescribeStacks", "GetTemplate", "ListStackResources"]
     assert sandbox.sent("cloudformation:GetTemplate")[0]["TemplateStage"] == "Original"
     assert result["stack_outputs"] == created["stack_outputs"]
     assert result["stack_resources"] == created["stack_resources"]

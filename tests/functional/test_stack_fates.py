@@ -65,7 +65,7 @@ def test_a_plain_task_reads_no_schema_and_a_converged_one_costs_three_reads(sand
     assert DESCRIBE_TYPE not in sandbox.calls
     for options in ({}, {"diff": True}):
         stack(template_body=RENAMED, **options)
-        assert operations(sandbox.calls) == ["DescribeStacks", "GetTemplate", "ListStackResources"]
+        assert sorted(operations(sandbox.calls)) == ["DescribeStacks", "GetTemplate", "ListStackResources"]
 
 
 def test_a_run_asks_once_for_each_changed_type(sandbox, stack):

@@ -97,7 +97,7 @@ def test_replacing_what_an_export_names_is_a_change_to_it_and_editing_it_is_none
         ([net(), app()], None),
         ([net(), app(), app(**ABSENT), net(**ABSENT)], None),
         ([net(), app(), net(**ABSENT)], "in use by stack app"),
-        ([net(), net(**ABSENT), app()], "imports net-id, which an earlier task removes from stack net"),
+        ([net(), net(**ABSENT), app()], "imports net-id, which this run removes from stack net"),
     ],
 )
 def test_what_earlier_tasks_make_counts(outcome, listed, message):

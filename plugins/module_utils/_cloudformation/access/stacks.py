@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
-from ..._values.unknown import UNKNOWN, has_unknown, unknown_text
+from ..._values.unknown import UNKNOWN, has_anonymous_unknown, has_unknown, unknown_text
 from ..changes.deployment import DeploymentChanges
 from ..changes.update import StackUpdate
 from ..read.deployed import Deployed
@@ -91,7 +91,7 @@ def _walk(
     kept = {item.name: unknown_text(item.name) for item in parameters if item.secret and item.kept}
     old = deployed.children if deployed else {}
     new = wanted.children if wanted else {}
-    old_tree, old_values = _tree_and_values(before, kept)
+    old_tree, old_values = _tree_and_values(before, {**_predicted_names(deployed), **kept})
     new_tree, new_values = _tree_and_values(after, kept, changing, parameters)
     pair = TemplatePair.of(
         name, old_tree, {**old_side.passed, **old_values}, new_tree, {**new_values, **new_side.passed}
@@ -117,6 +117,12 @@ def _tree_and_values(
     in_part = {one.name: one.value for one in parameters if _is_known_in_part(one)}
     texts = {**kept, **in_part, **{name: as_text(value) for name, value in resolved.values.items()}}
     return resolved.template.tree, {name: text for name, text in texts.items() if name not in unknown}
+
+
+def _predicted_names(deployed: Deployed | None) -> dict[str, str]:
+    """Return the parameters that an earlier task of a check has set to the name of a resource not made yet."""
+    held = deployed.stack.parameters if deployed and deployed.stack else {}
+    return {name: text for name, text in held.items() if has_unknown(text) and not has_anonymous_unknown(text)}
 
 
 def _is_known_in_part(parameter: Parameter) -> bool:

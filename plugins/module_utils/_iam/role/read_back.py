@@ -13,17 +13,16 @@ from .calls import ROLE_ITSELF
 _PARTS = {"managed policy": Part.ATTACHED, "inline policy": Part.INLINE, "in instance profile": Part.PROFILES}
 
 
-def read_written_role(aws: Aws, known: Role, written: Collection[Place]) -> Role | None:
-    """Return the role with IAM's values at the written places, and the `known` ones elsewhere."""
+def read_written_role(aws: Aws, known: Role, managed: Part, written: Collection[Place]) -> Role | None:
+    """Return the role's `managed` parts, with IAM's values at the written places and the `known` ones elsewhere."""
     sections = set(map(section_of, written))
     parts = Part.NONE
     for section in sections & _PARTS.keys():
-        parts |= _PARTS[section]
-    # What the task does not manage, it has not read before either.
-    if known.inline is None:
-        parts &= ~Part.INLINE
-    if known.profiles is None:
-        parts &= ~Part.PROFILES
+        parts |= _PARTS[section] & managed
+    known = known._replace(
+        inline=known.inline if Part.INLINE in managed else None,
+        profiles=known.profiles if Part.PROFILES in managed else None,
+    )
     untouched = {name: one for name, one in (known.inline or {}).items() if ("inline policy", name) not in written}
     read_written_parts = partial(read_parts, aws, known.name, parts, untouched)
     if sections.isdisjoint(ROLE_ITSELF):

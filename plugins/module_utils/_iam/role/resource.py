@@ -79,7 +79,7 @@ class RoleResource(Resource[RoleState]):
         sections = set(map(section_of, written))
         names = [name for name in self._spec.profiles if not sections.isdisjoint(profile_view(name, None))]
         role, *profiles = aws.together(
-            partial(read_written_role, aws, before.role or after.role, written),
+            partial(read_written_role, aws, before.role or after.role, self._parts, written),
             *(partial(read.read_profile, aws, name) for name in names),
         )
         found = {**after.profiles, **before.profiles, **dict(zip(names, profiles, strict=True))}
@@ -178,23 +178,26 @@ class RoleResource(Resource[RoleState]):
         trusted = [arn for arn in new_principals(old.trust, new.trust) if last_segment(arn).lower() not in own_roles]
         return references.missing_identities(aws, trusted)
 
-    def _read_role(self, aws: TaskAws, detail: Reply | None) -> Role | None:
-        """Read the role with the parts that the plan depends on. `detail` is what the account's listing has."""
+    @property
+    def _parts(self) -> Part:
+        """The parts of the role that the plan depends on."""
         spec, parts = self._spec, Part.ATTACHED
         if not spec.present:
-            parts |= Part.INLINE_NAMES | Part.PROFILES
-        elif spec.inline_policies is not None:
+            return parts | Part.INLINE_NAMES | Part.PROFILES
+        if spec.inline_policies is not None:
             parts |= Part.INLINE
-        if spec.purge_profiles:
-            parts |= Part.PROFILES
+        return parts | Part.PROFILES if spec.purge_profiles else parts
+
+    def _read_role(self, aws: TaskAws, detail: Reply | None) -> Role | None:
+        """Read the role. `detail` is what the account's listing has."""
 
         def fetch() -> Role | None:
             if detail is None:
-                return read.read_role(aws, self.name, parts)
+                return read.read_role(aws, self.name, self._parts)
             return read.whole_role_from(detail) if detail else None
 
         role = current_role(aws, self.name, fetch)
-        return role and with_current_parts(aws, role, parts)
+        return role and with_current_parts(aws, role, self._parts)
 
     def _with_profiles(self, aws: TaskAws, state: RoleState, found: Mapping[str, Profile | None]) -> RoleState:
         """Add the instance profiles that exist. One that another role is giving up counts as empty."""
