@@ -293,6 +293,8 @@ releases:
       - Under ``--check``, later tasks no longer build on a task with its own ``check_mode``.
       - cloudformation_stack - a SAM stack gets its template again when a parameter
         changes.
+      - cloudformation_stack - a check shows a change in a stack that reads an SSM
+        parameter which an earlier task's stack would write.
       - cloudformation_stack - a check shows a change in a stack that reads, with
         ``Fn::GetStackOutput``, one that an earlier task would update.
       - cloudformation_stack - a layer's permission is reported under the stack's

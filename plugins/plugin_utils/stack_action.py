@@ -9,7 +9,7 @@ from typing import IO, Any
 from ansible import constants
 from ansible.errors import AnsibleError, AnsibleFileNotFound
 
-from ..module_utils._cloudformation.kind import EXPORT, IMPORTS, STACK
+from ..module_utils._cloudformation.kind import EXPORT, IMPORTS, SSM_PARAMETER, STACK
 from ..module_utils._cloudformation.packaging.archives import Exclusions
 from ..module_utils._cloudformation.packaging.project import Project
 from ..module_utils._engine.context import TaskOutput
@@ -26,8 +26,8 @@ CONTENTS_NEEDED = "contents_needed"
 class StackAction(ControllerAction):
     """A task's stacks are known by their position. That of cloudformation_stack has 0."""
 
-    # A template can name any export, and any stack whose output it reads.
-    discovers = (*ControllerAction.discovers, EXPORT, IMPORTS, STACK)
+    # A template can name any export, any SSM parameter, and any stack whose output it reads.
+    discovers = (*ControllerAction.discovers, EXPORT, IMPORTS, SSM_PARAMETER, STACK)
     _projects: dict[int, Project]
     # The keys of the archives and files that are to be built and transferred.
     _needed: set[str]

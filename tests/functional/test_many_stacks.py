@@ -1,6 +1,7 @@
 """cloudformation_stacks: the order, the outputs that pass between stacks, and failures."""
 
 import json
+import signal
 import threading
 
 import pytest
@@ -16,7 +17,7 @@ from tests.functional.many_stacks import (
     tagged,
     trading,
 )
-from tests.support import BROKEN_RESOURCE, READS, template
+from tests.support import BROKEN_RESOURCE, READS, queue, template
 
 UNKNOWN = "known-after-apply"
 
@@ -78,16 +79,76 @@ def test_a_check_shows_a_change_reaching_every_dependant(sandbox, stacks):
     assert UNKNOWN not in str(sandbox.sent("cloudformation:UpdateStack"))
 
 
-def test_a_stack_is_planned_again_once_its_prerequisite_has_written_what_it_reads(sandbox, aws, stacks):
-    def writer(value):
-        properties = {"Name": "/size", "Type": "String", "Value": value}
-        return entry("writer", template(Size={"Type": "AWS::SSM::Parameter", "Properties": properties}))
+def ssm_writer(value):
+    properties = {"Name": "/size", "Type": "String", "Value": value}
+    return entry("writer", template(Size={"Type": "AWS::SSM::Parameter", "Properties": properties}))
 
-    declared = {"Size": {"Type": "AWS::SSM::Parameter::Value<String>", "Default": "/size"}}
-    reader = entry("reader", template(declared, Queue=tagged({"Ref": "Size"})), depends_on=["writer"])
-    stacks(reader, writer("1"))
-    stacks(reader, writer("2"))
-    assert operations_in(sandbox) == ["Update writer", "Update reader"]
+
+SSM_READERS = [
+    template(
+        {"Size": {"Type": "AWS::SSM::Parameter::Value<String>", "Default": "/size"}}, Queue=tagged({"Ref": "Size"})
+    ),
+    template(Queue=tagged("{{resolve:ssm:/size}}")),
+]
+
+
+@pytest.mark.parametrize("body", SSM_READERS)
+def test_a_change_reaches_a_stack_through_an_ssm_parameter(sandbox, stacks, notes, body):
+    reader = entry("reader", body, depends_on=["writer"])
+    for value, operation in (("1", "Create"), ("2", "Update")):
+        check = stacks(reader, ssm_writer(value), check=True, briefing={"reported": True})
+        assert by_name(check, "changed") == {"reader": True, "writer": True}
+        stacks(reader, ssm_writer(value), briefing={"approved": list(notes["records"])})
+        assert operations_in(sandbox) == [f"{operation} writer", f"{operation} reader"]
+    retagged = {**ssm_writer("2"), "tags": {"a": "b"}}
+    assert by_name(stacks(reader, retagged, check=True), "changed") == {"reader": False, "writer": True}
+
+
+def test_a_stack_can_be_retired_while_its_users_move_to_what_it_used(sandbox, stacks):
+    old = trading("old", exports=["OLD"], depends_on=["net"])
+    stacks(trading("net"), old, trading("app", imports=["OLD"]))
+    stacks(trading("net", ["NEW"]), {**old, "state": "absent"}, trading("app", imports=["NEW"]))
+    assert operations_in(sandbox) == ["Update net", "Update app", "Delete old"]
+
+
+def test_a_stack_that_awaits_its_change_set_still_counts_for_those_after_it(sandbox, stacks):
+    def middle(*exports):
+        outputs = {name: {"Value": name, "Export": {"Name": name}} for name in exports}
+        body = template({"In": TEXT}, outputs, Queue=queue(QueueName={"Fn::Sub": "${In}-b"}), Other=tagged(*exports))
+        return entry("b", body, template_parameters={"In": output("a", "Name")}, fail_on_replacement=True)
+
+    def top(timeout):
+        name = {"Fn::Select": [0, [{"Fn::GetAtt": ["Queue", "QueueName"]}]]}
+        return entry("a", template(None, {"Name": {"Value": name}}, Queue=queue(VisibilityTimeout=timeout)))
+
+    stacks(top(30), middle("X"))
+    listed = (top(40), middle("X", "Y"), trading("c", imports=["Y"]))
+    assert "A real run would stop" not in str(stacks(*listed, check=True)["warnings"])
+    stacks(*listed)
+    assert operations_in(sandbox) == ["Update a", "Update b", "Create c"]
+
+
+def test_a_missing_template_keeps_all_from_starting(sandbox, stacks, upload):
+    url = upload("right.json", template()).replace("right", "wrong")
+    missing = {"stack_name": "b", "template_url": url, "template_parameters": {"In": output("a")}}
+    assert "S3 has no object" in stacks(link("a"), missing, fails=True)["msg"]
+    assert sandbox.writes == []
+
+
+def test_a_stack_that_was_held_back_gets_no_warning(stacks):
+    stacks(link("a"))
+    assert stacks(link("a", version="2"), entry("z", template_parameters={"No": 1}), fails=True)["warnings"] == []
+
+
+def test_a_timeout_does_not_fail_the_stacks_that_have_ended(sandbox, stacks):
+    def time_out(request, proceed):
+        if request.stack == "b":
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGALRM)
+        return proceed()
+
+    sandbox.on("cloudformation:CreateStack", time_out)
+    result = stacks(*CHAIN, fails=True, briefing={"timeout": 600})
+    assert by_name(result, "failed") == {"a": False, "b": True, "c": True}
 
 
 def test_imports_wait_for_their_exports(sandbox, stacks):
@@ -163,6 +224,7 @@ MISTAKES = {
     "stacks[1] (a): unsupported key templat": [{"stack_name": "a", "templat": "x"}],
     "stacks[1]: missing required arguments: stack_name": [{"template_body": "x"}],
     "mutually exclusive": [entry("a", template_url="https://x/y")],
+    "role_arn refers to an output": [entry("a", role_arn=output("sound"))],
     "takes stack and output": [link("a", {"stack": "b", "ouput": "Url"})],
     "the template does not declare": [entry("a", template_parameters={"No": 1})],
 }

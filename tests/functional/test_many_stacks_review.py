@@ -4,9 +4,9 @@ import functools
 
 import pytest
 
-from tests.functional.many_stacks import TEXT, by_name, entry, link, operations_in, output, trading
+from tests.functional.many_stacks import TEXT, by_name, entry, link, operations_in, output, tagged, trading
 from tests.functional.reviews import ADMIN, Task, gains, stack_policy, stack_role
-from tests.support import S3_READ, allow, create_role, deny, template
+from tests.support import BROKEN_RESOURCE, S3_READ, allow, create_role, deny, template
 
 
 def many(*entries, **options):
@@ -66,22 +66,66 @@ def test_stacks_that_meet_in_one_role_are_judged_together_and_run_in_turn(sandbo
     assert first not in stacks[written:]
 
 
-def test_the_gate_is_passed_again_with_the_known_value_and_a_refusal_there_starts_nothing_more(sandbox, aws, tasks):
-    def writer(value):
-        properties = {"Name": "/policy", "Type": "String", "Value": value}
-        return entry("writer", template(Arn={"Type": "AWS::SSM::Parameter", "Properties": properties}))
+FROM_SSM = {"In": {"Type": "AWS::SSM::Parameter::Value<String>", "Default": "/in"}}
 
-    declared = {"In": {"Type": "AWS::SSM::Parameter::Value<String>", "Default": "/policy"}}
+
+@pytest.fixture
+def writer(sandbox, aws):
+    """Return a stack whose deployment writes the SSM parameter /in unseen, as a custom resource can."""
+
+    def writer(value):
+        def write(request, proceed):
+            if request.stack == "writer":
+                aws("ssm").put_parameter(Name="/in", Type="String", Value=value, Overwrite=True)
+            return proceed()
+
+        sandbox.heal()
+        sandbox.on("cloudformation:*ateStack", write)
+        return entry("writer", template(Queue=tagged(value)))
+
+    return writer
+
+
+def test_the_gate_is_passed_again_with_the_known_value_and_a_refusal_there_starts_nothing_more(sandbox, tasks, writer):
     reader = entry(
-        "reader", template(declared, Role=stack_role(ManagedPolicyArns=[{"Ref": "In"}])), depends_on=["writer"]
+        "reader", template(FROM_SSM, Role=stack_role(ManagedPolicyArns=[{"Ref": "In"}])), depends_on=["writer"]
     )
-    tasks([many(writer("arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess"), reader)])
+    tasks([many(writer(S3_READ), reader)])
 
     [result] = tasks([many(writer(ADMIN), reader, entry("last"), concurrency=1)], guard={"never": ["iam:*"]})
     assert operations_in(sandbox) == ["Update writer"]
     assert by_name(result, "failed") == {"writer": False, "reader": True, "last": False}
     assert result["changed"]
-    assert "nothing was written" not in result["msg"]
+    assert result["msg"].startswith("1 of 3 stacks failed, and 1 did not start after that")
+
+
+def test_a_change_that_shows_only_in_the_second_plan_is_judged_with_the_stacks_beside_it(aws, tasks, writer):
+    create_role(aws, "web")
+    fence = {**adding_to_web("fence", deny({"Ref": "In"})), "depends_on": ["writer"]}
+    fence["template_body"]["Parameters"] = FROM_SSM
+    tasks([many(writer("iam:*"), fence)])
+
+    task = many(writer("sqs:*"), fence, adding_to_web("grant", allow("iam:*")), concurrency=1)
+    [result] = tasks([task], guard={"never": ["iam:*"]})
+    assert by_name(result, "failed")["fence"]
+    assert "iam:*" in str(aws("iam").get_role_policy(RoleName="web", PolicyName="fence"))
+
+
+def test_a_stack_that_only_shares_a_role_with_a_failed_one_goes_on(aws, tasks):
+    create_role(aws, "web")
+    broken = adding_to_web("a", allow("s3:GetObject"))
+    broken["template_body"]["Resources"]["Bad"] = BROKEN_RESOURCE
+    [result] = tasks([many(broken, adding_to_web("b", allow("sqs:*")))], diff=True)
+    assert by_name(result, "failed") == {"a": True, "b": False}
+
+
+def test_one_stacks_mistake_is_no_reason_to_refuse_another(tasks):
+    importer = entry("importer", template(Role=stack_role(ManagedPolicyArns=[{"Fn::ImportValue": "P"}])))
+    exporter = owner(allow("s3:GetObject"))
+    exporter["template_body"]["Outputs"]["Arn"]["Export"] = {"Name": "P"}
+    [result] = tasks([many(importer, exporter, entry("z", template_parameters={"No": 1}))], guard={"never": ["iam:*"]})
+    assert by_name(result, "failed") == {"importer": False, "owner": False, "z": True}
+    assert result["access"]["verdict"] == "unknown"
 
 
 CHAIN = (

@@ -44,3 +44,5 @@ EXPORT = ResourceKind("export", {})
 ITS_IMPORTERS = "importers"
 # The exports that one stack imports, under that stack's name. A nested stack has its own.
 IMPORTS = ResourceKind("imports", {})
+# One that a stack writes, and that others may read. Only the journal knows it as a resource.
+SSM_PARAMETER = ResourceKind("ssm parameter", {})

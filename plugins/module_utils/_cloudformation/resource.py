@@ -26,6 +26,7 @@ from .plan.planner import plan_stack
 from .read.effects import stack_effects
 from .read.parameters import supplied_texts
 from .read.reader import read_stack
+from .read.ssm_parameters import ssm_effects
 from .read.stack import NOT_VISIBLE_YET
 from .read.state import StackState, as_analysed
 from .read.view import TEMPLATE_SECTIONS, view_stack
@@ -84,7 +85,10 @@ class StackResource(Resource[StackState]):
         from .read.consequences import stack_sides
         from .read.exports import export_effects
 
-        yield from export_effects(stack_sides(before, spec), after.live.outputs if after.live else {})
+        sides = stack_sides(before, spec)
+        yield from export_effects(sides, after.live.outputs if after.live else {})
+        for stack in sides.walk():
+            yield from ssm_effects(stack.new.resolved if stack.new else None, stack.update)
 
         analysed = as_analysed(before, spec)
         # An import leaves a resource as it is, which the template does not show.

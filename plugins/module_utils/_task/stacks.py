@@ -5,6 +5,7 @@ They are not suboptions, because Ansible would then want all of a stack's option
 
 from __future__ import annotations
 
+from .._cloudformation.batch.references import refuse_misplaced_references
 from .._cloudformation.batch.task import converge_stacks
 from .._engine.context import TaskAws
 from .._engine.model.mode import Mode
@@ -22,4 +23,5 @@ def converge_listed_stacks(options: Options, aws: TaskAws, mode: Mode) -> Result
 
 def _checked_entry(entry: Options) -> Options:
     given = {name: value for name, value in entry.items() if value is not None}
+    refuse_misplaced_references(given)
     return checked(STACK_ENTRY, given, **STACK_RULES)

@@ -173,8 +173,11 @@ def _link(
 ) -> Link:
     """Link a stack to one that it uses. The user goes first if that use is ending, or if either is to be absent."""
     reason = f"{entries[consumer].title} {relation}"
-    if is_ending or not (entries[producer].spec.present and entries[consumer].spec.present):
+    if not entries[producer].spec.present:
         return Link(consumer, producer, reason, strength)
+    if is_ending or not entries[consumer].spec.present:
+        # What it has used will most likely stay.
+        return Link(consumer, producer, reason, Strength.ADVISABLE)
     return Link(producer, consumer, reason, strength)
 
 

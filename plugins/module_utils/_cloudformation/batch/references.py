@@ -24,6 +24,16 @@ def references_in(parameters: Mapping[str, Any]) -> list[Reference]:
     return [_parse(name, node) for name, value in parameters.items() for node in walk(value) if _is_reference(node)]
 
 
+def refuse_misplaced_references(options: Mapping[str, Any]) -> None:
+    """Fail on a reference in another of an entry's options, where it would be sent as text."""
+    for name, value in options.items():
+        # A stack may well have the tags "stack" and "output".
+        nodes = (node for node in walk(value) if node is not options.get("tags"))
+        is_misplaced = any(isinstance(node, Mapping) and {"stack", "output"} <= node.keys() for node in nodes)
+        if is_misplaced and name not in ("template_parameters", "template_body"):
+            raise TaskError(f"{name} refers to an output, which only template_parameters can.")
+
+
 def with_outputs(spec: StackSpec, outputs_for: Callable[[Reference], Outputs]) -> StackSpec:
     """Return the spec with each reference replaced by the output that it names."""
     with_secrets = set()

@@ -118,6 +118,13 @@ class StackUpdate:
         old, new = (side.outputs.get(output, {}).get("Export") for side in (self._before, self._after))
         return self._differ.certainty(old, new) if old and new else Certainty.POSSIBLE
 
+    def property_change(self, resource: str, name: str) -> Certainty:
+        """Tell whether a resource's property gets a new value, as it does in a new resource."""
+        old, new = (side.resources.get(resource) for side in (self._before, self._after))
+        if old is None or new is None or self._condition_may_change(old, new):
+            return Certainty.POSSIBLE
+        return self._differ.certainty(*(as_mapping(body.get("Properties")).get(name) for body in (old, new)))
+
     def child(self, name: str) -> StackUpdate | None:
         """Return the update of a nested stack, if that stays and could be compared."""
         return self._children.get(name)

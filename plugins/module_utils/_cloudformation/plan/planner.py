@@ -139,7 +139,8 @@ def _replacement_blocker(state: StackState, spec: StackSpec) -> Blocker | None:
     if not reasons:
         return None
     way_out = f" A change set could tell, but {state.probe_failure}." if state.probe_failure else ""
-    return Blocker(f"fail_on_replacement stops the update of {spec.title}: {'; '.join(reasons)}.{way_out}", patience=0)
+    message = f"fail_on_replacement stops the update of {spec.title}: {'; '.join(reasons)}.{way_out}"
+    return Blocker(message, patience=0, awaits_probe=True)
 
 
 def _create(state: StackState, spec: StackSpec) -> Iterator[Call]:

@@ -6,11 +6,9 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from ..._aws.client import Aws
 from ..._aws.connection import Reply
 from ..._engine.context import TaskAws
 from ..._engine.reads.expected import expected_at
-from ..._values.unknown import UNKNOWN
 from ..kind import STACK
 from ..template.inputs import SSM, Input, inputs_of, resolved_inputs
 from ..template.model import Pins
@@ -18,9 +16,8 @@ from ..template.resolve import Resolved
 from ..template.secrets import takes_secret
 from .deployed import Deployed
 from .parameters import Parameter
+from .ssm_parameters import read_ssm_parameters
 from .stack import Stack, find_stack
-
-_NAMES_IN_ONE_CALL = 10
 
 
 class Inputs(NamedTuple):
@@ -122,18 +119,4 @@ def _is_stack_newer(aws: TaskAws, source: Input, last_update: datetime) -> bool 
         producer = find_stack(aws, source.name)
         changed = producer and (producer.updated or producer.created)
         return bool(changed and changed > last_update)
-    return None
-
-
-def read_ssm_parameters(aws: Aws, names: Iterable[str]) -> dict[str, Reply] | None:
-    """Return those that exist, by name and by ARN, or None if this caller may not read them."""
-    asked = sorted({name for name in names if name and UNKNOWN not in name})
-    found = {}
-    with aws.unless_denied():
-        for start in range(0, len(asked), _NAMES_IN_ONE_CALL):
-            # The action that CloudFormation itself needs the caller to have.
-            for item in aws.call("ssm:GetParameters", Names=asked[start : start + _NAMES_IN_ONE_CALL])["Parameters"]:
-                bare = item["Name"].removeprefix("/")
-                found.update({name + item.get("Selector", ""): item for name in (bare, f"/{bare}", item["ARN"])})
-        return found
     return None

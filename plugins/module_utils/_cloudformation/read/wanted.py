@@ -24,8 +24,9 @@ from ..template.secret_flow import SecretFlow
 from ..template.secrets import takes_secret
 from ..template.syntax import as_text
 from .deployed import Deployed
-from .moving_inputs import read_inputs, read_ssm_parameters
+from .moving_inputs import read_inputs
 from .parameters import Parameter
+from .ssm_parameters import read_ssm_parameters
 from .stack import pseudo_parameters
 
 # CloudFormation's default quota for an account and region.

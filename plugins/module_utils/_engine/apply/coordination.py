@@ -37,6 +37,10 @@ class Coordination:
         """Return the order that only all the plans together can tell."""
         return ()
 
+    def depends_on(self, later: int, earlier: int) -> bool:
+        """Tell whether a resource that waits for another is skipped if that one fails."""
+        return True
+
     def before_writing(self, position: int, runs: Runs) -> None:
         """Called in a real run when all that this resource waits for is done."""
 

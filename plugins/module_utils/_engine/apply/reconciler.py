@@ -56,6 +56,8 @@ class Reconciler(Generic[State]):
         # The title of the resource whose failure kept this one from starting.
         self.skipped_for = ""
         self.first_stage_done = False
+        # Whether all calls have been made and followed to their end, so that nothing is left to read back.
+        self.has_ended = False
         # The address, with what the state before the writes added to it.
         self.located = resource.address
         # The facts on which reads contradicted an earlier task's write, and for which the plan is right either way.
@@ -146,7 +148,7 @@ class Reconciler(Generic[State]):
     def drafted_effects(self) -> Iterable[Effect]:
         """Return what the draft would change, if it can be applied."""
         plan = self._draft
-        if self.error or plan is None or plan.blocker or not plan.calls:
+        if self.error or plan is None or not plan.calls or (plan.blocker and not plan.blocker.awaits_probe):
             return ()
         return self.resource.effects(self.state, plan.after)
 
@@ -157,6 +159,11 @@ class Reconciler(Generic[State]):
             self._adopt(self._draft)
         if self.mode.check and self.planned.calls:
             self.warnings += self.resource.check_references(self.aws, self.state, self.planned.plan.after)
+
+    def shelve(self) -> None:
+        """Keep the draft for the result, without a verdict. It rests on too little to be judged or applied."""
+        if self._draft:
+            self.plans = [self._with_views(self.state, self._draft, with_policies=False)]
 
     def revise(self, resource: Resource[State]) -> None:
         """Plan the state that was read once more, for another form of the same resource."""
@@ -186,6 +193,7 @@ class Reconciler(Generic[State]):
         """Make all calls that are left."""
         while self._apply_next():
             pass
+        self.has_ended = self.executor.awaited
 
     def detect_drift(self) -> None:
         """Look for drift in what the resource holds, now that any writes have been made."""
@@ -200,7 +208,8 @@ class Reconciler(Generic[State]):
         """Tell the later tasks of a check what this plan would leave. A plan that is blocked has no known end."""
         if not (self.aws.task.leaves_predictions and self.planned.calls):
             return
-        if self.planned.plan.blocker:
+        blocker = self.planned.plan.blocker
+        if blocker and not blocker.awaits_probe:
             self.aws.task.journal.note_unpredicted(self.resource.kind.name)
         else:
             effects = self.resource.effects(self.state, self.planned.plan.after)
@@ -237,10 +246,12 @@ class Reconciler(Generic[State]):
             if blocker is None:
                 deadline.reset()
                 return plan
+            if is_provisional and blocker.awaits_probe:
+                if self.mode.check:
+                    self.warnings.append(f"A real run asks AWS later. If it cannot, then {blocker.message}")
+                return plan
             if self.mode.check and not blocker.fails_check:
                 self.warnings.append(f"A real run would stop here, unless an earlier task helps: {blocker.message}")
-                return plan
-            if is_provisional and not blocker.fails_check:
                 return plan
             if self.mode.check or not deadline.pause(blocker.cause or blocker.message, blocker.patience):
                 raise TaskError(blocker.message)
@@ -321,10 +332,10 @@ class Reconciler(Generic[State]):
             "may not be."
         )
 
-    def _with_views(self, before: State, plan: Plan[State]) -> Planned[State]:
+    def _with_views(self, before: State, plan: Plan[State], with_policies: bool = True) -> Planned[State]:
         resource, mode = self.resource, self.mode
         policies: tuple[PolicyChange, ...] = ()
-        if plan.calls and mode.needs_policies:
+        if plan.calls and mode.needs_policies and with_policies:
             policies = tuple(resource.policies(self.aws, before, plan.after, self.task_effects))
         return Planned(
             address=resource.kind.completed(self.aws, resource.address) if mode.reviewed else resource.address,

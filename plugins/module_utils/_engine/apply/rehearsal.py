@@ -14,7 +14,7 @@ The order itself follows in part from what is read. So the rehearsal has three p
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from graphlib import TopologicalSorter
 from typing import Any
@@ -42,6 +42,8 @@ class Rehearsal(Coordination, ABC):
     needs_every_plan = True
 
     def __init__(self) -> None:
+        self._prerequisites: Prerequisites = {}
+        # Those, and the resources on whose predictions a verdict has rested.
         self._waits_for: Prerequisites = {}
         self._predictions: _Predictions = {}
         # For each resource, the predictions that its latest read has rested on.
@@ -62,18 +64,29 @@ class Rehearsal(Coordination, ABC):
 
     def plan(self, some: Runs, runs: Runs, workers: Workers) -> None:
         """Rehearse the whole task, since a new plan for one resource can change that of any other."""
-        self._waits_for = prerequisites(len(runs), self.declared_links())
-        workers.walk(partial(self._take_turn, Reconciler.sketch, runs), self._waits_for)
+        self._set_order(prerequisites(len(runs), self.declared_links()))
+        workers.walk(partial(self._take_turn, Reconciler.sketch, runs), self._prerequisites)
         if not any(run.error for run in runs):
-            self._waits_for = prerequisites(len(runs), self.all_links(runs))
-            workers.walk(partial(self._draft, runs), self._waits_for)
+            self._set_order(prerequisites(len(runs), self.all_links(runs)))
+            workers.walk(partial(self._draft, runs), self._prerequisites)
+        if any(run.error for run in runs):
+            workers.each(lambda run: run.attempt(Reconciler.shelve), runs)
+            return
         order = in_order(self._waits_for)
-        workers.each(lambda index: self._judge(runs, order[index], order[:index]), range(len(order)))
+
+        def judge(index: int) -> None:
+            position = order[index]
+            self._waits_for[position] |= self._judge(runs[position], order[:index])
+
+        workers.each(judge, range(len(order)))
         for position in set().union(*self._waits_for.values()):
             runs[position].executor.is_waited_for = True
 
     def order(self, runs: Runs) -> dict[Stage, set[Stage]]:
         return {Stage(later): set(map(Stage, earlier)) for later, earlier in self._waits_for.items()}
+
+    def depends_on(self, later: int, earlier: int) -> bool:
+        return earlier in self._prerequisites[later]
 
     def before_writing(self, position: int, runs: Runs) -> None:
         """Replace a plan that has rested on predictions. If the gate refuses the new one, nothing else starts."""
@@ -81,11 +94,18 @@ class Rehearsal(Coordination, ABC):
         if self._is_refused:
             run.held_back = True
         elif self._predictions_before(position):
-            states = {earlier: runs[earlier].state for earlier in self._waits_for[position]}
+            states = {earlier: runs[earlier].state for earlier in self._prerequisites[position]}
             run.resource = self.resource_after(position, states)
             run.attempt(Reconciler.draft)
+            if run.mode.guards:
+                run.attempt(partial(self._predict, position))
+                self._judge_beside_others(runs, position)
             run.attempt(Reconciler.review)
             self._is_refused |= bool(run.refusals)
+
+    def _set_order(self, graph: Prerequisites) -> None:
+        self._prerequisites = graph
+        self._waits_for = {position: set(earlier) for position, earlier in graph.items()}
 
     def _draft(self, runs: Runs, position: int) -> None:
         predictions = self._predictions_before(position)
@@ -96,7 +116,7 @@ class Rehearsal(Coordination, ABC):
 
     def _take_turn(self, stage: Callable[[Reconciler[Any]], None], runs: Runs, position: int) -> None:
         """Plan one resource from what its prerequisites are to leave, and predict what it leaves itself."""
-        run, earlier = runs[position], sorted(self._waits_for[position])
+        run, earlier = runs[position], sorted(self._prerequisites[position])
         self._predictions.pop(position, None)
         if failed := [runs[other] for other in earlier if runs[other].error]:
             run.skip(failed[0])
@@ -114,23 +134,39 @@ class Rehearsal(Coordination, ABC):
                 prediction.setdefault((one.kind, one.name), []).append(one)
             self._predictions[position] = prediction
 
-    def _judge(self, runs: Runs, position: int, earlier: Collection[int]) -> None:
-        run = runs[position]
-        predictions = {other: self._predictions[other] for other in earlier if other in self._predictions}
-        run.aws.foreseen = partial(_foreseen, predictions, self._waits_for[position])
+    def _judge(self, run: Reconciler[Any], others: Iterable[int]) -> set[int]:
+        """Pass a draft through the gate on top of the others' predictions, and return those that mattered."""
+        predictions = {other: self._predictions[other] for other in others if other in self._predictions}
+        consulted: set[int] = set()
+        run.aws.foreseen = partial(_foreseen, predictions, consulted)
         run.attempt(Reconciler.review)
         run.aws.foreseen = nothing_foreseen
+        return consulted
+
+    def _judge_beside_others(self, runs: Runs, position: int) -> None:
+        """Judge a new plan on top of those that may run beside it. It may touch what its rehearsal did not."""
+        later = {position}
+        order = in_order(self._waits_for)
+        for other in order:
+            if self._waits_for[other] & later:
+                later.add(other)
+        earlier = self._ancestors(position)
+        self._judge(runs[position], (other for other in order if other not in later and other not in earlier))
 
     def _predictions_before(self, position: int) -> _Predictions:
-        """Return the predictions of all that a resource waits for, directly or not, each after those before it."""
+        """Return the predictions of a resource's ancestors, each after those that it waits for."""
+        order = TopologicalSorter(self._ancestors(position)).static_order()
+        return {other: self._predictions[other] for other in order if other in self._predictions}
+
+    def _ancestors(self, position: int) -> Prerequisites:
+        """Return the part of the order that a resource waits for, directly or not."""
         ancestors: Prerequisites = {}
         unvisited = set(self._waits_for[position])
         while unvisited:
             other = unvisited.pop()
             ancestors[other] = self._waits_for[other]
             unvisited |= ancestors[other] - ancestors.keys()
-        order = TopologicalSorter(ancestors).static_order()
-        return {other: self._predictions[other] for other in order if other in self._predictions}
+        return ancestors
 
 
 def _foreseen(predictions: _Predictions, consulted: set[int], kind: str, name: str) -> list[Expectation]:

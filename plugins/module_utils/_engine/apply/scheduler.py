@@ -56,7 +56,8 @@ def schedule(
             mode.time_limit.lift()
         except Stopped:
             for run in runs:
-                if not run.plans or run.planned.calls or (run.resource.detects_drift and not run.drift):
+                has_work_left = not run.plans or (run.planned.calls and not run.has_ended)
+                if has_work_left or (run.resource.detects_drift and not run.drift):
                     run.error = run.error or mode.time_limit.error()
         for read_back in read_backs or map(ReadBack, runs):
             _tell_later_tasks(read_back)
@@ -126,7 +127,8 @@ def _apply(stage: Stage, prerequisites: Iterable[Stage], runs: Runs, coordinatio
         return
     for other in sorted(prerequisites):
         cause = runs[other.run]
-        if cause.error and not (other.is_first and cause.first_stage_done):
+        has_failed = cause.error and not (other.is_first and cause.first_stage_done)
+        if has_failed and coordination.depends_on(stage.run, other.run):
             run.skip(cause)
             return
     if run.mode.check:

@@ -148,6 +148,8 @@ class Blocker(NamedTuple):
     cause: str = ""
     # Set where the earlier tasks have been allowed for, so that check mode fails too.
     fails_check: bool = False
+    # Set where a probe may lift it. It then stops no plan that is made before AWS can be asked.
+    awaits_probe: bool = False
 
 
 class Probe(NamedTuple):

@@ -62,7 +62,11 @@ def _failure(runs: Runs, results: Sequence[Result], noun: str) -> Result:
         result["msg"] if run.refusals else f"{run.resource.with_region(run.resource.name)}: {result['msg']}"
         for run, result in causes[:_FAILURES_IN_MESSAGE]
     )
-    outcome = ", so nothing was written" if all(run.held_back for run in runs) else ""
+    outcome = ""
+    if all(run.held_back for run in runs):
+        outcome = ", so nothing was written"
+    elif unstarted := sum(run.held_back for run in runs):
+        outcome = f", and {unstarted} did not start after that"
     message = f"{len(failed)} of {len(runs)} {noun} failed{outcome}; each has its own result. {shown}"
     first_run, _result = causes[0]
     first_error = first_run.error or TaskError(message)

@@ -75,7 +75,10 @@ def _describe(run: Reconciler[Any]) -> Result:
     plan = run.planned.plan
     is_prediction = run.mode.check and (plan.calls or plan.blocker) and not run.held_back
     described = run.resource.report(run.aws, plan.after if is_prediction else run.state, run.changed)
-    run.warnings.extend(described.pop("warnings", ()))
+    warnings = described.pop("warnings", ())
+    # They speak of how the task has left the resource.
+    if not run.held_back:
+        run.warnings.extend(warnings)
     if run.drift:
         described["drift"] = run.drift.resources
         run.warnings.extend(_drift_warnings(run.resource.title, run.drift))
