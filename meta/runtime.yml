@@ -7,11 +7,18 @@ action_groups:
     - cloudformation_stack_info
     - cloudformation_stacks
     - ec2_instance_access
+    - ecr_repository_policy
     - efs_file_system_policy
     - iam_export
+    - iam_group
     - iam_managed_policy
     - iam_openid_connect_provider
     - iam_role
     - iam_role_info
     - iam_roles
+    - iam_user
     - kms_key_policy
+    - s3_bucket_policy
+    - secretsmanager_secret_policy
+    - sns_topic_policy
+    - sqs_queue_policy

@@ -109,3 +109,25 @@ def github_trust(subject, operator="StringEquals"):
     principal = {"Federated": f"{IAM}oidc-provider/{GITHUB}"}
     action = "sts:AssumeRoleWithWebIdentity"
     return policy({"Effect": "Allow", "Principal": principal, "Action": action, "Condition": condition})
+
+
+def create_bucket(aws, name):
+    aws("s3").create_bucket(Bucket=name)
+    return f"arn:aws:s3:::{name}"
+
+
+def create_queue(aws, name):
+    aws("sqs").create_queue(QueueName=name)
+    return f"arn:aws:sqs:us-east-1:{ACCOUNT}:{name}"
+
+
+def create_topic(aws, name):
+    return aws("sns").create_topic(Name=name)["TopicArn"]
+
+
+def create_repository(aws, name):
+    return aws("ecr").create_repository(repositoryName=name)["repository"]["repositoryArn"]
+
+
+def create_secret(aws, name):
+    return aws("secretsmanager").create_secret(Name=name, SecretString="hidden")["ARN"]

@@ -29,9 +29,12 @@ SCOPE = {
     "_iam/role/*_order.py": ".*",
     "_iam/provider.py": "plan|_create|_update|_call",
     "_iam/role/calls.py": ".*",
+    "_iam/identity/calls.py": ".*",
+    "_iam/identity/policy_order.py": ".*",
     "_iam/identity/rules.py": ".*",
+    "_iam/users/calls.py": ".*",
     "_policy/**/*.py": ".*",
-    "_resource_policies/*.py": "plan|write|comparable",
+    "_resource_policies/*.py": "plan|put|delete|comparable|_write|_wanted",
 }
 
 

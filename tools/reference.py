@@ -24,15 +24,7 @@ NOTICE = "<!-- Written by `make docs` from the plugins' documentation. -->"
 # Reads that belong to no one resource.
 LISTINGS = [
     *("iam:GetAccountAuthorizationDetails", "iam:ListOpenIDConnectProviders", "iam:ListRoles"),
-    # For the holders of a policy, where they are too few to list the account.
-    *(
-        "iam:GetUser",
-        "iam:GetUserPolicy",
-        "iam:ListUserPolicies",
-        "iam:ListAttachedUserPolicies",
-        "iam:ListGroupsForUser",
-    ),
-    *("iam:GetGroup", "iam:GetGroupPolicy", "iam:ListGroupPolicies", "iam:ListAttachedGroupPolicies"),
+    "iam:ListSAMLProviders",
     *("cloudformation:ListStacks", "s3:GetObject", "s3:GetObjectVersion", "ssm:GetParameters"),
 ]
 

@@ -10,9 +10,11 @@
         file: "{{ account_file }}"
         name: account
 
-    - name: Roles, policies and providers
+    - name: Roles, users, groups, policies and providers
       steady.aws.iam_roles:
         roles: "{{ account.roles }}"
         policies: "{{ account.policies }}"
         oidc_providers: "{{ account.oidc_providers }}"
+        users: "{{ account.users | default([]) }}"
+        groups: "{{ account.groups | default([]) }}"
         report_unmanaged: true

@@ -1,5 +1,5 @@
 ---
-- name: Save the account's roles, policies and providers
+- name: Save the account's roles, users, groups, policies and providers
   hosts: localhost
   gather_facts: false
   vars:

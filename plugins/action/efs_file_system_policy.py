@@ -1,8 +1,9 @@
 from __future__ import annotations
 
+from ..module_utils._resource_policies.efs import FileSystemPolicyResource
 from ..modules.efs_file_system_policy import ENTRY
-from ..plugin_utils.controller import ControllerAction
+from ..plugin_utils.resource_policy_action import ResourcePolicyAction
 
 
-class ActionModule(ControllerAction, entry=ENTRY, services=("efs",)):
-    pass
+class ActionModule(ResourcePolicyAction, entry=ENTRY, services=("efs",)):
+    discovers = (FileSystemPolicyResource.kind, *ResourcePolicyAction.discovers)

@@ -39,6 +39,17 @@ options:
       - name: STEADY_AWS_FAIL_ON_CHANGE
     ini:
       - {section: steady_aws, key: fail_on_change}
+  fail_on_unmanaged:
+    description:
+      - Whether a run ends with exit status 10 if C(report_unmanaged) finds anything that no task manages.
+      - If it finds nothing, but could not list everything, the status is 11.
+    type: bool
+    default: false
+    version_added: 3.0.0
+    env:
+      - name: STEADY_AWS_FAIL_ON_UNMANAGED
+    ini:
+      - {section: steady_aws, key: fail_on_unmanaged}
 """
 
 EXAMPLES = r"""
@@ -148,7 +159,10 @@ class CallbackModule(CallbackBase):
             self._display.error(f"steady.aws.report could not write its file: {error}", wrap_text=False)
             return
         # Where the run has failed, Ansible's own status stands.
-        self._status = 0 if stopped_hosts or interrupted else _exit_status(report, self._option("fail_on_change"))
+        on_change, on_unmanaged = map(self._option, ("fail_on_change", "fail_on_unmanaged"))
+        self._status = 0 if stopped_hosts or interrupted else _exit_status(report, on_change, on_unmanaged)
+        if on_unmanaged and not report["unmanaged"]:
+            self._display.warning("STEADY_AWS_FAIL_ON_UNMANAGED has no effect, because no task set report_unmanaged.")
         if undone and self._status:
             titles = join_titles(list(dict.fromkeys(record.title for record in undone)))
             self._display.error(printable(f"The run has left reviewed writes to {titles} undone."), wrap_text=False)
@@ -186,14 +200,15 @@ class CallbackModule(CallbackBase):
             os._exit(self._status)
 
 
-def _exit_status(report: document.Record, fail_on_change: bool) -> int:
-    if report["undone"] or (fail_on_change and report["failed"]):
+def _exit_status(report: document.Record, on_change: bool, on_unmanaged: bool) -> int:
+    """`on_change` and `on_unmanaged` say what is to count as drift."""
+    if report["undone"] or ((on_change or on_unmanaged) and report["failed"]):
         return _FAILED
-    if not fail_on_change:
-        return 0
-    if report["drifted"] or (report["changed"] and not report["undetermined"]):
+    is_changed = report["drifted"] or (report["changed"] and not report["undetermined"])
+    if (on_change and is_changed) or (on_unmanaged and document.count_unmanaged(report)):
         return _CHANGED
-    return _UNDETERMINED if report["changed"] or report["drift_undetermined"] else 0
+    may_be_changed = report["changed"] or report["drift_undetermined"]
+    return _UNDETERMINED if (on_change and may_be_changed) or (on_unmanaged and report["unmanaged_gaps"]) else 0
 
 
 def _selection() -> list[str]:

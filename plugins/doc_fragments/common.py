@@ -151,12 +151,53 @@ options:
     default: 0
 """
 
+    RESOURCE_POLICY = r"""
+options:
+  policy:
+    description:
+      - The policy, as a mapping or as JSON text. Required with O(state=present).
+      - With O(state=absent) and O(purge_statements=false), each statement needs only its C(Sid).
+    type: raw
+  purge_statements:
+    description:
+      - Whether the task owns the whole policy.
+      - With V(false), it owns only the statements whose C(Sid) it gives, and leaves all others as they are.
+        O(state=absent) then removes only those. Each statement needs a C(Sid).
+    type: bool
+    default: true
+"""
+
+    HOLDER = r"""
+options:
+  managed_policies:
+    description:
+      - Managed policies to attach, by ARN or by name.
+      - A name that is not attached yet needs C(iam:ListPolicies). One that could mean two policies is refused.
+    type: list
+    elements: str
+    aliases: [managed_policy]
+  purge_policies:
+    description: Whether to detach the policies that are not in O(managed_policies), when that is given.
+    type: bool
+    default: true
+    aliases: [purge_policy, purge_managed_policies]
+  inline_policies:
+    description:
+      - Inline policies by name, each a mapping, JSON text, or V(absent) to remove that one.
+      - Where all are V(absent), the other inline policies are left alone.
+    type: dict
+  purge_inline_policies:
+    description: Whether to delete the inline policies that are not in O(inline_policies), when that is given.
+    type: bool
+    default: true
+"""
+
     LOCKOUT = r"""
 options:
   bypass_policy_lockout_safety_check:
     description:
-      - Whether AWS is to accept a policy that keeps the caller from ever changing it again.
-      - This only steers the request. It is never a difference, and never shows in a diff.
+      - Whether to write a policy that keeps the caller from ever changing it again.
+      - This only steers the write. It is never a difference, and never shows in a diff.
     type: bool
     default: false
 """

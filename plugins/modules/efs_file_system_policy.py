@@ -20,13 +20,11 @@ options:
     type: str
     choices: [present, absent]
     default: present
-  policy:
-    description: The whole policy, as a mapping or as JSON text. Required with O(state=present).
-    type: raw
 extends_documentation_fragment:
   - steady.aws.common
   - steady.aws.common.diff
   - steady.aws.common.lockout
+  - steady.aws.common.resource_policy
   - steady.aws.common.wait
 """
 
@@ -76,18 +74,12 @@ from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-impo
 from ..module_utils._resource_policies.efs import FileSystemPolicyResource
 from ..module_utils._task.entry import Entry, converging
 from ..module_utils._task.module import run_module
-from ..module_utils._task.options import STATE, WAIT
+from ..module_utils._task.options import LOCKOUT, RESOURCE_POLICY, RESOURCE_POLICY_RULES
 
 ENTRY = Entry(
     converging(FileSystemPolicyResource),
-    {
-        "file_system_id": {"type": "str", "required": True},
-        **STATE,
-        "policy": {"type": "raw"},
-        "bypass_policy_lockout_safety_check": {"type": "bool", "default": False, "no_log": False},
-        **WAIT,
-    },
-    rules={"required_if": [["state", "present", ["policy"]]]},
+    {"file_system_id": {"type": "str", "required": True}, **RESOURCE_POLICY, **LOCKOUT},
+    RESOURCE_POLICY_RULES,
 )
 
 

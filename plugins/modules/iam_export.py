@@ -4,13 +4,13 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: iam_export
-short_description: Export AWS IAM roles, policies and OpenID Connect providers
+short_description: Export AWS IAM roles, users, groups, policies and OpenID Connect providers
 version_added: 2.0.0
 author: steady.aws maintainers (!UNKNOWN)
 description:
   - Reads an account, and returns it in the shape that M(steady.aws.iam_roles) takes. It writes nothing.
   - Defaults, service-linked roles and AWS-reserved roles are left out. It warns of what could not be built again.
-  - The policies and providers that an exported role uses come with it, whatever their names.
+  - The policies, providers and groups that an exported role or user has come with it, whatever their names.
 options:
   path_prefix:
     description: Export only what is under this path. Missing slashes at either end are added.
@@ -53,8 +53,20 @@ oidc_providers:
   returned: success
   type: list
   elements: dict
+users:
+  description: Entries for O(steady.aws.iam_roles#module:users), by name. Credentials are not read.
+  returned: success
+  type: list
+  elements: dict
+  version_added: 3.0.0
+groups:
+  description: Entries for O(steady.aws.iam_roles#module:groups), by name. A membership stands in the user's entry.
+  returned: success
+  type: list
+  elements: dict
+  version_added: 3.0.0
 vars_file:
-  description: Those three as YAML text. Unlike with C(to_nice_yaml), text from AWS is never read back as Jinja2.
+  description: Those lists as YAML text. Unlike with C(to_nice_yaml), text from AWS is never read back as Jinja2.
   returned: success
   type: str
 error:

@@ -32,27 +32,6 @@ options:
   assume_role_policy_document:
     description: The trust policy, as a mapping or as JSON text. Needed only to create. It may name the role itself.
     type: raw
-  managed_policies:
-    description:
-      - Managed policies to attach, by ARN or by name.
-      - A name that is not attached yet needs C(iam:ListPolicies). One that could mean two policies is refused.
-    type: list
-    elements: str
-    aliases: [managed_policy]
-  purge_policies:
-    description: Whether to detach the policies that are not in O(managed_policies), when that is given.
-    type: bool
-    default: true
-    aliases: [purge_policy, purge_managed_policies]
-  inline_policies:
-    description:
-      - Inline policies by name, each a mapping, JSON text, or V(absent) to remove that one.
-      - Where all are V(absent), the role's other inline policies are left alone.
-    type: dict
-  purge_inline_policies:
-    description: Whether to delete the inline policies that are not in O(inline_policies), when that is given.
-    type: bool
-    default: true
   boundary:
     description: The permissions boundary, by ARN or by name. An empty string removes it.
     type: str
@@ -80,6 +59,7 @@ options:
 extends_documentation_fragment:
   - steady.aws.common
   - steady.aws.common.diff
+  - steady.aws.common.holder
   - steady.aws.common.tags
   - steady.aws.common.wait
 """

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: iam_roles
-short_description: Manage many AWS IAM roles, with their policies and providers, in one task
+short_description: Manage many AWS IAM roles, users and groups, with their policies and providers
 version_added: 1.0.0
 author: steady.aws maintainers (!UNKNOWN)
 description:
   - Each entry is planned as its own module plans it. What is not listed is never touched.
-  - Roles and policies are read in bulk where that takes fewer calls. That uses C(iam:ListRoles) and
+  - The entries are read in bulk where that takes fewer calls. That uses C(iam:ListRoles) and
     C(iam:GetAccountAuthorizationDetails). Without them, they are read one by one.
   - All entries are validated, and all plans pass O(guard), before any write. After that, a failure stops only what
     depends on it.
   - Policies and providers are made before the roles that use them, and deleted after them. The roles may trust each
     other, in a circle too.
+  - A membership may stand in the user's entry, in the group's, or in both. Entries that disagree on one are refused.
 options:
   roles:
     description: The roles.
@@ -202,8 +203,136 @@ options:
         description: See O(steady.aws.iam_openid_connect_provider#module:settle_time).
         type: int
         default: 0
+  users:
+    description: The users.
+    type: list
+    elements: dict
+    version_added: 3.0.0
+    suboptions:
+      name:
+        description: See O(steady.aws.iam_user#module:name).
+        type: str
+        required: true
+        aliases: [user_name]
+      state:
+        description: See O(steady.aws.iam_user#module:state).
+        type: str
+        choices: [present, absent]
+        default: present
+      path:
+        description: See O(steady.aws.iam_user#module:path).
+        type: str
+        aliases: [prefix, path_prefix]
+      managed_policies:
+        description: See O(steady.aws.iam_user#module:managed_policies).
+        type: list
+        elements: str
+        aliases: [managed_policy]
+      purge_policies:
+        description: See O(steady.aws.iam_user#module:purge_policies).
+        type: bool
+        default: true
+        aliases: [purge_policy, purge_managed_policies]
+      inline_policies:
+        description: See O(steady.aws.iam_user#module:inline_policies).
+        type: dict
+      purge_inline_policies:
+        description: See O(steady.aws.iam_user#module:purge_inline_policies).
+        type: bool
+        default: true
+      wait:
+        description: See O(steady.aws.iam_user#module:wait).
+        type: bool
+        default: true
+      wait_timeout:
+        description: See O(steady.aws.iam_user#module:wait_timeout).
+        type: int
+        default: 120
+      settle_time:
+        description: See O(steady.aws.iam_user#module:settle_time).
+        type: int
+        default: 0
+      boundary:
+        description: See O(steady.aws.iam_user#module:boundary).
+        type: str
+        aliases: [boundary_policy_arn, permissions_boundary]
+      groups:
+        description: See O(steady.aws.iam_user#module:groups).
+        type: list
+        elements: str
+      purge_groups:
+        description: See O(steady.aws.iam_user#module:purge_groups).
+        type: bool
+        default: true
+      tags:
+        description: See O(steady.aws.iam_user#module:tags).
+        type: dict
+        aliases: [resource_tags]
+      purge_tags:
+        description: See O(steady.aws.iam_user#module:purge_tags).
+        type: bool
+        default: true
+  groups:
+    description: The groups.
+    type: list
+    elements: dict
+    version_added: 3.0.0
+    suboptions:
+      name:
+        description: See O(steady.aws.iam_group#module:name).
+        type: str
+        required: true
+        aliases: [group_name]
+      state:
+        description: See O(steady.aws.iam_group#module:state).
+        type: str
+        choices: [present, absent]
+        default: present
+      path:
+        description: See O(steady.aws.iam_group#module:path).
+        type: str
+        aliases: [prefix, path_prefix]
+      managed_policies:
+        description: See O(steady.aws.iam_group#module:managed_policies).
+        type: list
+        elements: str
+        aliases: [managed_policy]
+      purge_policies:
+        description: See O(steady.aws.iam_group#module:purge_policies).
+        type: bool
+        default: true
+        aliases: [purge_policy, purge_managed_policies]
+      inline_policies:
+        description: See O(steady.aws.iam_group#module:inline_policies).
+        type: dict
+      purge_inline_policies:
+        description: See O(steady.aws.iam_group#module:purge_inline_policies).
+        type: bool
+        default: true
+      wait:
+        description: See O(steady.aws.iam_group#module:wait).
+        type: bool
+        default: true
+      wait_timeout:
+        description: See O(steady.aws.iam_group#module:wait_timeout).
+        type: int
+        default: 120
+      settle_time:
+        description: See O(steady.aws.iam_group#module:settle_time).
+        type: int
+        default: 0
+      users:
+        description: See O(steady.aws.iam_group#module:users).
+        type: list
+        elements: str
+      purge_users:
+        description: See O(steady.aws.iam_group#module:purge_users).
+        type: bool
+        default: true
   report_unmanaged:
-    description: Whether to return RV(unmanaged). It needs the two bulk reads and C(iam:ListOpenIDConnectProviders).
+    description:
+      - Whether to return RV(unmanaged). It needs the two bulk reads and C(iam:ListOpenIDConnectProviders).
+      - A caller who may not call C(iam:ListSAMLProviders) gets a warning, and all the rest.
     type: bool
     default: false
     version_added: 2.0.0
@@ -294,6 +423,18 @@ oidc_providers:
   type: list
   elements: dict
   version_added: 2.0.0
+users:
+  description: The same for each entry of O(users), with C(user) in place of C(iam_role).
+  returned: unless the task fails as a whole
+  type: list
+  elements: dict
+  version_added: 3.0.0
+groups:
+  description: The same for each entry of O(groups), with C(iam_group) in place of C(iam_role).
+  returned: unless the task fails as a whole
+  type: list
+  elements: dict
+  version_added: 3.0.0
 unmanaged:
   description: What the account holds and the task does not list, without service-linked and AWS-reserved roles.
   returned: with O(report_unmanaged)
@@ -312,6 +453,21 @@ unmanaged:
       description: Each with C(name) and C(arn).
       type: list
       elements: dict
+    users:
+      description: Each with C(name), C(arn) and C(created).
+      type: list
+      elements: dict
+      version_added: 3.0.0
+    groups:
+      description: Each with C(name), C(arn) and C(created).
+      type: list
+      elements: dict
+      version_added: 3.0.0
+    saml_providers:
+      description: Each with C(name) and C(arn).
+      type: list
+      elements: dict
+      version_added: 3.0.0
 plan:
   description: The writes in order, each with C(action), C(target), C(reason) and C(applied). Empty when converged.
   returned: unless the options are refused
@@ -337,7 +493,7 @@ from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-impo
 from ..module_utils._iam.fleet import converge_fleet
 from ..module_utils._task.entry import Entry
 from ..module_utils._task.module import run_module
-from ..module_utils._task.options import MANAGED_POLICY, OIDC_PROVIDER, ROLE
+from ..module_utils._task.options import GROUP, MANAGED_POLICY, OIDC_PROVIDER, ROLE, USER
 
 ENTRY = Entry(
     converge_fleet,
@@ -345,6 +501,8 @@ ENTRY = Entry(
         "roles": {"type": "list", "elements": "dict", "options": ROLE},
         "policies": {"type": "list", "elements": "dict", "options": MANAGED_POLICY},
         "oidc_providers": {"type": "list", "elements": "dict", "options": OIDC_PROVIDER},
+        "users": {"type": "list", "elements": "dict", "options": USER},
+        "groups": {"type": "list", "elements": "dict", "options": GROUP},
         "report_unmanaged": {"type": "bool", "default": False},
         "ignore_unmanaged": {"type": "list", "elements": "str"},
         "concurrency": {"type": "int", "default": 8},

@@ -14,14 +14,17 @@ options:
     description: The key's id, ARN or alias. An alias starts with C(alias/), and needs C(kms:DescribeKey).
     type: str
     required: true
-  policy:
-    description: The whole key policy, as a mapping or as JSON text.
-    type: raw
-    required: true
+  state:
+    description: V(absent) needs O(purge_statements=false), since a key always has a policy.
+    type: str
+    choices: [present, absent]
+    default: present
+    version_added: 3.0.0
 extends_documentation_fragment:
   - steady.aws.common
   - steady.aws.common.diff
   - steady.aws.common.lockout
+  - steady.aws.common.resource_policy
   - steady.aws.common.wait
 """
 
@@ -76,16 +79,12 @@ from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-impo
 from ..module_utils._resource_policies.kms import KeyPolicyResource
 from ..module_utils._task.entry import Entry, converging
 from ..module_utils._task.module import run_module
-from ..module_utils._task.options import WAIT
+from ..module_utils._task.options import LOCKOUT, RESOURCE_POLICY, RESOURCE_POLICY_RULES
 
 ENTRY = Entry(
     converging(KeyPolicyResource),
-    {
-        "key_id": {"type": "str", "required": True, "no_log": False},
-        "policy": {"type": "raw", "required": True},
-        "bypass_policy_lockout_safety_check": {"type": "bool", "default": False, "no_log": False},
-        **WAIT,
-    },
+    {"key_id": {"type": "str", "required": True, "no_log": False}, **RESOURCE_POLICY, **LOCKOUT},
+    RESOURCE_POLICY_RULES,
 )
 
 

@@ -25,7 +25,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils import _startup
-from ..module_utils._account.kinds import INSTANCE_PROFILE, POLICY
+from ..module_utils._account.kinds import GROUP, INSTANCE_PROFILE, POLICY, USER
 from ..module_utils._aws import sdk
 from ..module_utils._engine.context import TaskOutput
 from ..module_utils._engine.journal.entries import JournalExcerpt
@@ -46,7 +46,12 @@ SWITCH = "steady_aws_run_on_controller"
 _MACOS = "botocore can crash a forked worker on macOS"
 # These take effect only when a process starts.
 _STARTUP_VARIABLES = ("PYTHON", "LD_", "DYLD_")
-_REPORT_VARIABLES = ("STEADY_AWS_REPORT", "STEADY_AWS_REPORT_MARKDOWN", "STEADY_AWS_FAIL_ON_CHANGE")
+_REPORT_VARIABLES = (
+    "STEADY_AWS_REPORT",
+    "STEADY_AWS_REPORT_MARKDOWN",
+    "STEADY_AWS_FAIL_ON_CHANGE",
+    "STEADY_AWS_FAIL_ON_UNMANAGED",
+)
 
 # How long after its timeout a task has to return its result, before Ansible ends it.
 _TIME_TO_STOP = 30
@@ -63,7 +68,7 @@ class ControllerAction(ActionBase):
     # Set where a write does harm if several hosts make it at once.
     hosts_take_turns: ClassVar[bool] = False
     # The kinds of resources that the task can come upon by reading, although its arguments do not name them.
-    discovers: ClassVar[tuple[ResourceKind, ...]] = (POLICY, INSTANCE_PROFILE)
+    discovers: ClassVar[tuple[ResourceKind, ...]] = (POLICY, INSTANCE_PROFILE, USER, GROUP)
     _supports_async = True
 
     def __init_subclass__(cls, *, entry: Entry | None = None, services: tuple[str, ...] = ()) -> None:
@@ -149,10 +154,15 @@ class ControllerAction(ActionBase):
         """Whether the module can use the run's journal directly. Otherwise entries travel to it and back."""
         return self._is_local and not self._connection.become
 
+    def turn_key(self, arguments: dict[str, Any]) -> object:
+        """Return what the hosts that have to take turns have in common, or None if they need not."""
+        return _as_a_module_gets_them(arguments) if self.hosts_take_turns else None
+
     def _wait_for_other_hosts(self, arguments: dict[str, Any]) -> None:
-        """Modules without the journal cannot lock a resource, so hosts with the same arguments take turns here."""
-        if self.hosts_take_turns and not self._shares_files and not self._task.check_mode:
-            lock = json.dumps(_as_a_module_gets_them(arguments), sort_keys=True)
+        """Modules without the journal cannot lock a resource, so their hosts take turns here."""
+        key = None if self._shares_files or self._task.check_mode else self.turn_key(arguments)
+        if key is not None:
+            lock = json.dumps(key, sort_keys=True)
             backoff = Backoff(SYSTEM_CLOCK, _LONGEST_QUEUE, longest=0.5)
             self._cleanup.enter_context(run_memory.JOURNAL.locking([lock], backoff.pause))
 

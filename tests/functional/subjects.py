@@ -1,9 +1,10 @@
 """One of every kind of resource, with the stages of its life, for the tests that all kinds must pass."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tests.functional.many_stacks import link
+from tests.functional.policy_holders import NAMED, attempt
 from tests.support import (
     ACCOUNT,
     POWER_USER,
@@ -44,13 +45,6 @@ class TwoStacks(Subject):
         return {"stacks": stacks, "state": settings["state"], "concurrency": 1}
 
 
-def attempt(call, **params):
-    try:
-        return call(**params)
-    except call.__self__.exceptions.ClientError:
-        return {}
-
-
 def observe_role(aws, run, name):
     kept = ("description", "assume_role_policy_document", "permissions_boundary", "managed_policies", "tags")
     roles = [
@@ -58,6 +52,53 @@ def observe_role(aws, run, name):
         for role in run("iam_role_info", name=name)["iam_roles"]
     ]
     return roles, bool(attempt(aws("iam").get_instance_profile, InstanceProfileName=name))
+
+
+def observe_user_or_group(entity):
+    def observe(aws, run, name):
+        iam, named = aws("iam"), {f"{entity.title()}Name": name}
+        found = attempt(getattr(iam, f"get_{entity}"), **named)
+        own = found.get(entity.title(), {})
+        lists = {f"list_attached_{entity}_policies": "AttachedPolicies", f"list_{entity}_policies": "PolicyNames"}
+        held = [attempt(getattr(iam, operation), **named).get(key) for operation, key in lists.items()]
+        groups = attempt(iam.list_groups_for_user, **named).get("Groups", ()) if entity == "user" else ()
+        partners = [one.get("UserName") or one["GroupName"] for one in (*found.get("Users", ()), *groups)]
+        settings = [own.get(key) for key in ("Path", "PermissionsBoundary", "Tags")]
+        return settings, held, sorted(partner.removeprefix(name) for partner in partners)
+
+    return observe
+
+
+def with_partners(kind):
+    """Make the groups or the users `left` and `right`, and return the name."""
+
+    def arrange(aws, name):
+        for partner in ("left", "right"):
+            if not attempt(getattr(aws("iam"), f"get_{kind}"), **{f"{kind.title()}Name": partner}):
+                getattr(aws("iam"), f"create_{kind}")(**{f"{kind.title()}Name": partner})
+        # A user may be in ten groups.
+        for user in ("left", "right") if kind == "user" else ():
+            for group in aws("iam").list_groups_for_user(UserName=user)["Groups"][2:-2]:
+                aws("iam").remove_user_from_group(UserName=user, GroupName=group["GroupName"])
+        return {"name": name}
+
+    return arrange
+
+
+def resource_policy(holder):
+    def arrange(aws, name):
+        holder.create(aws, f"{name}-held")
+        return {holder.option: f"{name}-held"}
+
+    def observe(aws, run, **identity):
+        return [statement["Action"] for statement in holder.statements(aws, identity[holder.option])]
+
+    stages = {
+        "create": {"policy": granting("e:A", ACCOUNT, Sid="A", Resource="*")},
+        "update": {"policy": granting("e:B", ACCOUNT, Sid="A", Resource="*")},
+        "delete": {"state": "absent"},
+    }
+    return Subject(holder.module, arrange, observe, stages)
 
 
 def observe_policy(aws, run, name):
@@ -138,6 +179,32 @@ SUBJECTS = {
             "delete": {"state": "absent", "delete_instance_profile": True},
         },
     ),
+    "user": Subject(
+        "iam_user",
+        with_partners("group"),
+        observe_user_or_group("user"),
+        {
+            "create": {"managed_policies": [S3_READ], "boundary": POWER_USER, "groups": ["left"], "tags": {"a": "b"}},
+            "update": {
+                "inline_policies": {"b": allow("s3:B")},
+                "groups": ["right"],
+                "tags": {"c": "d"},
+                "path": "/moved/",
+            },
+            "delete": {"state": "absent"},
+        },
+    ),
+    "group": Subject(
+        "iam_group",
+        with_partners("user"),
+        observe_user_or_group("group"),
+        {
+            "create": {"inline_policies": {"a": allow("s3:A")}, "users": ["left"]},
+            "update": {"managed_policies": [SQS_READ], "inline_policies": {}, "users": ["right"]},
+            "delete": {"state": "absent"},
+        },
+    ),
+    **{kind: resource_policy(holder) for kind, holder in NAMED.items()},
     "policy": Subject(
         "iam_managed_policy",
         lambda aws, name: {"name": name},
@@ -197,6 +264,18 @@ SUBJECTS = {
         },
     ),
 }
+
+ONE_STATEMENT = replace(
+    SUBJECTS["bucket"],
+    stages={
+        sid: {
+            "policy": granting(f"e:{sid}", ACCOUNT, Sid=sid[-1], Resource="*"),
+            "purge_statements": False,
+            "state": state,
+        }
+        for sid, state in (("addA", "present"), ("addB", "present"), ("removeA", "absent"))
+    },
+)
 
 TWO_STACKS = TwoStacks(
     "cloudformation_stacks",

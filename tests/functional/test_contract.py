@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.functional.policy_holders import NAMED
 from tests.functional.reviews import (
     ADMIN,
     PROVIDER,
@@ -186,6 +187,8 @@ DRIFTS = {
     **{kind: {"tags": {"by": "hand"}} for kind in SUBJECTS},
     "key": {"policy": granting("kms:*", ACCOUNT, Resource="*", Sid="ByHand")},
     "file system": {"policy": granting("e:C", ACCOUNT)},
+    **{kind: {"policy": granting("e:C", ACCOUNT, Resource="*")} for kind in NAMED},
+    "group": {"managed_policies": [ADMIN]},
     "instance": {"instance_profile": "c"},
 }
 

@@ -6,17 +6,22 @@ import random
 
 import pytest
 
-from tests.functional.subjects import SUBJECTS, TWO_STACKS
+from tests.functional.subjects import ONE_STATEMENT, SUBJECTS, TWO_STACKS
 from tests.sandbox import faults
 from tests.support import create_profile
 
-SWEPT = {**SUBJECTS, "two stacks": TWO_STACKS}
+SWEPT = {**SUBJECTS, "one statement": ONE_STATEMENT, "two stacks": TWO_STACKS}
 NOT_FOUND = {
     "cloudformation:DescribeChangeSet": ("ChangeSetNotFound", ""),
     "iam": ("NoSuchEntity", "The role with name x cannot be found."),
     "cloudformation": ("ValidationError", "Stack with id x does not exist"),
     "kms": ("NotFoundException", ""),
     "elasticfilesystem": ("PolicyNotFound", ""),
+    "s3": ("NoSuchBucketPolicy", ""),
+    "sqs": ("QueueDoesNotExist", ""),
+    "sns": ("NotFound", ""),
+    "ecr": ("RepositoryPolicyNotFoundException", ""),
+    "secretsmanager": ("ResourceNotFoundException", ""),
     "ec2": ("InvalidInstanceID.NotFound", ""),
 }
 EFFECTS = {

@@ -137,7 +137,7 @@ def test_without_lag_no_sequence_of_tasks_waits(aws, clock, progress, run, kind)
     assert kind == "stack" or clock.sleeps == []
 
 
-@pytest.mark.parametrize("kind", ["role", "policy", "provider"])
+@pytest.mark.parametrize("kind", ["role", "user", "group", "policy", "provider"])
 def test_whichever_replica_answers_a_sequence_of_tasks_ends_as_it_does_without_lag(sandbox, aws, clock, run, kind):
     subject = SUBJECTS[kind]
     for seed in range(8):

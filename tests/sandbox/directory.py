@@ -1,4 +1,4 @@
-"""The roles, users and instance profiles that exist, as the calls that passed through have shown."""
+"""The roles, users, groups and instance profiles that exist, as the calls that passed through have shown."""
 
 import re
 from dataclasses import dataclass, field
@@ -8,13 +8,19 @@ _KINDS = {
     "Role": "role",
     "ServiceLinkedRole": "role",
     "User": "user",
+    "Group": "group",
     "InstanceProfile": "instance-profile",
 }
 _CREATES = {f"iam:Create{name}": kind for name, kind in _KINDS.items()}
 _DELETES = {f"iam:Delete{name}": kind for name, kind in _KINDS.items()}
 _ROLE_PERMISSION_WRITE = re.compile(r"iam:(Attach|Detach|Put|Delete)Role(Policy|PermissionsBoundary)")
 _POLICY_WRITES = ("iam:CreatePolicyVersion", "iam:SetDefaultPolicyVersion")
-NAME_PARAMETERS = {"instance-profile": "InstanceProfileName", "role": "RoleName", "user": "UserName"}
+NAME_PARAMETERS = {
+    "instance-profile": "InstanceProfileName",
+    "role": "RoleName",
+    "group": "GroupName",
+    "user": "UserName",
+}
 
 
 @dataclass
@@ -52,7 +58,7 @@ class Directory:
         if kind := _CREATES.get(request.action):
             body = response.body.decode()
             arn = unescape(re.search("<Arn>([^<]+)", body)[1])
-            entity = Entity(arn, re.search("<(?:Role|User|InstanceProfile)Id>([^<]+)", body)[1], now)
+            entity = Entity(arn, re.search("<(?:Role|User|Group|InstanceProfile)Id>([^<]+)", body)[1], now)
             self._by_name[account, kind, arn.rpartition("/")[2].lower()] = entity
             self._by_handle.update({arn: entity, entity.unique_id: entity})
             entity.policies.update(filter(None, [params.get("PermissionsBoundary")]))
@@ -63,6 +69,12 @@ class Directory:
                 role.policies.discard(arn)
             else:
                 role.policies.update(filter(None, [arn, params.get("PermissionsBoundary")]))
+        elif request.action in ("iam:UpdateUser", "iam:UpdateGroup") and "NewPath" in params:
+            kind = request.action.removeprefix("iam:Update").lower()
+            entity = self.named(account, kind, params[NAME_PARAMETERS[kind]])
+            del self._by_handle[entity.arn]
+            entity.arn = f"{entity.arn.partition('/')[0]}{params['NewPath']}{params[NAME_PARAMETERS[kind]]}"
+            self._by_handle[entity.arn] = entity
         elif request.action in _POLICY_WRITES:
             for holder in (entity for entity in self._by_name.values() if params["PolicyArn"] in entity.policies):
                 holder.permissions_changed = now

@@ -11,6 +11,7 @@ def error(code, message="injected", status=400):
 
 def deny(request, proceed=None, action=None, resource=None):
     codes = {"ec2": "UnauthorizedOperation", "kms": "AccessDeniedException", "ssm": "AccessDeniedException"}
+    codes |= {"sns": "AuthorizationError", "ecr": "AccessDeniedException", "secretsmanager": "AccessDeniedException"}
     message = f"User: {request.access_key} is not authorized to perform: {action or request.action}"
     message += f" on resource: {resource}" if resource else ""
     return request.error(codes.get(request.service, "AccessDenied"), message, 403)

@@ -66,12 +66,14 @@ class Permissions:
             yield from self._on("/".join(resource.split("/")[:2]))
         if self._action.startswith("iam:Create") and self._listed(r"Tags\..*"):
             yield from self._on(resource, self._action.replace("Create", "Tag"))
+        if "NewPath" in self._params:
+            yield from self._on(f"{resource.partition('/')[0]}{self._params['NewPath']}{resource.rpartition('/')[2]}")
         if self._action == "iam:AddRoleToInstanceProfile":
             yield from self._pass_role(self._entity("role", self._params["RoleName"]), "ec2")
 
     def _iam_resource(self):
         params = self._params
-        for kind, parameter in {**NAME_PARAMETERS, "group": "GroupName", "policy": "PolicyName"}.items():
+        for kind, parameter in {**NAME_PARAMETERS, "policy": "PolicyName"}.items():
             if parameter in params:
                 return self._entity(kind, params[parameter])
         if "Url" in params:
@@ -111,6 +113,20 @@ class Permissions:
     def _elasticfilesystem(self):
         named = re.search("fs-[0-9a-f]+", self._request.path)
         return self._on(self._arn(f"file-system/{named[0] if named else '*'}"))
+
+    def _sqs(self):
+        name = self._params.get("QueueName") or self._params.get("QueueUrl", "*").rpartition("/")[2]
+        return self._on(self._arn(name))
+
+    def _sns(self):
+        return self._on(self._params.get("TopicArn", "*"))
+
+    def _ecr(self):
+        return self._on(self._arn(f"repository/{self._params.get('repositoryName', '*')}"))
+
+    def _secretsmanager(self):
+        name = self._params.get("SecretId", "*")
+        return self._on(name if name.startswith("arn:") else self._arn(f"secret:{name}-Random"))
 
     def _ssm(self):
         for name in self._params.get("Names") or self._listed("Name") or [None]:

@@ -8,26 +8,16 @@ from datetime import UTC, datetime
 from . import grammar
 from .directory import Directory
 from .evaluator import allows, listed
+from .resource_policies import BAD_PRINCIPAL, SPELLING_OUT_EVERYBODY, policy_in, replace_policy
 
 HOME_ACCOUNT = "123456789012"
 
-_POLICY_PARAMETERS = {
-    "iam:CreateRole": "AssumeRolePolicyDocument",
-    "iam:UpdateAssumeRolePolicy": "PolicyDocument",
-    "kms:PutKeyPolicy": "Policy",
-    "elasticfilesystem:PutFileSystemPolicy": "Policy",
-}
 _MANAGED_POLICY_WRITES = ("iam:CreatePolicy", "iam:CreatePolicyVersion")
 _INLINE_POLICY_WRITES = ("iam:PutRolePolicy", "iam:PutUserPolicy", "iam:PutGroupPolicy")
 _MANAGED_POLICY_QUOTA = 6144
 _ENCRYPTION = "x-amz-server-side-encryption"
 _EVERYTHING = {"Statement": {"Effect": "Allow", "Action": "*"}}
 _MUST_EXIST = re.compile(r"arn:[\w-]+:iam::\d{12}:role/.+|A[A-Z0-9]{15,}")
-_BAD_PRINCIPAL = {
-    "iam": ("MalformedPolicyDocument", 'Invalid principal in policy: "AWS":"{}"'),
-    "kms": ("MalformedPolicyDocumentException", "Policy contains a statement with one or more invalid principals."),
-    "elasticfilesystem": ("InvalidPolicyException", "Policy contains invalid Principal block."),
-}
 
 
 class Realism:
@@ -61,13 +51,14 @@ class Realism:
             refusal := self._refuse_document(request)
             or (None if waits_for_iam else self._refuse_unpropagated(request))
             or self._refuse_upload(request)
+            or self._refuse_lockout(request)
         ):
             return refusal
         if request.service == "cloudformation" and request.is_write:
             lagging = self.directory.with_permissions_newer_than(self.clock.now() - self.permission_delay)
             request.set("SandboxLaggingRoles", " ".join(lagging))
-        if name := _POLICY_PARAMETERS.get(request.action):
-            request.set(name, json.dumps(self._as_stored(json.loads(request.params[name]), request.service)))
+        if text := policy_in(request):
+            replace_policy(request, self._as_stored(json.loads(text), request.service))
         if request.headers.get(_ENCRYPTION) == "aws:kms":
             # S3 takes its own key where none is named, and ministack asks for one.
             request.headers.setdefault(f"{_ENCRYPTION}-aws-kms-key-id", "alias/aws/s3")
@@ -86,6 +77,8 @@ class Realism:
             response.body = response.body.decode().encode("ascii", "replace")
         elif request.action == "s3:PutBucketPolicy":
             self._bucket_policies[request.path.strip("/").partition("?")[0]] = json.loads(request.body)
+        elif request.action == "s3:DeleteBucketPolicy":
+            self._bucket_policies.pop(request.path.strip("/").partition("?")[0], None)
         else:
             self.directory.note(request, self.account(request), response, self.clock.now())
 
@@ -93,23 +86,25 @@ class Realism:
         return entity is not None and self.clock.now() >= entity.born + self.propagation_delay
 
     def _refuse_document(self, request):
-        name, managed = _POLICY_PARAMETERS.get(request.action), request.action in _MANAGED_POLICY_WRITES
-        if not (name or managed or request.action in _INLINE_POLICY_WRITES):
+        with_principals, managed = policy_in(request), request.action in _MANAGED_POLICY_WRITES
+        if not (with_principals or managed or request.action in _INLINE_POLICY_WRITES):
             return None
-        text = request.params.get(name or "PolicyDocument", "")
+        text = with_principals or request.params.get("PolicyDocument", "")
         if request.service != "iam":
-            return None if _has_statements(text) else request.error(_BAD_PRINCIPAL[request.service][0], "Bad policy.")
+            return None if _has_statements(text) else request.error(BAD_PRINCIPAL[request.service][0], "Bad policy.")
         if not re.fullmatch("[\t\n\r -\xff]+", text):
             rule = "It must contain only printable ASCII characters."
             return request.error("ValidationError", f"The specified value for policyDocument is invalid. {rule}")
         try:
-            grammar.check_trust_policy(text) if name else grammar.check_identity_policy(
+            grammar.check_trust_policy(text) if with_principals else grammar.check_identity_policy(
                 text, managed, request.partition
             )
         except grammar.MalformedError as error:
             return request.error("MalformedPolicyDocument", str(error))
-        quota, limit = ("ACLSizePerRole", self.trust_policy_quota) if name else ("PolicySize", _MANAGED_POLICY_QUOTA)
-        if (name or managed) and grammar.size_of(text) > limit:
+        quota, limit = (
+            ("ACLSizePerRole", self.trust_policy_quota) if with_principals else ("PolicySize", _MANAGED_POLICY_QUOTA)
+        )
+        if (with_principals or managed) and grammar.size_of(text) > limit:
             return request.error("LimitExceeded", f"Cannot exceed quota for {quota}: {limit}", 409)
         return None
 
@@ -117,10 +112,10 @@ class Realism:
         params = request.params
         if "RoleARN" in params and not self._usable(self.directory.find(params["RoleARN"])):
             return request.error("ValidationError", f"Role {params['RoleARN']} is invalid or cannot be assumed")
-        if name := _POLICY_PARAMETERS.get(request.action):
-            for principal in _principals(json.loads(params[name])):
+        if text := policy_in(request):
+            for principal in _principals(json.loads(text)):
                 if _MUST_EXIST.fullmatch(principal) and not self._usable(self.directory.find(principal)):
-                    code, message = _BAD_PRINCIPAL[request.service]
+                    code, message = BAD_PRINCIPAL[request.service]
                     return request.error(code, message.format(principal))
         profile = params.get("IamInstanceProfile.Name") or params.get("IamInstanceProfile.Arn")
         if profile and not self._usable(self.directory.profile_in(params, self.account(request))):
@@ -138,8 +133,24 @@ class Realism:
             return None
         return request.error("AccessDenied", f"User: {caller} is not authorized to perform: s3:PutObject", 403)
 
+    def _refuse_lockout(self, request):
+        if request.action != "ecr:SetRepositoryPolicy" or request.params.get("force"):
+            return None
+        caller = f"arn:aws:iam::{self.account(request)}:user/sandbox"
+        statements = [{"Resource": "*", **one} for one in listed(json.loads(policy_in(request))["Statement"])]
+        if allows([{"Statement": statements}, _EVERYTHING], request.action, "*", caller):
+            return None
+        message = (
+            "You are about to set the repository policy that will prevent you from setting another one in the future."
+        )
+        return request.error("InvalidParameterException", message)
+
     def _as_stored(self, document, service):
         statements = [self._respelt(statement) for statement in listed(document["Statement"])]
+        if service in SPELLING_OUT_EVERYBODY:
+            statements = [
+                {**one, "Principal": {"AWS": "*"}} if one.get("Principal") == "*" else one for one in statements
+            ]
         if service == "elasticfilesystem":
             statements = [{"Sid": f"efs-statement-{secrets.token_hex(8)}", **statement} for statement in statements]
         return {"Version": "2008-10-17", **document, "Statement": statements}

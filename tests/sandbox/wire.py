@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlencode, urlsplit
 from xml.sax.saxutils import escape
 
-_JSON_SERVICES = ("kms", "ssm", "elasticfilesystem")
+_JSON_SERVICES = ("kms", "ssm", "elasticfilesystem", "ecr", "secretsmanager")
 _BUCKET_SETTINGS = {
     "location": "BucketLocation",
     "encryption": "EncryptionConfiguration",
@@ -36,7 +36,9 @@ class Request:
         scope = re.search(r"Credential=([^/]+)/\d+/([^/]+)/([^/]+)/", self.headers.get("authorization", ""))
         self.access_key, self.region, self.service = scope.groups() if scope else ("", "", "unsigned")
         self.params, self._changes = {}, {}
-        if self.service in _JSON_SERVICES:
+        # An older botocore speaks to SQS as it does to IAM.
+        self.is_json = self.service in _JSON_SERVICES or (self.service == "sqs" and "x-amz-target" in self.headers)
+        if self.is_json:
             self.params = json.loads(body or "{}")
         elif self.service != "s3":
             self.params = dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
@@ -92,10 +94,10 @@ class Request:
         """Change what the emulator is sent. `params` keeps what the caller sent."""
         self._changes[name] = value
         changed = {**self.params, **self._changes}
-        self.body = (json.dumps(changed) if self.service in _JSON_SERVICES else urlencode(changed)).encode()
+        self.body = (json.dumps(changed) if self.is_json else urlencode(changed)).encode()
 
     def error(self, code, message, status=400):
-        if self.service in _JSON_SERVICES:
+        if self.is_json:
             body = json.dumps({"__type": code, "ErrorCode": code, "message": message})
             return Response(status, body.encode(), {"x-amzn-ErrorType": code})
         error = f"<Error><Code>{code}</Code><Message>{escape(message)}</Message></Error>"

@@ -3,6 +3,8 @@
 import importlib
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible_collections.steady.aws.plugins.module_utils._iam.identity.plan import Lookups
+from ansible_collections.steady.aws.plugins.module_utils._iam.role.plan import RoleState
 
 IAM = "arn:aws:iam::123456789012:"
 
@@ -25,3 +27,9 @@ def trusting(principal, kind="AWS"):
 
 def actions(plan):
     return [call.action.partition(":")[2] for call in plan.calls]
+
+
+def role_state(role, profiles=None, **fields):
+    """Return a role's state. The fields may be those of its lookups too."""
+    lookups = {name: fields.pop(name) for name in Lookups._fields if name in fields}
+    return RoleState(role, profiles or {}, Lookups(**lookups), **fields)

@@ -14,14 +14,14 @@ from ansible_collections.steady.aws.plugins.module_utils._iam.policy.plan import
 from ansible_collections.steady.aws.plugins.module_utils._iam.policy.resource import ManagedPolicyResource
 from ansible_collections.steady.aws.plugins.module_utils._iam.policy.spec import parse_managed_policy
 from ansible_collections.steady.aws.plugins.module_utils._iam.provider import OidcProvider, OidcProviderResource
-from ansible_collections.steady.aws.plugins.module_utils._iam.role.plan import RoleState, plan_role
+from ansible_collections.steady.aws.plugins.module_utils._iam.role.plan import plan_role
 from ansible_collections.steady.aws.plugins.module_utils._iam.role.resource import RoleResource
 from ansible_collections.steady.aws.plugins.module_utils._iam.role.spec import parse_role
 from ansible_collections.steady.aws.plugins.module_utils._resource_policies.efs import FileSystemPolicyResource
 from ansible_collections.steady.aws.plugins.module_utils._resource_policies.kms import KeyPolicyResource
 from ansible_collections.steady.aws.plugins.module_utils._resource_policies.resource import PolicyState
 from ansible_collections.steady.aws.plugins.module_utils._values.errors import AwsError, TaskError
-from ansible_collections.steady.aws.tests.unit.planning import IAM, allow, options, trusting
+from ansible_collections.steady.aws.tests.unit.planning import IAM, allow, options, role_state, trusting
 
 OWN, ADMIN = f"{IAM}policy/own", "arn:aws:iam::aws:policy/AdministratorAccess"
 TRUST, OLD, NEW = trusting(f"{IAM}role/ci"), allow("s3:Old"), allow("s3:New")
@@ -33,7 +33,7 @@ ABSENT = {"state": "absent"}
 def role(there=True, profiles=None, held=None, **wanted):
     spec = parse_role(options("iam_role", name="Web", **wanted))
     current = Role("Web", "/", trusting("1" * 12), inline={}, profiles=())._replace(**held or {}) if there else None
-    state = RoleState(current, profiles or {}, spec.managed_policies or (), spec.boundary)
+    state = role_state(current, profiles, policy_arns=spec.managed_policies or (), boundary_arn=spec.boundary)
     return RoleResource(spec, None), state, plan_role(state, spec)
 
 

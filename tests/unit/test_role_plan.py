@@ -7,7 +7,7 @@ from ansible_collections.steady.aws.plugins.module_utils._iam.desired import cir
 from ansible_collections.steady.aws.plugins.module_utils._iam.role.plan import RoleState, plan_role
 from ansible_collections.steady.aws.plugins.module_utils._iam.role.spec import parse_role
 from ansible_collections.steady.aws.plugins.module_utils._values.errors import TaskError
-from ansible_collections.steady.aws.tests.unit.planning import IAM, actions, allow, options, trusting
+from ansible_collections.steady.aws.tests.unit.planning import IAM, actions, allow, options, role_state, trusting
 
 TRUST, OTHER = trusting("ec2.amazonaws.com", "Service"), trusting(f"{IAM}role/ci")
 FENCE, A, B, C = (f"{IAM}policy/{name}" for name in ("Fence", "a", "b", "c"))
@@ -32,7 +32,7 @@ def plan(current, state=None, **wanted):
     spec = parse_role(options("iam_role", name="web", **wanted)) if "absent" not in wanted else None
     spec = spec or parse_role(options("iam_role", name="web", state="absent", **wanted["absent"]))
     resolved = {"policy_arns": spec.managed_policies or (), "boundary_arn": spec.boundary}
-    return plan_role(RoleState(current, **resolved, **state or {}), spec)
+    return plan_role(role_state(current, **resolved, **state or {}), spec)
 
 
 def steps(planned):

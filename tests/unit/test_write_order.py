@@ -4,10 +4,10 @@ import json
 
 import pytest
 from ansible_collections.steady.aws.plugins.module_utils._account.roles.read import TRUST_NOBODY, Role
-from ansible_collections.steady.aws.plugins.module_utils._iam.role.calls import BRIDGE
-from ansible_collections.steady.aws.plugins.module_utils._iam.role.plan import RoleState, plan_role
+from ansible_collections.steady.aws.plugins.module_utils._iam.identity.holder import BRIDGE
+from ansible_collections.steady.aws.plugins.module_utils._iam.role.plan import plan_role
 from ansible_collections.steady.aws.plugins.module_utils._iam.role.spec import parse_role
-from ansible_collections.steady.aws.tests.unit.planning import IAM, options, trusting
+from ansible_collections.steady.aws.tests.unit.planning import IAM, options, role_state, trusting
 from ansible_collections.steady.aws.tests.unit.policy_builders import allow, deny, policy
 
 ALICE, BOB, CAROL = (f"{IAM}role/{name}" for name in ("alice", "bob", "carol"))
@@ -63,7 +63,7 @@ def plan(old, new, attachment_quota=None, **other_options):
         "boundary": new.boundary,
     }
     spec = parse_role(options("iam_role", name="web", **wanted, **other_options))
-    state = RoleState(
+    state = role_state(
         old,
         policy_arns=new.attached,
         boundary_arn=new.boundary,

@@ -6,6 +6,8 @@ from .._engine.model.kinds import ANY_RESOURCE, ResourceKind, actions
 
 # What it takes to read any role, user or group, and so to say who gains by a change.
 READS_OF_PRINCIPALS = actions("iam", "ListRoles GetAccountAuthorizationDetails GetPolicy GetPolicyVersion")
+# What any holder of policies may need: its quota, and the names and documents of managed policies.
+_FOR_HOLDERS = actions("iam", "GetAccountSummary GetPolicy GetPolicyVersion ListPolicies")
 
 # A role's task manages its instance profiles, but the journal has each under an address of its own.
 INSTANCE_PROFILE = ResourceKind(
@@ -31,7 +33,7 @@ ROLE = ResourceKind(
             "DeleteRolePolicy PutRolePermissionsBoundary DeleteRolePermissionsBoundary TagRole UntagRole PassRole",
         ),
         **INSTANCE_PROFILE.maintenance_actions,
-        ANY_RESOURCE: actions("iam", "GetAccountSummary GetPolicy GetPolicyVersion ListPolicies"),
+        ANY_RESOURCE: _FOR_HOLDERS,
     },
     regional=False,
     ignores_case=True,
@@ -67,16 +69,50 @@ OIDC_PROVIDER = ResourceKind(
     ignores_case=True,
 )
 
-# No task manages these. They hold policies, and stacks change them.
-USER = ResourceKind("user", {}, regional=False, ignores_case=True)
-GROUP = ResourceKind("group", {}, regional=False, ignores_case=True)
+_GROUP_READS = "GetGroup GetGroupPolicy ListGroupPolicies ListAttachedGroupPolicies"
+_USER_READS = "GetUser GetUserPolicy ListUserPolicies ListAttachedUserPolicies ListGroupsForUser"
+
+USER = ResourceKind(
+    "user",
+    {
+        "UserName": actions(
+            "iam",
+            f"{_USER_READS} CreateUser UpdateUser DeleteUser AttachUserPolicy DetachUserPolicy PutUserPolicy "
+            "DeleteUserPolicy PutUserPermissionsBoundary DeleteUserPermissionsBoundary TagUser UntagUser "
+            "GetLoginProfile DeleteLoginProfile ListAccessKeys DeleteAccessKey ListMFADevices DeactivateMFADevice "
+            "ListSigningCertificates DeleteSigningCertificate ListSSHPublicKeys DeleteSSHPublicKey "
+            "ListServiceSpecificCredentials DeleteServiceSpecificCredential",
+        ),
+        "GroupName": actions("iam", f"{_GROUP_READS} AddUserToGroup RemoveUserFromGroup"),
+        ANY_RESOURCE: _FOR_HOLDERS,
+    },
+    regional=False,
+    ignores_case=True,
+)
+
+GROUP = ResourceKind(
+    "group",
+    {
+        "GroupName": actions(
+            "iam",
+            f"{_GROUP_READS} CreateGroup UpdateGroup DeleteGroup AttachGroupPolicy DetachGroupPolicy PutGroupPolicy "
+            "DeleteGroupPolicy AddUserToGroup RemoveUserFromGroup",
+        ),
+        ANY_RESOURCE: (*_FOR_HOLDERS, *READS_OF_PRINCIPALS),
+    },
+    regional=False,
+    ignores_case=True,
+)
+
+# No task manages these. They are only listed.
+SAML_PROVIDER = ResourceKind("SAML provider", {}, regional=False)
 
 PRINCIPAL_KINDS = {kind.name: kind for kind in (ROLE, USER, GROUP)}
 
 # The relations between them, as the journal names them. A principal has managed policies, by ARN, and inline ones.
 ITS_POLICIES = "policies"
 ITS_INLINE_POLICIES = "inline policies"
-# A role has instance profiles and tags, and a user has groups.
+# A role has instance profiles and tags, and a user has groups and tags.
 ITS_PROFILES = "instance profiles"
 ITS_TAGS = "tags"
 ITS_GROUPS = "groups"
@@ -90,4 +126,3 @@ def holding(kind: ResourceKind, as_boundary: bool = False) -> str:
 
 
 ITS_ROLES = holding(ROLE)
-BOUNDED_ROLES = holding(ROLE, as_boundary=True)

@@ -8,18 +8,24 @@ from typing import Any, NamedTuple
 
 from .._aws.client import LARGEST_PAGE, Aws
 from .._aws.connection import Reply
-from .._engine.model.kinds import Address
+from .._engine.model.kinds import Address, ResourceKind
 from .._policy.language.document import Document
 from .._policy.options import parse_stored_policy
-from .kinds import POLICY, ROLE
+from .kinds import GROUP, POLICY, ROLE, USER
 
 _MOST_ROLES = 5000
 # IAM may cut the pages of GetAccountAuthorizationDetails short, so the estimate takes its default size.
 _DETAILS_PER_PAGE = 100
 
-# Filters of GetAccountAuthorizationDetails.
-ROLES_AND_POLICIES = ("Role", "LocalManagedPolicy")
-PRINCIPALS_AND_POLICIES = (*ROLES_AND_POLICIES, "User", "Group")
+# The filters of GetAccountAuthorizationDetails that it takes to read each kind.
+_FILTERS = {
+    ROLE.name: ("Role",),
+    POLICY.name: ("LocalManagedPolicy",),
+    USER.name: ("User",),
+    GROUP.name: ("User", "Group"),
+}
+LISTED_KINDS = {kind.name: kind for kind in (ROLE, POLICY, USER, GROUP)}
+PRINCIPALS_AND_POLICIES = ("Role", "LocalManagedPolicy", "User", "Group")
 
 
 class Listing(NamedTuple):
@@ -32,7 +38,12 @@ class Listing(NamedTuple):
     in_flux: set[str]
     # Empty where they were not asked for.
     users: dict[str, Reply]
+    # Each has the names of its users as Members, which IAM's listing lacks.
     groups: dict[str, Reply]
+
+    def of_kind(self, kind: ResourceKind) -> dict[str, Reply]:
+        by_kind = {ROLE.name: self.roles, USER.name: self.users, GROUP.name: self.groups}
+        return by_kind.get(kind.name, self.policies or {})
 
 
 class Snapshot:
@@ -50,19 +61,19 @@ class Snapshot:
         one_by_one = sum(calls_by_resource.values())
         if one_by_one <= self._pages + 1:
             return
-        with_policies = any(address.kind == POLICY.name for address in calls_by_resource)
-        self._pages, listing = list_if_cheaper(aws, one_by_one, ROLES_AND_POLICIES if with_policies else ("Role",))
+        kinds = {address.kind for address in calls_by_resource}
+        filters = [one for one in PRINCIPALS_AND_POLICIES if any(one in _FILTERS[kind] for kind in kinds)]
+        self._pages, listing = list_if_cheaper(aws, one_by_one, filters)
         if listing:
             self.take_from(listing, calls_by_resource)
 
     def take_from(self, listing: Listing, addresses: Iterable[Address]) -> None:
         """Keep what the listing says of these resources."""
         self.policies = listing.policies
-        entities = {ROLE.name: listing.roles, POLICY.name: listing.policies or {}}
         self._answers = {
-            (address.kind, address.name): entities[address.kind].get(address.name, {})
+            (address.kind, address.name): listing.of_kind(LISTED_KINDS[address.kind]).get(address.name, {})
             for address in addresses
-            if address.kind in entities and address.name not in listing.in_flux
+            if address.kind in LISTED_KINDS and address.name not in listing.in_flux
         }
 
     def has(self, kind: str, name: str) -> bool:
@@ -75,8 +86,8 @@ class Snapshot:
 
 
 def list_account(aws: Aws) -> Listing:
-    """List all of the account's roles and customer managed policies."""
-    return _with_details(aws, aws.pages("iam:ListRoles", PaginationConfig=LARGEST_PAGE), ROLES_AND_POLICIES)
+    """List all of the account's roles, users, groups and customer managed policies."""
+    return _with_details(aws, aws.pages("iam:ListRoles", PaginationConfig=LARGEST_PAGE), PRINCIPALS_AND_POLICIES)
 
 
 def list_if_cheaper(aws: Aws, calls: float, filters: Sequence[str]) -> tuple[float, Listing | None]:
@@ -121,7 +132,11 @@ def _with_details(aws: Aws, role_pages: Iterable[Reply], filters: Sequence[str])
     roles = {name: {**summaries[name], **detail} for name, detail in details.items() if name in summaries}
     policies = _by_name(pages, "Policies", "PolicyName") if "LocalManagedPolicy" in filters else None
     users, groups = _by_name(pages, "UserDetailList", "UserName"), _by_name(pages, "GroupDetailList", "GroupName")
-    return Listing(roles, policies, summaries.keys() ^ details.keys(), users, groups)
+    for user in users.values():
+        for name in set(map(str.lower, user.get("GroupList", ()))) & groups.keys():
+            groups[name].setdefault("Members", []).append(user["UserName"])
+    in_flux = summaries.keys() ^ details.keys() if "Role" in filters else set()
+    return Listing(roles, policies, in_flux, users, groups)
 
 
 def _by_name(pages: Iterable[Reply], key: str, name: str) -> dict[str, Any]:

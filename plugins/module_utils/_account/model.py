@@ -67,7 +67,8 @@ class Account:
         names = self._reader.members(self._aws, group)
         for layer in self._layers:
             names = layer.at(GROUP.address(group)).linked(holding(USER), names)
-        return self.principals({USER.address(name): name for name in names})
+        users = self.principals({USER.address(name): name for name in names})
+        return [user for user in users if group.lower() in map(str.lower, user.groups)]
 
     def prefetch(self, addresses: Collection[Address]) -> None:
         """Read these principals in bulk, if that is cheaper."""

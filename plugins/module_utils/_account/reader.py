@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Set
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from .._aws.client import LARGEST_PAGE
 from .._engine.context import TaskAws
 from .._engine.model.effect import Expected
-from .._engine.model.kinds import Address
-from .._engine.model.view import SETTINGS, View
+from .._engine.model.kinds import Address, ResourceKind
+from .._engine.model.view import SETTINGS, Fact, View
 from .._engine.reads.expected import expected_at
 from .._engine.reads.freshness import is_stale, recent_entries
 from .._policy.language.statements import principals
@@ -27,7 +27,9 @@ from .policies.cache import PolicyCache
 from .principal import CREATED, EXISTS, Principal, changes_access, with_effects
 from .roles.current import fresh_inline_policies, fresh_role
 from .roles.read import Role, whole_role_from
-from .users import read_members, read_user_or_group, user_or_group_from
+from .users.current import fresh_user_or_group
+from .users.read import UserOrGroup, read_members, user_or_group_from
+from .users.view import IN_GROUP
 
 _Value = TypeVar("_Value")
 
@@ -70,7 +72,12 @@ class AccountReader:
             role = self.role(aws, name)
             principal = Principal.of_role(role, is_live=not changes_access(expected)) if role else None
             return principal and principal._replace(unread=tuple(expected.linked(ITS_UNREAD)))
-        return after_effects(address, name, expected, partial(self._user_or_group, aws, address, name))
+
+        def in_iam() -> Principal | None:
+            held = self.user_or_group(aws, kind, name)
+            return held and held.as_principal(is_live=True)
+
+        return after_effects(address, name, expected, in_iam)
 
     def role(self, aws: TaskAws, name: str) -> Role | None:
         """Return a role with its inline policies, or None if there is none."""
@@ -94,6 +101,19 @@ class AccountReader:
 
         return self._once(aws, ROLE.address(name), {"RoleName": name}, read)
 
+    def user_or_group(self, aws: TaskAws, kind: ResourceKind, name: str) -> UserOrGroup | None:
+        """Return a user or a group as IAM has it, or None if there is none."""
+        address = kind.address(name)
+
+        def listed(listing: Listing) -> UserOrGroup | None:
+            detail = listing.of_kind(kind).get(address.name)
+            return user_or_group_from(kind, detail) if detail else None
+
+        def read(reader: TaskAws) -> UserOrGroup | None:
+            return fresh_user_or_group(reader, kind, name, self._listing and partial(listed, self._listing))
+
+        return self._once(aws, address, {f"{kind.name.title()}Name": name}, read)
+
     def possible_holders(self, aws: TaskAws, arn: str) -> dict[Address, str]:
         """Name all that may refer to a policy or an OIDC provider. It takes reading each to tell which ones do."""
         address = address_of(arn)
@@ -103,7 +123,9 @@ class AccountReader:
             listed = self._once(aws, ("holders", arn), {}, partial(_list_trusting_roles, arn))
         expected = expected_at(aws, POLICY if address.kind == POLICY.name else OIDC_PROVIDER, address)
         # IAM's listings may not have the run's latest writes yet.
-        written = {ROLE.address(name): name for name in _roles_that_may_have_joined(aws, arn)}
+        facts = {("trust policy", "")} if issuer_of(arn) else {("managed policy", arn), (SETTINGS, "boundary")}
+        kinds = PRINCIPAL_KINDS.values()
+        written = {kind.address(name): name for kind in kinds for name in _lately_written(aws, kind, facts)}
         return {**written, **linked_principals(expected), **listed}
 
     def note_new_policy(self, arn: str) -> None:
@@ -111,18 +133,20 @@ class AccountReader:
         self._answers.setdefault(("holders", arn), _Answer({}, False, ["iam:ListEntitiesForPolicy"]))
 
     def members(self, aws: TaskAws, group: str) -> list[str]:
-        """Name the users of a group."""
+        """Name all users that may be in a group. It takes reading each to tell which ones are."""
 
         def read(reader: TaskAws) -> list[str]:
             if self._listing:
-                users = self._listing.users.values()
-                return [user["UserName"] for user in users if group.lower() in map(str.lower, user["GroupList"])]
+                return list(self._listing.groups.get(group.lower(), {}).get("Members", ()))
             return _unless_absent(group, lambda: read_members(reader, group))
 
         listed = self._or_from_listing(
             aws, lambda: self._once(aws, ("members", group.lower()), {"GroupName": group}, read)
         )
-        return expected_at(aws, GROUP, GROUP.address(group)).linked(holding(USER), listed)
+        # IAM's listings may not have the run's latest writes yet.
+        written = _lately_written(aws, USER, {(IN_GROUP, group.lower())})
+        names = {name.lower(): name for name in (*written, *listed)}
+        return expected_at(aws, GROUP, GROUP.address(group)).linked(holding(USER), names.values())
 
     def prefetch(self, aws: TaskAws, addresses: Collection[Address]) -> None:
         """List the account, if that takes fewer calls than reading these principals one by one."""
@@ -169,17 +193,6 @@ class AccountReader:
             view: Callable[[], View] = partial(dict, document={"": document})
             if is_aws_managed(detail["Arn"]) or not is_stale(aws, POLICY, address_of(detail["Arn"]), view):
                 self.policies.remember(aws, detail["Arn"], document)
-
-    def _user_or_group(self, aws: TaskAws, address: Address, name: str) -> Principal | None:
-        kind = PRINCIPAL_KINDS[address.kind]
-
-        def read(reader: TaskAws) -> Principal | None:
-            if self._listing:
-                detail = (self._listing.users if kind is USER else self._listing.groups).get(address.name)
-                return user_or_group_from(kind, detail) if detail else None
-            return read_user_or_group(reader, kind, name)
-
-        return self._once(aws, address, {f"{kind.name.title()}Name": name}, read)
 
     def _once(self, aws: TaskAws, key: object, named_by: dict[str, str], read: Callable[[TaskAws], _Value]) -> _Value:
         """Read on the first request only. Whoever asks needs the permissions, on what `named_by` names."""
@@ -251,10 +264,9 @@ def _list_trusting_roles(arn: str, aws: TaskAws) -> dict[Address, str]:
     return {ROLE.address(role["RoleName"]): role["RoleName"] for role in filter(trusts, roles)}
 
 
-def _roles_that_may_have_joined(aws: TaskAws, arn: str) -> Iterator[str]:
-    """Name the roles to which the run has lately given this policy, or a boundary or trust that may name it."""
-    facts = {("trust policy", "")} if issuer_of(arn) else {("managed policy", arn), (SETTINGS, "boundary")}
-    for entry in recent_entries(aws, ROLE):
+def _lately_written(aws: TaskAws, kind: ResourceKind, facts: Set[Fact]) -> Iterator[str]:
+    """Name the principals of a kind of which the run may lately have written one of these facts."""
+    for entry in recent_entries(aws, kind):
         # A stack's entries have no facts.
         if not entry.facts or not facts.isdisjoint((section, name) for section, name, *_values in entry.facts):
             yield entry.name

@@ -18,12 +18,16 @@ Params = Mapping[str, Any]
 # The paths of IAM's entities, by kind and lower-case name.
 Paths = Mapping[tuple[str, str], str]
 
+# In place of a request parameter: what holds a resource policy, as its ARN or the resource part of that.
+HOLDER = "Holder"
+
 # The beginnings of the actions that can only be allowed on "*".
 _WITHOUT_RESOURCE = (
     "iam:GetAccount",
     "iam:ListRoles",
     "iam:ListPolicies",
     "iam:ListOpenIDConnectProviders",
+    "iam:ListSAMLProviders",
     "ec2:Describe",
     "cloudformation:ListStacks",
     "cloudformation:ListExports",
@@ -35,6 +39,8 @@ _WITHOUT_RESOURCE = (
 # By a word in an IAM action's name, the entity that it acts on. The first word that the name has decides.
 _ENTITY_BY_WORD = {
     "ForRole": "Role",
+    "ToGroup": "Group",
+    "FromGroup": "Group",
     "InstanceProfile": "InstanceProfile",
     "Role": "Role",
     "User": "User",
@@ -87,7 +93,8 @@ def _iam_resources(action: str, params: Params, paths: Paths) -> list[str]:
     """Return what an IAM call acts on, as ARNs or as their resource parts."""
     if "OpenIDConnect" in action:
         return _provider_resources(action, params)
-    entity = next(entity for word, entity in _ENTITY_BY_WORD.items() if word in action)
+    # All the others act on a user's credentials.
+    entity = next((entity for word, entity in _ENTITY_BY_WORD.items() if word in action), "User")
     if entity == "Policy" and "PolicyArn" in params:
         return [params["PolicyArn"]]
     if f"{entity}Name" not in params:
@@ -145,6 +152,9 @@ def _service_names(service: str, connection: Connection) -> tuple[str, ...]:
 def _regional_resources(action: str, params: Params, partition: str, region: str) -> list[str]:
     """Return what a call to any service but IAM acts on, as ARNs or as their resource parts."""
     service = action.partition(":")[0]
+    if HOLDER in params:
+        holder = params[HOLDER]
+        return [f"arn:{partition}:s3:::{holder}" if service == "s3" and not holder.startswith("arn:") else holder]
     if service == "cloudformation" and "StackName" in params:
         name = params["StackName"]
         return [f"{name.rpartition('/')[0]}/*" if name.startswith("arn:") else f"stack/{name}/*"]

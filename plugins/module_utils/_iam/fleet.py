@@ -1,4 +1,4 @@
-"""The iam_roles task, which manages a fleet: many roles, policies and OIDC providers.
+"""The iam_roles task, which manages a fleet: many roles, users, groups, policies and OIDC providers.
 
 They share one listing of the account. Each is planned as it would be alone, and a few threads apply the plans.
 """
@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from .._account.kinds import OIDC_PROVIDER, POLICY, ROLE
+from .._account.kinds import GROUP, OIDC_PROVIDER, POLICY, ROLE, USER
 from .._engine.apply.coordination import Coordination, Runs
 from .._engine.apply.order import Precedence
 from .._engine.context import TaskAws
@@ -21,6 +21,7 @@ from .._values.inputs import Options
 from .desired import DesiredIam
 from .export.inventory import find_unmanaged, fresh_listing
 from .fleet_order import order_fleet
+from .group_order import order_groups
 from .policy.resource import ManagedPolicyResource
 from .policy.spec import parse_managed_policy
 from .profile_moves import order_profile_moves
@@ -28,12 +29,20 @@ from .provider import OidcProviderResource
 from .reader import IamReader
 from .role.resource import RoleResource
 from .role.spec import parse_role
+from .users.resource import GroupResource, UserResource
+from .users.spec import parse_group, parse_user, with_one_owner_for_each_membership
 
 _Parsed = TypeVar("_Parsed")
 
 # IAM throttles writes at a low rate.
 _MOST_WRITERS = 10
-_OPTIONS = {POLICY.name: "policies", OIDC_PROVIDER.name: "oidc_providers", ROLE.name: "roles"}
+_OPTIONS = {
+    POLICY.name: "policies",
+    OIDC_PROVIDER.name: "oidc_providers",
+    GROUP.name: "groups",
+    USER.name: "users",
+    ROLE.name: "roles",
+}
 
 
 class _Fleet(Coordination):
@@ -41,7 +50,7 @@ class _Fleet(Coordination):
         self._aws, self._iam = aws, iam
 
     def precedences(self, runs: Runs) -> list[Precedence]:
-        return [*order_profile_moves(runs), *order_fleet(runs)]
+        return [*order_profile_moves(runs), *order_fleet(runs), *order_groups(runs)]
 
     def prefetch(self, resources: Sequence[Resource[Any]]) -> None:
         self._iam.prefetch(self._aws, (resource.address for resource in resources))
@@ -51,12 +60,17 @@ def converge_fleet(options: Options, aws: TaskAws, mode: Mode) -> Result:
     """Bring all of the task's entries to their wanted state, and return the task's result."""
     limit_concurrency(aws, options["concurrency"], _MOST_WRITERS)
     if not options["report_unmanaged"] and all(options[option] is None for option in _OPTIONS.values()):
-        raise TaskError("Give roles, policies or oidc_providers, or set report_unmanaged.")
+        raise TaskError("Give roles, users, groups, policies or oidc_providers, or set report_unmanaged.")
     roles, policies = _parse(options, "roles", parse_role), _parse(options, "policies", parse_managed_policy)
-    iam = IamReader(DesiredIam(roles, policies))
+    users, groups = with_one_owner_for_each_membership(
+        _parse(options, "users", parse_user), _parse(options, "groups", parse_group)
+    )
+    iam = IamReader(DesiredIam([*roles, *users, *groups], policies))
     resources: list[Resource[Any]] = [
         *(ManagedPolicyResource(spec, iam) for spec in policies),
         *_parse(options, "oidc_providers", lambda entry: OidcProviderResource(entry, iam.account)),
+        *(GroupResource(spec, iam) for spec in groups),
+        *(UserResource(spec, iam) for spec in users),
         *(RoleResource(spec, iam) for spec in roles),
     ]
     _refuse_contradictions(resources, iam.desired)
@@ -64,10 +78,11 @@ def converge_fleet(options: Options, aws: TaskAws, mode: Mode) -> Result:
 
     fleet = _Fleet(aws, iam)
     found: Result = {}
+    warnings: list[str] = []
     if options["report_unmanaged"]:
         listing = fresh_listing(aws)
         addresses = [resource.address for resource in resources]
-        found["unmanaged"] = find_unmanaged(aws, mode, listing, addresses, options["ignore_unmanaged"] or ())
+        found["unmanaged"], warnings = find_unmanaged(aws, mode, listing, addresses, options["ignore_unmanaged"] or ())
         iam.snapshot.take_from(listing, addresses)
     else:
         fleet.prefetch(resources)
@@ -77,7 +92,7 @@ def converge_fleet(options: Options, aws: TaskAws, mode: Mode) -> Result:
     entries: Result = {option: [] for option in _OPTIONS.values()}
     for resource, result in zip(resources, results, strict=True):
         entries[_OPTIONS[resource.kind.name]].append(result)
-    return {**shared, **entries, **found}
+    return {**shared, **entries, **found, "warnings": [*shared["warnings"], *warnings]}
 
 
 def _parse(options: Options, option: str, parse: Callable[[Options], _Parsed]) -> list[_Parsed]:
@@ -95,8 +110,10 @@ def _refuse_contradictions(resources: Sequence[Resource[Any]], desired: DesiredI
     for profile, count in Counter(name.lower() for spec in present for name in spec.profiles).items():
         if count > 1:
             raise TaskError(f"{count} roles ask for the instance profile {profile}, which can hold only one.")
-    for spec in present:
+    for spec in (holder for holder in desired.holders.values() if holder.present):
         for reference in filter(None, (*(spec.managed_policies or ()), spec.boundary)):
             policy = desired.own_policy(reference)
             if policy and not policy.present:
-                raise TaskError(f"Role {spec.name} asks for the policy {policy.name}, which is to be absent.")
+                raise TaskError(
+                    f"{spec.kind.name.title()} {spec.name} asks for the policy {policy.name}, which is to be absent."
+                )

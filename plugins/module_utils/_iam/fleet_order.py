@@ -1,4 +1,4 @@
-"""The order of a task's writes to managed policies, and to the roles that hold them.
+"""The order of a task's writes to managed policies, and to the roles, users and groups that hold them.
 
 A policy's new document takes access away before the other writes, and grants access after them. One that does both,
 where both matter, changes in two steps.
@@ -12,17 +12,18 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from .._account.policies.model import Policy
-from .._account.roles.read import Role
 from .._engine.apply.order import Precedence, Stage
 from .._engine.apply.reconciler import Reconciler
 from .._engine.model.view import same
 from .._policy.language.document import Document
 from .._policy.language.statements import has_deny
 from .._policy.model.change import Policies
+from .identity.holder import Holder
+from .identity.policy_order import Denies, Documents, Slot, is_within, policy_edits
 from .policy.resource import ManagedPolicyResource
 from .role.plan import RoleState
-from .role.policy_order import Denies, Slot, is_within, policy_edits
 from .role.resource import RoleResource
+from .users.resource import UserOrGroupResource
 
 _EVERYTHING = {"Statement": {"Effect": "Allow", "Action": "*", "Resource": "*"}}
 
@@ -67,23 +68,23 @@ class _PolicyEdit:
         return self._is_boundary or not same(denials_of([self._old]), denials_of([self._new]))
 
 
-class _RoleEdit:
-    """A role that is created, changed or deleted."""
+class _HolderEdit:
+    """A role, a user or a group that is created, changed or deleted."""
 
-    def __init__(self, index: int, before: RoleState, after: RoleState) -> None:
+    def __init__(
+        self, index: int, old: Holder | None, new: Holder | None, documents: Documents, keeps_its_users: bool
+    ) -> None:
+        """`keeps_its_users` tells whether the same callers, instances or members can use its policies afterwards."""
         self.index = index
-        self._before, self._after = before, after
-        self.held_before, self.held_after = _held_by(before.role), _held_by(after.role)
+        self._old, self._new, self._documents, self._keeps_its_users = old, new, documents, keeps_its_users
+        self.held_before, self.held_after = _held_by(old), _held_by(new)
 
     def is_independent_of(self, policy: _PolicyEdit) -> bool:
-        """Tell whether the role keeps the policy, and every order of the two edits is safe."""
-        old, new = self._before.role, self._after.role
-        if not (old and new and policy.arn in self.held_before & self.held_after):
+        """Tell whether the holder keeps the policy, and every order of the two edits is safe."""
+        old, new = self._old, self._new
+        if not (old and new and policy.arn in self.held_before & self.held_after and self._keeps_its_users):
             return False
-        joins_profile = self._before.profiles != self._after.profiles
-        if joins_profile or old.profiles != new.profiles or not same(old.trust, new.trust):
-            return False
-        edits = policy_edits(old, new, self._before.documents)
+        edits = policy_edits(old, new, self._documents)
         if not edits:
             return True
         only_allows = all(
@@ -100,11 +101,11 @@ def order_fleet(runs: Sequence[Reconciler[Any]]) -> list[Precedence]:
 
     Where the waits form a circle, one of its policies is planned again, in two steps.
     """
-    policies, roles = list(_policy_edits(runs)), list(_role_edits(runs))
-    waits = [*_waits_between_policies(policies), *_waits_on_roles(policies, roles)]
+    policies, holders = list(_policy_edits(runs)), list(_holder_edits(runs))
+    waits = [*_waits_between_policies(policies), *_waits_on_holders(policies, holders)]
     held_back = {wait.later for wait in waits}
-    # A policy that waits for nothing changes before the roles that use it anyway.
-    waits += _waits_of_roles([policy for policy in policies if policy.index in held_back], roles)
+    # A policy that waits for nothing changes before the holders that use it anyway.
+    waits += _waits_of_holders([policy for policy in policies if policy.index in held_back], holders)
     split = _policies_to_split(waits, {policy.index for policy in policies})
     for index in sorted(split):
         runs[index].attempt(_plan_in_two_steps)
@@ -125,22 +126,22 @@ def _waits_between_policies(policies: Sequence[_PolicyEdit]) -> Iterator[_Wait]:
                 yield _Wait(earlier.index, later.index)
 
 
-def _waits_on_roles(policies: Sequence[_PolicyEdit], roles: Sequence[_RoleEdit]) -> Iterator[_Wait]:
-    """Have a policy that is deleted, or that grants access, wait for the roles that hold it now."""
+def _waits_on_holders(policies: Sequence[_PolicyEdit], holders: Sequence[_HolderEdit]) -> Iterator[_Wait]:
+    """Have a policy that is deleted, or that grants access, wait for the those that hold it now."""
     for policy in policies:
-        for role in roles:
-            if policy.arn not in role.held_before:
+        for holder in holders:
+            if policy.arn not in holder.held_before:
                 continue
-            if policy.deleted or (not role.is_independent_of(policy) and policy.grants):
-                yield _Wait(role.index, policy.index)
+            if policy.deleted or (not holder.is_independent_of(policy) and policy.grants):
+                yield _Wait(holder.index, policy.index)
 
 
-def _waits_of_roles(policies: Sequence[_PolicyEdit], roles: Sequence[_RoleEdit]) -> Iterator[_Wait]:
-    """Have a role wait for each policy that it will hold, and that takes access away."""
+def _waits_of_holders(policies: Sequence[_PolicyEdit], holders: Sequence[_HolderEdit]) -> Iterator[_Wait]:
+    """Have a holder wait for each policy that it will hold, and that takes access away."""
     for policy in policies:
-        for role in roles:
-            if policy.arn in role.held_after and not role.is_independent_of(policy) and policy.takes_away:
-                yield _Wait(policy.index, role.index)
+        for holder in holders:
+            if policy.arn in holder.held_after and not holder.is_independent_of(policy) and policy.takes_away:
+                yield _Wait(policy.index, holder.index)
 
 
 def _policies_to_split(waits: Sequence[_Wait], policies: set[int]) -> set[int]:
@@ -173,15 +174,29 @@ def _policy_edits(runs: Sequence[Reconciler[Any]]) -> Iterator[_PolicyEdit]:
                 yield _PolicyEdit(index, before, after)
 
 
-def _role_edits(runs: Sequence[Reconciler[Any]]) -> Iterator[_RoleEdit]:
+def _holder_edits(runs: Sequence[Reconciler[Any]]) -> Iterator[_HolderEdit]:
     for index, run in enumerate(runs):
-        if isinstance(run.resource, RoleResource) and run.plans and run.planned.calls:
-            yield _RoleEdit(index, run.state, run.planned.plan.after)
+        if not (run.plans and run.planned.calls):
+            continue
+        before, after = run.state, run.planned.plan.after
+        if isinstance(run.resource, RoleResource):
+            yield _HolderEdit(
+                index, before.role, after.role, before.lookups.documents, _has_same_callers(before, after)
+            )
+        elif isinstance(run.resource, UserOrGroupResource):
+            has_same_members = bool(before.held and after.held and before.held.members == after.held.members)
+            yield _HolderEdit(index, before.held, after.held, before.lookups.documents, has_same_members)
 
 
-def _held_by(role: Role | None) -> set[str]:
-    """Return the ARNs of the role's managed policies and of its boundary."""
-    return {*role.attached, role.boundary} if role else set()
+def _has_same_callers(before: RoleState, after: RoleState) -> bool:
+    old, new = before.role, after.role
+    has_same_profiles = before.profiles == after.profiles
+    return bool(old and new and has_same_profiles and old.profiles == new.profiles and same(old.trust, new.trust))
+
+
+def _held_by(holder: Holder | None) -> set[str]:
+    """Return the ARNs of a holder's managed policies and of its boundary."""
+    return {*holder.attached, holder.boundary} if holder else set()
 
 
 def _grants_no_more(document: Document, limit: Document) -> bool:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterable
 
-from .._account.kinds import POLICY, ROLE
-from .._account.listing import Snapshot
+from .._account.kinds import ROLE
+from .._account.listing import LISTED_KINDS, Snapshot
 from .._account.policies.current import expected_policy
 from .._account.reader import AccountReader
 from .._aws.client import Aws
@@ -33,7 +33,7 @@ class IamReader:
 
     def prefetch(self, aws: Aws, addresses: Iterable[Address]) -> None:
         """List the account, if that takes fewer calls than reading these resources one by one."""
-        listable = (address for address in addresses if address.kind in (ROLE.name, POLICY.name))
+        listable = (address for address in addresses if address.kind in LISTED_KINDS)
         self.snapshot.prefetch(aws, {address: self._calls_for(address) for address in listable})
 
     def planned_document(self, aws: TaskAws, arn: str) -> Document | None:
@@ -66,7 +66,7 @@ class IamReader:
 
     def _calls_for(self, address: Address) -> int:
         """Estimate the calls that reading one resource takes."""
-        role = self.desired.roles.get(address.name) if address.kind == ROLE.name else None
-        if role is None or role.inline_policies is None:
+        spec = self.desired.holders.get(address)
+        if spec is None or (spec.kind is ROLE and spec.inline_policies is None):
             return 2
-        return 3 + len(role.inline_policies)
+        return 3 + len(spec.inline_policies or ())

@@ -1,4 +1,4 @@
-"""Looking up, in a check, what a plan refers to. A real run would fail on it only after its first writes.
+"""Looking up what a plan refers to. AWS would fail on it only after the first writes.
 
 These reads are optional. They count as no required permission, and what the caller may not read is taken to exist.
 """
@@ -10,9 +10,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .._account.conventions import NO_SUCH_ENTITY, is_aws_managed
-from .._account.kinds import INSTANCE_PROFILE, ROLE
+from .._account.kinds import INSTANCE_PROFILE, PRINCIPAL_KINDS
+from .._account.principal import EXISTS
 from .._engine.context import TaskAws
+from .._engine.model.kinds import ResourceKind
+from .._engine.model.view import SETTINGS
 from .._engine.reads.expected import expected_at
+from .._engine.reads.freshness import is_stale
 from .._policy.language.document import Document
 from .._policy.language.statements import principals
 from .._values.arns import last_segment, parse_arn
@@ -39,7 +43,7 @@ class References:
     def missing_identities(self, aws: TaskAws, arns: Iterable[str]) -> Iterator[str]:
         """Yield a warning for each role or user of this account that does not exist, and that no earlier task makes."""
         for arn in sorted(arns):
-            if self._is_missing(aws, arn):
+            if self._names_missing_identity(aws, arn):
                 yield _missing_warning(aws, arn)
 
     def missing_profile(self, aws: TaskAws, name: str) -> Iterator[str]:
@@ -51,18 +55,25 @@ class References:
         if not exists:
             yield _missing_warning(aws, INSTANCE_PROFILE.title(name))
 
-    def _is_missing(self, aws: TaskAws, arn: str) -> bool:
+    def is_missing(self, aws: TaskAws, kind: ResourceKind, name: str) -> bool:
+        """Tell whether a role, a user or a group does not exist, and no earlier task has made it or would."""
+        address, entity = kind.address(name), kind.name.title()
+        if expected := expected_at(aws, kind, address).state:
+            return not expected[EXISTS]
+        if has_unknown(name) or self._exists(aws, kind.title(name), f"iam:Get{entity}", **{f"{entity}Name": name}):
+            return False
+        # It is asked for again, since somebody may be about to make it.
+        self._found.pop(kind.title(name), None)
+        return not is_stale(aws, kind, address, lambda: {SETTINGS: {}})
+
+    def _names_missing_identity(self, aws: TaskAws, arn: str) -> bool:
         fields, name = parse_arn(arn), last_segment(arn)
         entity = fields.resource.partition("/")[0]
         if fields.service != "iam" or entity not in ("role", "user") or has_unknown(arn):
             return False
         if fields.account != aws.identity.account:
             return False
-        if entity == "user":
-            return not self._exists(aws, arn, "iam:GetUser", UserName=name)
-        if expected := expected_at(aws, ROLE, ROLE.address(name)).state:
-            return expected["role"] is None
-        return not self._exists(aws, arn, "iam:GetRole", RoleName=name)
+        return self.is_missing(aws, PRINCIPAL_KINDS[entity], name)
 
     def _exists(self, aws: TaskAws, reference: str, action: str, **params: Any) -> bool:
         """Tell whether `action` finds the entity with this ARN or name. A denied read counts as found."""

@@ -1,19 +1,21 @@
-"""Reading a role, a policy or a provider as a record of an approved plan has it, without the record's task."""
+"""Reading an entity of IAM as a record of an approved plan has it, without the record's task."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from .._account.conventions import NO_SUCH_ENTITY
-from .._account.kinds import POLICY
+from .._account.kinds import POLICY, PRINCIPAL_KINDS
 from .._account.reader import AccountReader
 from .._account.roles.current import current_memberships, fresh_profile
 from .._account.roles.read import Profile, Role
 from .._account.roles.view import profile_view, role_view
+from .._account.users.credentials import read_credentials
+from .._account.users.view import CREDENTIAL, user_or_group_view
 from .._aws.tags import TagSpec, from_aws
 from .._engine.context import TaskAws
 from .._engine.model.record import PlanRecord
-from .._engine.model.view import SETTINGS, View, value_of
+from .._engine.model.view import SETTINGS, View, exists, value_of
 from .provider import provider_view, read_provider
 
 
@@ -30,6 +32,15 @@ def survey_role(aws: TaskAws, record: PlanRecord, reader: AccountReader) -> View
     for profile in record.scope["profiles"]:
         view.update(profile_view(profile, _profile(aws, profile, role, recorded)))
     return view
+
+
+def survey_user_or_group(aws: TaskAws, record: PlanRecord, reader: AccountReader) -> View:
+    kind = PRINCIPAL_KINDS[record.address.kind]
+    held = reader.user_or_group(aws, kind, record.address.name)
+    if held and CREDENTIAL in (record.before or {}) and not exists(record.end_state):
+        held = held._replace(credentials=read_credentials(aws, held.name))
+    tags = TagSpec.from_scope(record.scope, ignore_case=True).view(held.tags if held else {})
+    return {**user_or_group_view(kind, held), **tags}
 
 
 def survey_policy(aws: TaskAws, record: PlanRecord, reader: AccountReader) -> View:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 from .._aws.client import Aws
 from .._engine.model.kinds import ResourceKind
 from .._engine.model.plan import Call, Done, Explained, Lagging
 from .._policy.language.document import Document
 from .._policy.language.statements import EFS_DEFAULT, without_efs_additions
 from .._policy.options import parse_stored_policy
+from .._values.arns import last_segment
 from .._values.errors import AwsError, Match
 from .._values.inputs import Options, require_format
 from .._values.unknown import UNKNOWN
@@ -24,22 +28,22 @@ class FileSystemPolicyResource(ResourcePolicy):
 
     kind = ResourceKind("file system", {"FileSystemId": (_READ, _PUT, _DELETE)})
     service = "EFS"
-    read_action = _READ
+    read_action, put_action, delete_action = _READ, _PUT, _DELETE
     id_option = "file_system_id"
-    id_parameter = "FileSystemId"
     max_size = 20000
 
     def __init__(self, options: Options) -> None:
         pattern = rf"fs-[0-9a-f]{{8,40}}|{UNKNOWN}"
         require_format("file_system_id", options["file_system_id"], pattern, "give an id such as fs-0123abcd")
         super().__init__(options)
+        self.named_by = {"FileSystemId": self.name}
 
     def fetch(self, aws: Aws) -> PolicyState:
         identity = aws.identity
         place = f"{aws.connection.region}:{identity.account}"
-        arn = f"arn:{identity.partition}:elasticfilesystem:{place}:file-system/{self.id}"
+        arn = f"arn:{identity.partition}:elasticfilesystem:{place}:file-system/{self.name}"
         try:
-            reply = aws.find(_READ, Match("FileSystemNotFound"), FileSystemId=self.id)
+            reply = aws.find(_READ, Match("FileSystemNotFound"), FileSystemId=self.name)
         except AwsError as error:
             if error.code == "PolicyNotFound":
                 return PolicyState(arn, exists=True, document={})
@@ -51,17 +55,24 @@ class FileSystemPolicyResource(ResourcePolicy):
     def comparable(self, state: PolicyState) -> Document:
         return without_efs_additions(state.document, self.document, state.holder)
 
-    def in_force(self, state: PolicyState) -> Document:
-        return self.comparable(state._replace(document=state.document or EFS_DEFAULT))
+    def default_policy(self, holder: str) -> Document:
+        return without_efs_additions(EFS_DEFAULT, {}, holder)
 
-    def write(self, state: PolicyState) -> Call:
-        if not self.document:
-            gone = (Done("PolicyNotFound"), _NOT_AVAILABLE_YET)
-            return Call(_DELETE, self.id, "the policy is to be absent", self.named_by, gone)
+    def holder_name(self, holder: str) -> str:
+        return last_segment(holder)
+
+    def content(self, call: Call, policy: Document) -> Mapping[str, Any]:
+        return {**call.params, "Policy": policy}
+
+    def delete(self, state: PolicyState) -> Call:
+        return self.deleting(self.named_by, Done("PolicyNotFound"), _NOT_AVAILABLE_YET)
+
+    def put(self, state: PolicyState, text: str) -> Call:
         errors = (
             Lagging("InvalidPolicyException", "invalid Principal", self.principals_hint()),
             # The lockout refusal has this code too. AWS does not document its text, so the advice is conditional.
             Explained("InvalidPolicyException", advice=f"If EFS refused it as a lockout: {LOCKOUT_ADVICE}"),
             _NOT_AVAILABLE_YET,
         )
-        return Call(_PUT, self.id, "the policy differs", self.named_by, errors)
+        params = {**self.named_by, "Policy": text, "BypassPolicyLockoutSafetyCheck": self.bypasses_lockout_check}
+        return self.putting(params, *errors)

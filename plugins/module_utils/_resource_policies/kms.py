@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 from .._aws.client import Aws
 from .._engine.model.kinds import ResourceKind, actions
 from .._engine.model.plan import Call, Explained, Lagging
+from .._policy.language.document import Document
 from .._policy.options import parse_stored_policy
-from .._values.errors import Match
+from .._values.errors import Match, TaskError
 from .._values.inputs import Options, require_format
 from .resource import LOCKOUT_ADVICE, PolicyState, ResourcePolicy
 
@@ -20,8 +24,8 @@ class KeyPolicyResource(ResourcePolicy):
     kind = ResourceKind("key", {"KeyId": actions("kms", "GetKeyPolicy PutKeyPolicy DescribeKey")})
     service = "KMS"
     read_action = "kms:GetKeyPolicy"
+    put_action = delete_action = "kms:PutKeyPolicy"
     id_option = "key_id"
-    id_parameter = "KeyId"
     max_size = 32768
 
     def __init__(self, options: Options) -> None:
@@ -29,9 +33,10 @@ class KeyPolicyResource(ResourcePolicy):
             "key_id", options["key_id"], r"(alias/|arn:)[\w:/-]+|[\w-]+", "give a key's id, ARN or alias/NAME"
         )
         super().__init__(options)
+        self.named_by = {"KeyId": self.name}
 
     def fetch(self, aws: Aws) -> PolicyState:
-        key = self.id
+        key = self.name
         # The policy calls take no alias.
         if "alias/" in key:
             described = aws.find("kms:DescribeKey", _NOT_FOUND, KeyId=key)
@@ -43,11 +48,25 @@ class KeyPolicyResource(ResourcePolicy):
             return PolicyState(key, exists=False, document={})
         return PolicyState(key, exists=True, document=parse_stored_policy(reply["Policy"]))
 
-    def write(self, state: PolicyState) -> Call:
+    def put(self, state: PolicyState, text: str) -> Call:
         errors = (
             Explained(_MALFORMED, "will not allow you to update the key policy", LOCKOUT_ADVICE),
             Lagging(_MALFORMED, "invalid principals", self.principals_hint()),
             Lagging(_NOT_FOUND.code),
         )
-        params = {"KeyId": state.holder, "PolicyName": "default"}
-        return Call("kms:PutKeyPolicy", self.id, "the policy differs", params, errors)
+        params = {"KeyId": state.holder, "PolicyName": "default", "Policy": text}
+        bypass = {"BypassPolicyLockoutSafetyCheck": self.bypasses_lockout_check}
+        return self.putting({**params, **bypass}, *errors)
+
+    def delete(self, state: PolicyState) -> Call:
+        raise TaskError(
+            f"That would leave {self.title} without a policy, which KMS does not allow. To remove single statements, "
+            "set purge_statements: false."
+        )
+
+    def holder_name(self, holder: str) -> str:
+        """An id, an alias and an alias's ARN stay as they are."""
+        return holder.partition("/")[2] if holder.startswith("arn:") and ":alias/" not in holder else holder
+
+    def content(self, call: Call, policy: Document) -> Mapping[str, Any]:
+        return {**call.params, **self.named_by, "Policy": policy}

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from .._aws.client import Aws
 from .._engine.context import TaskAws
@@ -14,134 +14,274 @@ from .._engine.model.kinds import Address
 from .._engine.model.plan import Blocker, Call, Outgoing, Plan
 from .._engine.model.record import PlanRecord
 from .._engine.model.resource import Resource, Result, parse_wait
-from .._engine.model.view import SETTINGS, View, same, value_of
+from .._engine.model.view import SETTINGS, Fact, View, same, value_of
 from .._engine.reads.expected import expected_at
 from .._iam.references import References, new_principals
 from .._policy.language.document import Document, serialize
-from .._policy.language.statements import principals
+from .._policy.language.statements import has_deny, principals
 from .._policy.model.change import Policies, PolicyChange
-from .._policy.options import parse_policy, require_size
+from .._policy.options import parse_document, parse_policy, require_size
 from .._values.arns import account_of
+from .._values.errors import Match, TaskError
 from .._values.inputs import Options
+from .statements import Statements, by_sid, sids_of, with_statements
+
+if TYPE_CHECKING:
+    from .lockout import Lockout
 
 LOCKOUT_ADVICE = (
     "The policy would keep this caller from ever changing it again. Add a statement that allows that, "
     "or set bypass_policy_lockout_safety_check if the lockout is intended."
 )
 
+# A task that owns only some statements has a section of its view for each, named with this and the Sid.
+_STATEMENT = "statement "
+# The whole policy. By this, tasks that own different statements tell whether a read has each other's writes.
+_WHOLE = "_policy"
+
 
 class PolicyState(NamedTuple):
-    """A resource policy, and the key or file system that holds it."""
+    """A resource policy, and the key, bucket or the like that holds it."""
 
-    # The holder's id or ARN.
+    # What the service's calls name the holder by.
     holder: str
     # Whether the holder exists. If it has no policy, the document is empty.
     exists: bool
     document: Document
+    # How the task's policy would lock the caller out.
+    lockout: Lockout | None = None
 
 
 class ResourcePolicy(Resource[PolicyState]):
-    """The policy of one key, file system or the like. A subclass sets the attributes, `fetch` and `write`."""
+    """The policy of one key, bucket or the like. A subclass sets the attributes, `fetch`, `put` and `delete`."""
 
     # The service's name in messages.
     service: ClassVar[str]
-    # The action that reads the policy.
+    # The actions on the policy.
     read_action: ClassVar[str]
-    # The task's option, and the request parameter, that name the holder.
+    put_action: ClassVar[str]
+    delete_action: ClassVar[str]
+    # The task's option that names the holder.
     id_option: ClassVar[str]
-    id_parameter: ClassVar[str]
     # The service's limit on the size of a policy.
     max_size: ClassVar[int]
+    # The actions of which a Deny locks the caller out. Empty where the service checks that itself, or cannot tell.
+    lockout_actions: ClassVar[tuple[str, ...]] = ()
+
+    # The holder's account, where the task names it.
+    owner = ""
 
     def __init__(self, options: Options) -> None:
-        self.id = options[self.id_option]
-        absent = options.get("state") == "absent"
-        self.document = {} if absent else parse_policy("policy", options["policy"], "resource")
-        require_size("policy", self.document, self.max_size)
-        self._bypass = options["bypass_policy_lockout_safety_check"]
-        self.name = self.id
+        self.name = options[self.id_option]
         self.wait = parse_wait(options)
-        self.named_by = {self.id_parameter: self.id}
+        self.bypasses_lockout_check = options.get("bypass_policy_lockout_safety_check", False)
+        is_absent = options["state"] == "absent"
+        self.document = {} if is_absent else parse_policy("policy", options["policy"], "resource")
+        require_size("policy", self.document, self.max_size)
+        # None where the task owns the whole policy.
+        self._sids: list[str] | None = None
+        if not options["purge_statements"]:
+            if options["policy"] is None:
+                raise TaskError(
+                    "With purge_statements: false, policy has to give the Sids of the statements to remove."
+                )
+            self._sids = sids_of(self.document or parse_document("policy", options["policy"]))
 
     @abstractmethod
     def fetch(self, aws: Aws) -> PolicyState:
         """Ask the service for the policy."""
 
     @abstractmethod
-    def write(self, state: PolicyState) -> Call:
-        """Return the call that puts or deletes the policy. `plan` adds the document to its parameters."""
+    def put(self, state: PolicyState, text: str) -> Call:
+        """Return the call that puts this policy."""
+
+    @abstractmethod
+    def delete(self, state: PolicyState) -> Call:
+        """Return the call that leaves the holder without a policy of its own."""
+
+    def holder_name(self, holder: str) -> str:
+        """Return the one name that a holder has, however a task names it."""
+        return holder
+
+    def arn_of(self, aws: Aws, state: PolicyState) -> str:
+        """Return the holder's ARN. Only a service with `lockout_actions` is asked."""
+        return state.holder
 
     def comparable(self, state: PolicyState) -> Document:
         """Return the document without whatever the service adds to it, to compare it with the task's."""
         return state.document
 
-    def in_force(self, state: PolicyState) -> Document:
-        """Return the policy that decides access, which may be the service's default."""
-        return self.comparable(state)
+    def default_policy(self, holder: str) -> Document:
+        """Return the policy that is in force while the holder has none of its own."""
+        return {}
+
+    def stored_without_policy(self, holder: str) -> Document:
+        """Return what the service shows once the policy has been deleted."""
+        return {}
+
+    def content(self, call: Call, policy: Document) -> Mapping[str, Any]:
+        """Return what a review shows and compares of a call that puts a policy."""
+        return {"Policy": policy}
 
     def read(self, aws: TaskAws) -> PolicyState:
         # Only AWS can say which key an alias means, so it is asked first.
         state = self.fetch(aws)
-        stored = expected_at(aws, self.kind, self.locate(state)).state
-        return state if stored is None else state._replace(document=stored["document"])
+        expected = expected_at(aws, self.kind, self.locate(state))
+        if expected.state is not None:
+            state = state._replace(document=expected.state["document"])
+        if expected.edits:
+            state = self._with_policy(state, with_statements(state.document, expected.edits))
+        return self._with_lockout(aws, state)
 
     def effects(self, before: PolicyState, after: PolicyState) -> Iterator[Effect]:
-        yield Effect(self.kind, self.locate(after), {"document": after.document})
+        if self._sids is None:
+            yield Effect(self.kind, self.locate(after), {"document": after.document})
+        else:
+            yield Effect(self.kind, self.locate(after), edits=by_sid(after.document, self._sids))
 
     def check_references(self, aws: TaskAws, before: PolicyState, after: PolicyState) -> Iterator[str]:
         return References().missing_identities(aws, new_principals(before.document, after.document))
 
     def plan(self, current: PolicyState) -> Plan[PolicyState]:
-        after = PolicyState(current.holder, current.exists or bool(self.document), self.document)
-        if same(self.comparable(current), self.comparable(after)):
+        after = self._wanted(current)
+        if same(self._owned(current), self._owned(after)):
             return Plan(current)
-        call = replace(self.write(current), shows=("policy",))
-        if self.document:
-            params = {**call.params, "Policy": serialize(self.document), "BypassPolicyLockoutSafetyCheck": self._bypass}
-            content = {**params, **self.named_by, "Policy": self.document}
-            call = replace(call, params=params, content=content, writes=Outgoing("policy", "resource", self.document))
-        missing = Blocker(f"{self.service} has no {self.title}. Check {self.id_option}, the region and the account.")
-        return Plan(after, (call,), None if current.exists else missing, later_reads=(self.read_action,))
+        require_size("With the statements that it keeps, the policy", after.document, self.max_size)
+        call = replace(self._write(current, after), shows=tuple(self._policy_sections(after)))
+        warnings = self._lockout_warnings(current)
+        return Plan(after, (call,), self._blocker(current), later_reads=(self.read_action,), warnings=warnings)
 
     def view(self, state: PolicyState) -> View:
         if not state.exists:
             return {}
-        return {
-            SETTINGS: {"id": _holder_id(state.holder)},
-            "policy": {"": self.comparable(state)} if state.document else {},
-        }
+        return {SETTINGS: {"id": self.holder_name(state.holder)}, **self._policy_sections(state)}
+
+    def is_overwritten(self, stale: Collection[Fact]) -> bool:
+        # The policy is none that this run has replaced, and yet it lacks the task's statements.
+        return self._sids is not None and all(section.startswith(_STATEMENT) for section, _name in stale)
 
     def locate(self, state: PolicyState) -> Address:
-        return self.kind.address(_holder_id(state.holder), account_of(state.holder))
+        return self.address._replace(
+            name=self.holder_name(state.holder), account=self.owner or account_of(state.holder)
+        )
 
     def report(self, aws: Aws, state: PolicyState, changed: bool) -> Result:
-        return {self.id_option: _holder_id(state.holder), "policy": state.document}
+        return {self.id_option: self.holder_name(state.holder), "policy": state.document}
 
     def policies(self, aws: Aws, before: PolicyState, after: PolicyState, task: Effects) -> Iterator[PolicyChange]:
         def as_policies(state: PolicyState) -> Policies:
-            return Policies({"the policy": self.in_force(state)} if state.exists else {})
+            if not state.exists:
+                return Policies({})
+            # The others' statements may come and go before a reviewed run, so no verdict rests on them.
+            policy = self._owned(state) if self.comparable(state) else self.default_policy(state.holder)
+            return Policies({"the policy": policy})
 
-        old, new = as_policies(before), as_policies(after)
         owner = self.locate(before).account or aws.identity.account
-        yield PolicyChange(self.title, "resource", old, new, partial=True, owner=owner)
+        yield PolicyChange(self.title, "resource", as_policies(before), as_policies(after), partial=True, owner=owner)
 
     @classmethod
     def survey(cls, aws: TaskAws, record: PlanRecord, _reader: object) -> View:
         """Read the policy as a record of an approved plan has it, without the record's task."""
-        options = {cls.id_option: record.address.name, "state": "absent", "bypass_policy_lockout_safety_check": False}
+        options = {cls.id_option: record.address.name, "state": "absent", "purge_statements": True}
         resource = cls({**options, "wait": False, "wait_timeout": 0})
         # What the service adds to a policy is told by the one that the task writes.
         resource.document = value_of(record.end_state, ("policy", "")) or {}
-        return resource.view(resource.fetch(aws))
+        state = resource.fetch(aws)
+        whole = resource.view(state)
+        resource._sids = [name.removeprefix(_STATEMENT) for name in record.before or () if name.startswith(_STATEMENT)]
+        return {**whole, **resource.view(state)}
 
     def principals_hint(self) -> str:
-        """Return a sentence that names the policy's roles and users. KMS and EFS do not say which they refuse."""
+        """Return a sentence that names the policy's roles and users. Few services say which one they refuse."""
         names = sorted(name for name in principals(self.document) if "/" in name or name.startswith(("AROA", "AIDA")))
         return f"The policy names {', '.join(names)}." if names else ""
 
+    def putting(self, params: Mapping[str, Any], *errors: Match) -> Call:
+        """Build the call that puts the policy. `errors` say what its error codes mean."""
+        return Call(self.put_action, self.name, "the policy differs", params, errors)
 
-def _holder_id(holder: str) -> str:
-    """Return the id in a holder's ARN. An id, an alias and an alias's ARN stay as they are."""
-    if holder.startswith("arn:") and ":alias/" not in holder:
-        return holder.partition("/")[2]
-    return holder
+    def deleting(self, params: Mapping[str, Any], *errors: Match) -> Call:
+        return Call(self.delete_action, self.name, "the policy is to be absent", params, errors)
+
+    def _wanted(self, current: PolicyState) -> PolicyState:
+        """Return the state that the task leaves."""
+        if self._sids is None:
+            document = self.document
+        else:
+            document = with_statements(current.document, by_sid(self.document, self._sids))
+        return self._with_policy(current, document)._replace(exists=current.exists or bool(document))
+
+    def _with_policy(self, state: PolicyState, document: Document) -> PolicyState:
+        return PolicyState(state.holder, state.exists, document or self.stored_without_policy(state.holder))
+
+    def _own_statements(self, state: PolicyState) -> Statements:
+        return by_sid(self.comparable(state), self._sids or ())
+
+    def _owned(self, state: PolicyState) -> Document:
+        """Return the part of the policy that the task owns, in the form in which it is compared."""
+        return self.comparable(state) if self._sids is None else with_statements({}, self._own_statements(state))
+
+    def _policy_sections(self, state: PolicyState) -> View:
+        whole = self.comparable(state)
+        parts = (
+            {"policy": whole}
+            if self._sids is None
+            else {_STATEMENT + sid: one for sid, one in self._own_statements(state).items()}
+        )
+        return {section: {"": policy} if policy else {} for section, policy in {**parts, _WHOLE: whole}.items()}
+
+    def _write(self, current: PolicyState, after: PolicyState) -> Call:
+        """Return the call that leads to `after`. A review holds it to the part that the task owns."""
+        if self._sids is None and not self.document:
+            return self.delete(current)
+        if self._sids is None:
+            put = self.put(current, serialize(self.document))
+            return replace(put, content=self.content(put, self.document), writes=self._outgoing())
+
+        verb = "set" if self.document else "remove"
+        reason = f"{verb} statement{'s' if len(self._sids) > 1 else ''} {', '.join(self._sids)}"
+        if after.document == self.stored_without_policy(current.holder):
+            # A reviewed put does not cover this where the service's default then comes into force.
+            call, other = self.delete(current), "" if self.default_policy(current.holder) else self.put_action
+        else:
+            call, other = self.put(current, serialize(after.document)), "" if self.document else self.delete_action
+        # Whether others' statements are left depends on the order of the hosts, which a review cannot know.
+        instead_of = "" if other == call.action else other
+        content = {"Statements": self.document or self._sids}
+        return replace(call, reason=reason, content=content, instead_of=instead_of, writes=self._outgoing())
+
+    def _outgoing(self) -> Outgoing | None:
+        return Outgoing("policy", "resource", self.document) if self.document else None
+
+    def _with_lockout(self, aws: Aws, state: PolicyState) -> PolicyState:
+        if not self.lockout_actions or self.bypasses_lockout_check or not has_deny(self.document):
+            return state
+        if not state.exists or same(self._owned(state), self._owned(self._wanted(state))):
+            return state
+        # Imported late, so that a converged run does not load the model of policies.
+        from .lockout import find_lockout
+
+        arn = self.arn_of(aws, state)
+        return state._replace(lockout=find_lockout(aws, state.document, self.document, arn, self.lockout_actions))
+
+    def _blocker(self, current: PolicyState) -> Blocker | None:
+        if not current.exists:
+            return Blocker(f"{self.service} has no {self.title}. Check {self.id_option}, the region and the account.")
+        lockout = current.lockout
+        if lockout is None or lockout.open_keys:
+            return None
+        # A check only warns, since a review usually has other credentials than the run that applies it.
+        message = (
+            f"The policy of {self.title} denies {lockout.action} to {lockout.caller}, who could then never change it "
+            "again. Leave this caller out of the Deny, or set bypass_policy_lockout_safety_check if that is intended."
+        )
+        return Blocker(message, patience=0)
+
+    def _lockout_warnings(self, current: PolicyState) -> tuple[str, ...]:
+        lockout = current.lockout
+        if lockout is None or not lockout.open_keys:
+            return ()
+        return (
+            f"The policy of {self.title} may lock this caller out. Whether it denies {lockout.action} to "
+            f"{lockout.caller} depends on {', '.join(lockout.open_keys)}.",
+        )

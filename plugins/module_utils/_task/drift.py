@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from .._account.conventions import NO_SUCH_ENTITY
-from .._account.kinds import OIDC_PROVIDER, POLICY, PRINCIPAL_KINDS, ROLE
+from .._account.kinds import GROUP, OIDC_PROVIDER, POLICY, PRINCIPAL_KINDS, ROLE, USER
 from .._account.model import Account
 from .._account.reader import AccountReader, UnreadableError, address_of
 from .._cloudformation.kind import STACK
@@ -25,22 +25,40 @@ from .._engine.model.view import SETTINGS, View, exists, shown
 from .._engine.review.approval import interim_policies
 from .._engine.review.compatibility import PLACEHOLDER, is_compatible, unpaired
 from .._engine.review.mismatches import How, Mismatch, in_words, section_mismatches, view_mismatches
-from .._iam.survey import survey_policy, survey_provider, survey_role
+from .._iam.survey import survey_policy, survey_provider, survey_role, survey_user_or_group
 from .._policy.model.change import BOUNDARY, TRUST, Origin
+from .._resource_policies.ecr import RepositoryPolicyResource
 from .._resource_policies.efs import FileSystemPolicyResource
 from .._resource_policies.kms import KeyPolicyResource
+from .._resource_policies.s3 import BucketPolicyResource
+from .._resource_policies.secrets_manager import SecretPolicyResource
+from .._resource_policies.sns import TopicPolicyResource
+from .._resource_policies.sqs import QueuePolicyResource
 from .._values.arns import last_segment
 from .._values.errors import AwsError
 
 # Reads the view that a record has. None means that it cannot be compared now.
 Survey = Callable[[TaskAws, PlanRecord, AccountReader], "View | None"]
 
+_RESOURCE_POLICIES = (
+    KeyPolicyResource,
+    FileSystemPolicyResource,
+    BucketPolicyResource,
+    QueuePolicyResource,
+    TopicPolicyResource,
+    RepositoryPolicyResource,
+    SecretPolicyResource,
+)
+
 SURVEYS: Mapping[str, Survey] = {
     ROLE.name: survey_role,
+    USER.name: survey_user_or_group,
+    GROUP.name: survey_user_or_group,
     POLICY.name: survey_policy,
     OIDC_PROVIDER.name: survey_provider,
     STACK.name: survey_stack,
-    **{one.kind.name: one.survey for one in (KeyPolicyResource, FileSystemPolicyResource, InstanceAccessResource)},
+    InstanceAccessResource.kind.name: InstanceAccessResource.survey,
+    **{one.kind.name: one.survey for one in _RESOURCE_POLICIES},
 }
 
 # A failed operation of an earlier run leaves a status, which the stack's own task judges.
@@ -53,7 +71,7 @@ def find_drift(records: Iterable[PlanRecord], aws: TaskAws) -> Drift:
     plan = _AccountPlan([record for record in records if record.address.account == aws.identity.account])
     reader = AccountReader()
     account = Account(aws, reader)
-    account.prefetch({*plan.principals, *(address for address in plan.resources if address.kind == ROLE.name)})
+    account.prefetch({*plan.principals, *(address for address in plan.resources if address.kind in PRINCIPAL_KINDS)})
     # A role can be found twice, as a resource and as a principal, with its name in another case.
     titles: dict[str, str] = {}
     problems: dict[str, list[object]] = {}

@@ -69,23 +69,53 @@ WAIT: Spec = {
     "settle_time": {"type": "int", "default": 0},
 }
 
-ROLE: Spec = {
-    "name": {"type": "str", "required": True, "aliases": ["role_name"]},
+RESOURCE_POLICY: Spec = {
+    **STATE,
+    "policy": {"type": "raw"},
+    "purge_statements": {"type": "bool", "default": True},
+    **WAIT,
+}
+RESOURCE_POLICY_RULES: dict[str, Any] = {"required_if": [["state", "present", ["policy"]]]}
+
+LOCKOUT: Spec = {"bypass_policy_lockout_safety_check": {"type": "bool", "default": False, "no_log": False}}
+
+_HOLDER: Spec = {
     **STATE,
     "path": {"type": "str", "aliases": ["prefix", "path_prefix"]},
-    "description": {"type": "str"},
-    "assume_role_policy_document": {"type": "raw"},
     "managed_policies": {"type": "list", "elements": "str", "aliases": ["managed_policy"]},
     "purge_policies": {"type": "bool", "default": True, "aliases": ["purge_policy", "purge_managed_policies"]},
     "inline_policies": {"type": "dict"},
     "purge_inline_policies": {"type": "bool", "default": True},
+    **WAIT,
+}
+
+ROLE: Spec = {
+    "name": {"type": "str", "required": True, "aliases": ["role_name"]},
+    **_HOLDER,
+    "description": {"type": "str"},
+    "assume_role_policy_document": {"type": "raw"},
     "boundary": {"type": "str", "aliases": ["boundary_policy_arn"]},
     "max_session_duration": {"type": "int"},
     "instance_profiles": {"type": "list", "elements": "str"},
     "create_instance_profile": {"type": "bool", "default": False},
     "delete_instance_profile": {"type": "bool", "default": False},
     **TAGS,
-    **WAIT,
+}
+
+USER: Spec = {
+    "name": {"type": "str", "required": True, "aliases": ["user_name"]},
+    **_HOLDER,
+    "boundary": {"type": "str", "aliases": ["boundary_policy_arn", "permissions_boundary"]},
+    "groups": {"type": "list", "elements": "str"},
+    "purge_groups": {"type": "bool", "default": True},
+    **TAGS,
+}
+
+GROUP: Spec = {
+    "name": {"type": "str", "required": True, "aliases": ["group_name"]},
+    **_HOLDER,
+    "users": {"type": "list", "elements": "str"},
+    "purge_users": {"type": "bool", "default": True},
 }
 
 MANAGED_POLICY: Spec = {

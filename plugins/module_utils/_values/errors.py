@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-_DENIALS = ("AccessDenied", "AccessDeniedException", "UnauthorizedOperation")
+_DENIALS = ("AccessDenied", "AccessDeniedException", "AuthorizationError", "UnauthorizedOperation")
 
 
 class TaskError(Exception):
@@ -48,13 +48,16 @@ class AwsError(TaskError):
 
 
 class Match:
-    """An AWS error, known by its code and a pattern in its message. `advice` is added if it ends the task."""
+    """An AWS error, known by its code and a pattern in its message. `advice` is added if it ends the task.
+
+    Where an error has several codes, they are separated by |.
+    """
 
     def __init__(self, code: str, pattern: str = "", advice: str = "") -> None:
         self.code, self.pattern, self.advice = code, pattern, advice
 
     def matches(self, error: AwsError) -> bool:
-        return error.code == self.code and bool(re.search(self.pattern, error.reason, re.IGNORECASE))
+        return error.code in self.code.split("|") and bool(re.search(self.pattern, error.reason, re.IGNORECASE))
 
 
 def is_denial(code: str) -> bool:

@@ -10,7 +10,18 @@ Statement = TypeVar("Statement")
 
 # Control characters, line separators, marks that change the direction of text, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_PLURALS = {"role": "roles", "policy": "policies", "stack": "stacks", "user": "users", "group": "groups"}
+_PLURALS = {
+    "role": "roles",
+    "policy": "policies",
+    "stack": "stacks",
+    "user": "users",
+    "group": "groups",
+    "bucket": "buckets",
+    "queue": "queues",
+    "topic": "topics",
+    "repository": "repositories",
+    "secret": "secrets",
+}
 
 
 def printable(text: str) -> str:

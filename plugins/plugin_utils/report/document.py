@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
-from ...module_utils._account.kinds import OIDC_PROVIDER, POLICY, ROLE
+from ...module_utils._account.kinds import GROUP, OIDC_PROVIDER, POLICY, ROLE, SAML_PROVIDER, USER
 from ...module_utils._cloudformation.kind import STACK
 from ...module_utils._engine.journal.entries import SentWrite
 from ...module_utils._engine.model.kinds import Address
@@ -63,9 +63,16 @@ def build(tasks: Sequence[Mapping[str, Any]], run: Run) -> Record:
         "undone": list(map(_undone, run.undone)),
         "resources": resources,
         "unmanaged": _unmanaged(tasks, resources),
+        "unmanaged_gaps": sorted(
+            {gap for task in tasks for note in task.get("unmanaged", ()) for gap in note.get("gaps", ())}
+        ),
         **policies_by_account(grants, resources),
     }
     return {**report, "checksum": checksum(report)}
+
+
+def count_unmanaged(report: Mapping[str, Any]) -> int:
+    return sum(len(items) for found in report["unmanaged"].values() for items in found.values())
 
 
 def as_json(report: Record) -> Iterator[str]:
@@ -221,7 +228,15 @@ def _places(node: Any, place: str) -> Iterator[str]:
 def _unmanaged(tasks: Iterable[Mapping[str, Any]], resources: Iterable[Record]) -> dict[str, Any]:
     """Return, by account, what tasks found unlisted and no other task of the run manages."""
     managed = {tuple(record.get(field) or "" for field in Address._fields) for record in resources}
-    kinds = {"roles": ROLE, "policies": POLICY, "oidc_providers": OIDC_PROVIDER, "stacks": STACK}
+    kinds = {
+        "roles": ROLE,
+        "policies": POLICY,
+        "oidc_providers": OIDC_PROVIDER,
+        "users": USER,
+        "groups": GROUP,
+        "saml_providers": SAML_PROVIDER,
+        "stacks": STACK,
+    }
     found: dict[str, dict[str, dict[str, Any]]] = {}
     for note in (note for task in tasks for note in task.get("unmanaged", ())):
         for key, kind in kinds.items():

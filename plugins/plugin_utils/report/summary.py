@@ -12,7 +12,7 @@ from ...module_utils._values.text import group_titles, join_first, printable
 from ...module_utils._values.unknown import show_unknown_names
 from . import stack_resources
 from .consequences import access_lines
-from .document import CHANGES, Record, outcomes
+from .document import CHANGES, Record, count_unmanaged, outcomes
 from .places import MOST_TITLES, Places, Statement, place_of
 
 Report = Mapping[str, Any]
@@ -49,6 +49,7 @@ def headline(report: Report) -> str:
     parts.append((sum(len(record.get("drift", ())) for record in report["resources"]), "drifted inside stacks"))
     parts.append((len(report["undone"]), "reviewed but not done"))
     parts.append((report["summary"]["none"], "unchanged"))
+    parts.append((count_unmanaged(report), "not managed"))
     said = ", ".join(f"{count:,} {verb}" for count, verb in parts if count) or "No task managed a resource"
     if report["other_tasks"]:
         return f"{said}. Tasks of other collections may change more."
@@ -109,7 +110,7 @@ def sections(report: Report) -> list[Section]:
         Section("Only previewed, by a task with check_mode", not_applied(previews)),
         Section("Known only after apply, and so left free", said_once(_free_places(effective))),
         Section("Not covered", not_covered if len(not_covered) > _MOST_IN_HEAD else []),
-        Section("Not managed", list(_unmanaged(report["unmanaged"]))),
+        Section("Not managed", [*_unmanaged(report["unmanaged"]), *report["unmanaged_gaps"]]),
     ]
     return [Section(heading, list(map(_shown, lines))) for heading, lines in found if lines]
 
@@ -226,6 +227,9 @@ def _reasons(record: Record) -> str:
 def _unmanaged(accounts: Mapping[str, Any]) -> Iterator[str]:
     for account, found in accounts.items():
         place = f" in {account}" if len(accounts) > 1 else ""
+        yield from (f"user {user['name']}{place}, created {user['created'][:10]}" for user in found["users"])
+        yield from (f"group {group['name']}{place}" for group in found["groups"])
+        yield from (f"SAML provider {provider['name']}{place}" for provider in found["saml_providers"])
         for role in found["roles"]:
             use = f"last used {role['last_used'][:10]}" if role["last_used"] else "no use on record"
             yield f"role {role['name']}{place}, {use}"

@@ -12,11 +12,13 @@ from ..._aws.client import Aws
 from ..._aws.connection import Reply
 from ..._aws.shapes import snake_case
 from ..._aws.tags import Tags, from_aws
+from ..._engine.model.kinds import ResourceKind
 from ..._policy.language.canonical import equivalent
 from ..._policy.language.document import Document
 from ..._policy.options import parse_stored_policy
 from ..._values.arns import last_segment
 from ..conventions import NO_SUCH_ENTITY
+from ..kinds import ROLE
 
 NOTHING: Mapping[str, Any] = MappingProxyType({})
 # IAM refuses a principal that does not exist yet, so a role that names one starts out trusting nobody.
@@ -46,6 +48,15 @@ class Role(NamedTuple):
     profiles: tuple[str, ...] | None = None
 
     @property
+    def kind(self) -> ResourceKind:
+        return ROLE
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        """Unlike a user, a role is in none."""
+        return ()
+
+    @property
     def service_linked(self) -> bool:
         """Whether an AWS service owns the role."""
         return self.path.startswith("/aws-service-role/")
@@ -55,17 +66,12 @@ class Role(NamedTuple):
         """Whether the trust policy is TRUST_NOBODY."""
         return is_trust_of_nobody(self.trust)
 
-    def without_inline_documents(self) -> Role:
-        """Return the role as if only the names of its inline policies had been read."""
-        return self._replace(inline={name: {} for name in self.inline or ()})
-
     def as_plain_data(self) -> dict[str, Any]:
         """Return the fields as the journal holds them."""
         return {**self._asdict(), "tags": dict(self.tags), "last_used": dict(self.last_used)}
 
     def report(self) -> dict[str, Any]:
         """Return the role as a task's result shows it."""
-        boundary = {"permissions_boundary_arn": self.boundary, "permissions_boundary_type": "Policy"}
         return {
             "role_name": self.name,
             "path": self.path,
@@ -76,8 +82,7 @@ class Role(NamedTuple):
             "max_session_duration": self.max_session_duration,
             "assume_role_policy_document": self.trust,
             "assume_role_policy_document_raw": self.trust,
-            **({"permissions_boundary": boundary} if self.boundary else {}),
-            "attached_policies": [{"policy_arn": arn, "policy_name": last_segment(arn)} for arn in self.attached],
+            **report_policies(self.attached, self.boundary),
             "role_last_used": dict(self.last_used),
             "tags": dict(self.tags),
         }
@@ -107,6 +112,15 @@ class Part(enum.Flag):
     PROFILES = enum.auto()
 
 
+def report_policies(attached: Iterable[str], boundary: str) -> dict[str, Any]:
+    """Return a holder's managed policies and its boundary as a task's result shows them."""
+    described = {"permissions_boundary_arn": boundary, "permissions_boundary_type": "Policy"}
+    return {
+        **({"permissions_boundary": described} if boundary else {}),
+        "attached_policies": [{"policy_arn": arn, "policy_name": last_segment(arn)} for arn in attached],
+    }
+
+
 def is_trust_of_nobody(trust: Document) -> bool:
     """Tell whether a trust policy is TRUST_NOBODY."""
     # The text search spares most roles the slower comparison.
@@ -127,7 +141,7 @@ def role_from(reply: Reply, attached: list[Reply]) -> Role:
         boundary=reply.get("PermissionsBoundary", {}).get("PermissionsBoundaryArn", ""),
         tags=from_aws(reply.get("Tags")),
         last_used=snake_case(reply.get("RoleLastUsed", {})),
-        attached=_policy_arns(attached),
+        attached=policy_arns(attached),
     )
 
 
@@ -180,7 +194,7 @@ def read_parts(aws: Aws, role: str, parts: Part, known_inline: Mapping[str, Docu
     """Read parts of an existing role, as fields of `Role`. The documents in `known_inline` are not read again."""
     reads: dict[str, Callable[[], Any]] = {}
     if Part.ATTACHED in parts:
-        reads["attached"] = lambda: _policy_arns(
+        reads["attached"] = lambda: policy_arns(
             aws.items("iam:ListAttachedRolePolicies", "AttachedPolicies", RoleName=role)
         )
     if Part.INLINE_NAMES in parts:
@@ -222,5 +236,6 @@ def _read_inline_documents(aws: Aws, role: str, names: Collection[str]) -> dict[
     return aws.for_each(read, names)
 
 
-def _policy_arns(attached: Iterable[Reply]) -> tuple[str, ...]:
+def policy_arns(attached: Iterable[Reply]) -> tuple[str, ...]:
+    """Return the sorted ARNs of the attached policies that IAM has listed."""
     return tuple(sorted(policy["PolicyArn"] for policy in attached))

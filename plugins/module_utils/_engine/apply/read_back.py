@@ -24,6 +24,7 @@ from .surprises import difference_in_words
 _UNANSWERED_PATIENCE = 30
 # AWS stores a principal's unique id as its ARN, so writing that policy again changes nothing that a read could show.
 _UNIQUE_ID_PATIENCE = 10
+_MOST_PLANS = 4
 
 
 class ReadBack:
@@ -123,6 +124,9 @@ class ReadBack:
             return
         view = run.resource.view(state)
         stale = self._stale_facts(state, view)
+        if stale and run.resource.is_overwritten(stale):
+            self._write_again(state)
+            return
         if stale and not self._give_up_waiting(stale, view, waited):
             return
         self.pending = False
@@ -131,6 +135,17 @@ class ReadBack:
         self._warn_of_surprises(view)
         if not stale or self._only_ids_differ(stale, view):
             self._settled_view, run.executor.state = view, state
+
+    def _write_again(self, state: Any) -> None:
+        run = self.run
+        if len(run.plans) >= _MOST_PLANS:
+            raise TaskError(
+                f"Something else keeps rewriting {run.resource.title}, and has undone this task's change "
+                f"{_MOST_PLANS} times. Find that writer, and run again."
+            )
+        run.aws.say(f"{run.aws.subject}: another writer has undone the change, so it is made again")
+        run.executor.state = state
+        run.apply_anew()
 
     def _read_written(self) -> Any:
         run = self.run

@@ -195,6 +195,11 @@ class Reconciler(Generic[State]):
             pass
         self.has_ended = self.executor.awaited
 
+    def apply_anew(self) -> None:
+        """Plan the state that was last read, pass the gate, and make those calls."""
+        self._adopt(self.resource.plan(self.state))
+        self.apply()
+
     def detect_drift(self) -> None:
         """Look for drift in what the resource holds, now that any writes have been made."""
         if not self.held_back:

@@ -15,6 +15,7 @@ from ..context import TaskAws
 from ..journal.store import JournalError
 from ..model.mode import Mode
 from ..model.resource import Resource
+from ..model.view import exists
 from .coordination import Coordination, Runs
 from .order import Stage
 from .read_back import ReadBack
@@ -102,9 +103,9 @@ def _is_to_write(run: Reconciler[Any]) -> bool:
 def _taking_turns(runs: Runs, aws: TaskAws) -> AbstractContextManager[None]:
     """Wait until no other host or background task of the run is writing these resources.
 
-    One whose account is not known yet is about to be created, and AWS lets only one of several creates through.
+    One that is about to be created needs no lock, since AWS lets only one of several creates through.
     """
-    writers = [run for run in runs if _is_to_write(run) and run.located.account]
+    writers = [run for run in runs if _is_to_write(run) and exists(run.planned.before)]
     addresses = (str(run.resource.kind.completed(run.aws, run.located)) for run in writers)
     backoff = Backoff(aws.clock, max((run.resource.wait.timeout for run in writers), default=0), longest=0.5)
     return aws.task.journal.locking(addresses, backoff.pause)

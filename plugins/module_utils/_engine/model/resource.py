@@ -104,6 +104,13 @@ class Resource(ABC, Generic[State]):
         """Return what it takes to read the same view without the task. The plan stores it, so it has no secret."""
         return {}
 
+    def is_overwritten(self, stale: Collection[Fact]) -> bool:
+        """Tell whether a read in which just these facts lack the task's writes shows that another writer got in.
+
+        The task then plans and writes again. Otherwise the read is taken to lag, and is repeated.
+        """
+        return False
+
     def locate(self, state: State) -> Address:
         """Return the address with all that `state` adds to it, such as the account."""
         return self.address

@@ -137,12 +137,13 @@ def _maintenance_needs(resource: Resource[Any], needs: Sequence[_Need]) -> Itera
 
 
 def _known_paths(run: Reconciler[Any]) -> Paths:
-    """Return the resource's IAM path, unless an earlier task has yet to choose it."""
+    """Return the resource's IAM path, unless the plan changes it, or an earlier task has yet to choose it."""
     if not run.plans or run.planned.awaits_creation:
         return {}
-    settings = run.planned.after.get(SETTINGS) or run.planned.before.get(SETTINGS, {})
+    sides = (view[SETTINGS] for view in (run.planned.before, run.planned.after) if exists(view))
+    paths = {settings.get("path", "/") for settings in sides} or {"/"}
     address = run.resource.address
-    return {(address.kind, address.name): settings.get("path", "/")}
+    return {(address.kind, address.name): paths.pop()} if len(paths) == 1 else {}
 
 
 def _report_needs(aws: TaskAws, needs: Iterable[_Need], maintenance: Iterable[_Need], paths: Paths) -> None:

@@ -1,18 +1,21 @@
-"""An account's roles, policies and providers, in the shape that iam_roles takes."""
+"""An account's roles, users, groups, policies and providers, in the shape that iam_roles takes."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from ..._account.conventions import NO_SUCH_ENTITY, is_aws_managed, issuer_of
-from ..._account.kinds import OIDC_PROVIDER
-from ..._account.listing import default_document
+from ..._account.kinds import GROUP, OIDC_PROVIDER, USER
+from ..._account.listing import Listing, default_document
 from ..._account.roles.read import Role, whole_role_from
+from ..._account.users.read import UserOrGroup, user_or_group_from
 from ..._aws.client import Aws
 from ..._aws.connection import Reply
 from ..._aws.tags import Tags, TagSpec, from_aws
 from ..._engine.context import TaskAws
+from ..._engine.model.kinds import ResourceKind
 from ..._engine.model.mode import Mode
 from ..._engine.model.resource import Result
 from ..._engine.reads.freshness import is_stale, read_fresh, recently_written
@@ -20,6 +23,7 @@ from ..._policy.language.statements import deleted_principal_ids, principals
 from ..._values.arns import last_segment
 from ..._values.errors import TaskError
 from ..._values.inputs import Options, require_usable_text
+from ..identity.holder import Holder
 from ..identity.rules import as_path
 from ..provider import OidcProvider, provider_view, read_provider
 from .inventory import belongs_to_aws, fresh_listing, is_named, provider_arns
@@ -47,8 +51,15 @@ def export_account(options: Options, aws: TaskAws, mode: Mode) -> Result:
         detail for _name, detail in sorted(listing.roles.items()) if is_chosen(detail["RoleName"], detail["Path"])
     ]
     roles = list(map(whole_role_from, chosen))
-    # What the chosen roles use comes with them, so that the export can be built in an empty account.
-    used = {arn for role in roles for arn in (*role.attached, role.boundary, *principals(role.trust, "Federated"))}
+    users = [one for one in _users_or_groups(listing, USER) if is_chosen(one.name, one.path)]
+    # What the chosen ones use comes with them, so that the export can be built in an empty account.
+    joined = {name.lower() for user in users for name in user.groups}
+    groups = [
+        one for one in _users_or_groups(listing, GROUP) if one.name.lower() in joined or is_chosen(one.name, one.path)
+    ]
+    holders: list[Holder] = [*roles, *users, *groups]
+    used = {arn for holder in holders for arn in (*holder.attached, holder.boundary)}
+    used.update(arn for role in roles for arn in principals(role.trust, "Federated"))
     policies = [
         detail
         for _name, detail in sorted((listing.policies or {}).items())
@@ -57,12 +68,11 @@ def export_account(options: Options, aws: TaskAws, mode: Mode) -> Result:
     tags = TagSpec(None, ignored=tuple(options["ignore_tags"] or ()))
     export: dict[str, list[Result]] = {
         "roles": [_role_entry(role, tags._replace(ignore_case=True)) for role in roles],
-        "policies": [],
+        "policies": list(filter(None, aws.together(*(partial(_policy_entry, aws, one, tags) for one in policies)))),
         "oidc_providers": [],
+        "users": [_user_or_group_entry(user, tags._replace(ignore_case=True)) for user in users],
+        "groups": [_user_or_group_entry(group, tags) for group in groups],
     }
-    for detail in policies:
-        if entry := _policy_entry(aws, detail, tags):
-            export["policies"].append(entry)
     for arn in _all_provider_arns(aws):
         if arn in used or is_chosen(issuer_of(arn), "/"):
             provider = _read_provider(aws, arn)
@@ -75,10 +85,6 @@ def export_account(options: Options, aws: TaskAws, mode: Mode) -> Result:
 
 
 def _role_entry(role: Role, tags: TagSpec) -> Result:
-    """Return a role's entry.
-
-    The two lists of policies stay even when they are empty, or what is attached later would go unnoticed.
-    """
     others = [name for name in role.profiles or () if name.lower() != role.name.lower()]
     return {
         **_without_defaults(
@@ -89,13 +95,34 @@ def _role_entry(role: Role, tags: TagSpec) -> Result:
             assume_role_policy_document=_in_order(role.trust, sort_lists=True),
             boundary=role.boundary and _reference(role.boundary),
         ),
-        "managed_policies": list(map(_reference, role.attached)),
-        "inline_policies": {name: _in_order(document) for name, document in (role.inline or {}).items()},
+        **_policy_lists(role),
         **_without_defaults(
             create_instance_profile=len(others) < len(role.profiles or ()),
             instance_profiles=others,
             tags=_sorted(tags.managed(role.tags)),
         ),
+    }
+
+
+def _users_or_groups(listing: Listing, kind: ResourceKind) -> list[UserOrGroup]:
+    return [user_or_group_from(kind, detail) for _name, detail in sorted(listing.of_kind(kind).items())]
+
+
+def _user_or_group_entry(held: UserOrGroup, tags: TagSpec) -> Result:
+    """A membership stands in the user's entry."""
+    return {
+        **_without_defaults(name=held.name, path=held.path, boundary=held.boundary and _reference(held.boundary)),
+        **({"groups": list(held.groups)} if held.kind is USER else {}),
+        **_policy_lists(held),
+        **_without_defaults(tags=_sorted(tags.managed(held.tags))),
+    }
+
+
+def _policy_lists(holder: Holder) -> Result:
+    """These stay even when they are empty, or what is attached later would go unnoticed."""
+    return {
+        "managed_policies": list(map(_reference, holder.attached)),
+        "inline_policies": {name: _in_order(document) for name, document in (holder.inline or {}).items()},
     }
 
 

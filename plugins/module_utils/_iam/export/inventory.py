@@ -6,10 +6,12 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from ..._account.conventions import issuer_of
-from ..._account.kinds import OIDC_PROVIDER, POLICY, ROLE
-from ..._account.listing import Listing, default_document, list_account
+from ..._account.kinds import GROUP, OIDC_PROVIDER, POLICY, ROLE, USER
+from ..._account.listing import LISTED_KINDS, Listing, default_document, list_account
 from ..._account.roles.read import whole_role_from
 from ..._account.roles.view import role_view
+from ..._account.users.read import user_or_group_from
+from ..._account.users.view import user_or_group_view
 from ..._aws.client import Aws
 from ..._aws.shapes import snake_case
 from ..._engine.context import TaskAws
@@ -18,9 +20,11 @@ from ..._engine.model.mode import Mode
 from ..._engine.model.resource import Result
 from ..._engine.model.view import View
 from ..._engine.reads.freshness import is_stale, read_fresh, recently_written
+from ..._values.arns import last_segment
 from ..._values.inputs import matches_any
 
 _AWS_PATHS = ("/aws-service-role/", "/aws-reserved/")
+_SAML_UNLISTED = "SAML providers were not listed, since this caller may not call iam:ListSAMLProviders."
 
 
 def fresh_listing(aws: TaskAws) -> Listing:
@@ -46,14 +50,24 @@ def is_named(name: str, path: str, patterns: Iterable[str]) -> bool:
 
 def find_unmanaged(
     aws: TaskAws, mode: Mode, listing: Listing, listed: Iterable[Address], ignored: Sequence[str]
-) -> Result:
-    """Return the roles, policies and providers that the task neither lists nor ignores, and add them to the report."""
+) -> tuple[Result, list[str]]:
+    """Return all that the task neither lists nor ignores, with any warnings, and add it to the report."""
     managed = set(listed)
 
     def is_unmanaged(kind: ResourceKind, name: str, path: str = "") -> bool:
         return kind.address(name) not in managed and not belongs_to_aws(path) and not is_named(name, path, ignored)
 
-    issuers = {issuer_of(arn): arn for arn in provider_arns(aws)}
+    def users_or_groups(kind: ResourceKind) -> list[Result]:
+        found = (user_or_group_from(kind, detail) for _name, detail in sorted(listing.of_kind(kind).items()))
+        return [
+            {"name": one.name, "arn": one.arn, "created": one.create_date}
+            for one in found
+            if is_unmanaged(kind, one.name, one.path)
+        ]
+
+    oidc_arns, saml_arns = aws.together(partial(provider_arns, aws), partial(_saml_provider_arns, aws))
+    issuers = {issuer_of(arn): arn for arn in oidc_arns}
+    saml_providers = {last_segment(arn): arn for arn in saml_arns or ()}
     unmanaged = {
         "roles": [
             {
@@ -72,24 +86,38 @@ def find_unmanaged(
         "oidc_providers": [
             {"name": name, "arn": arn} for name, arn in issuers.items() if is_unmanaged(OIDC_PROVIDER, name)
         ],
+        "users": users_or_groups(USER),
+        "groups": users_or_groups(GROUP),
+        "saml_providers": [
+            {"name": name, "arn": arn} for name, arn in saml_providers.items() if not is_named(name, "", ignored)
+        ],
     }
+    gaps = [_SAML_UNLISTED] if saml_arns is None else []
     if mode.reported:
-        aws.task.output.setdefault("unmanaged", []).append({"account": aws.identity.account, **unmanaged})
-    return unmanaged
+        aws.task.output.setdefault("unmanaged", []).append({"account": aws.identity.account, "gaps": gaps, **unmanaged})
+    return unmanaged, gaps
+
+
+def _saml_provider_arns(aws: Aws) -> list[str] | None:
+    """List the ARNs of the account's SAML providers, or return None if the caller may not."""
+    with aws.unless_denied():
+        return sorted(item["Arn"] for item in aws.call("iam:ListSAMLProviders")["SAMLProviderList"])
+    return None
 
 
 def _is_behind(aws: TaskAws, listing: Listing) -> bool:
-    """Tell whether the listing lacks a write that an earlier task made to a role or a policy."""
-    policies = listing.policies or {}
+    """Tell whether the listing lacks a write that an earlier task has made."""
 
-    def view_of_role(name: str) -> View:
-        return role_view(whole_role_from(listing.roles[name]) if name in listing.roles else None)
-
-    def view_of_policy(name: str) -> View:
-        return {"document": {"": default_document(policies[name])} if name in policies else {}}
+    def view_of(kind: ResourceKind, name: str) -> View:
+        detail = listing.of_kind(kind).get(name)
+        if kind is POLICY:
+            return {"document": {"": default_document(detail)} if detail else {}}
+        if kind is ROLE:
+            return role_view(whole_role_from(detail) if detail else None)
+        return user_or_group_view(kind, user_or_group_from(kind, detail) if detail else None)
 
     return any(
-        is_stale(aws, kind, kind.address(name), partial(view_of, name))
-        for kind, view_of in ((ROLE, view_of_role), (POLICY, view_of_policy))
+        is_stale(aws, kind, kind.address(name), partial(view_of, kind, name))
+        for kind in LISTED_KINDS.values()
         for name in recently_written(aws, kind)
     )

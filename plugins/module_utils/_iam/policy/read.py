@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..._account.kinds import BOUNDED_ROLES, ITS_ROLES, POLICY, ROLE
+from ..._account.kinds import POLICY, PRINCIPAL_KINDS, holding
 from ..._account.listing import versions_in
 from ..._account.policies.cache import read_version
 from ..._account.policies.current import expected_policy
@@ -12,6 +12,7 @@ from ..._account.policies.model import Policy
 from ..._aws.client import Aws
 from ..._aws.connection import Reply
 from ..._engine.context import TaskAws
+from ..._engine.model.kinds import ResourceKind
 from ..._engine.model.view import SETTINGS
 from ..._engine.reads.expected import expected_at
 from ..._engine.reads.freshness import was_replaced
@@ -61,11 +62,12 @@ def _fetch(aws: Aws, spec: PolicySpec, detail: Reply | None, listed_versions: Ma
 
 
 def _with_new_holders_counted(aws: TaskAws, spec: PolicySpec, summary: Reply) -> Reply:
-    """Make the summary's counts show that the policy is in use, if earlier tasks would have given it to roles."""
+    """Make the summary's counts show that the policy is in use, if earlier tasks would have given it to somebody."""
     expected = expected_at(aws, POLICY, POLICY.address(spec.name))
     counted = dict(summary)
-    for count, relation in (("AttachmentCount", ITS_ROLES), ("PermissionsBoundaryUsageCount", BOUNDED_ROLES)):
-        if joined := expected.linked(relation):
+    for count, as_boundary in (("AttachmentCount", False), ("PermissionsBoundaryUsageCount", True)):
+        relations = (holding(kind, as_boundary) for kind in PRINCIPAL_KINDS.values())
+        if joined := [name for relation in relations for name in expected.linked(relation)]:
             counted[count] = max(summary.get(count, 0), len(joined))
     return counted
 
@@ -105,24 +107,25 @@ def _with_holders(aws: TaskAws, policy: Policy, summary: Reply, desired: Desired
 
 
 def _holders(aws: TaskAws, policy: Policy, desired: DesiredIam, as_boundary: bool) -> dict[str, list[str]]:
-    """Name the roles, users and groups that still have the policy once this task's roles have given it up."""
+    """Name the roles, users and groups that still have the policy once this task's entries have given it up."""
     params = {
         "PolicyArn": policy.arn,
         "PolicyUsageFilter": "PermissionsBoundary" if as_boundary else "PermissionsPolicy",
     }
     pages = [] if policy.is_only_predicted else list(aws.pages("iam:ListEntitiesForPolicy", **params))
-    names = {
-        entity: sorted(item[f"{entity}Name"] for page in pages for item in page.get(f"Policy{entity}s", ()))
-        for entity in ("Role", "User", "Group")
-    }
-    listed = [role for role in names["Role"] if not _was_taken_from(aws, role, policy.arn, as_boundary)]
     expected = expected_at(aws, POLICY, POLICY.address(last_segment(policy.arn)))
-    roles = expected.linked(BOUNDED_ROLES if as_boundary else ITS_ROLES, listed)
-    return {**names, "Role": [role for role in roles if not desired.gives_up_policy(role, policy.arn, as_boundary)]}
+
+    def remaining(kind: ResourceKind, entity: str) -> list[str]:
+        listed = (item[f"{entity}Name"] for page in pages for item in page.get(f"Policy{entity}s", ()))
+        held = [name for name in listed if not _was_taken_from(aws, kind, name, policy.arn, as_boundary)]
+        names = expected.linked(holding(kind, as_boundary), held)
+        return [name for name in names if not desired.gives_up_policy(kind.address(name), policy.arn, as_boundary)]
+
+    return {name.title(): remaining(kind, name.title()) for name, kind in PRINCIPAL_KINDS.items()}
 
 
-def _was_taken_from(aws: TaskAws, role: str, arn: str, as_boundary: bool) -> bool:
-    """Tell whether an earlier task has really taken the policy from a role, for which IAM still lists it."""
+def _was_taken_from(aws: TaskAws, kind: ResourceKind, name: str, arn: str, as_boundary: bool) -> bool:
+    """Tell whether an earlier task has really taken the policy from a holder, for which IAM still lists it."""
     if as_boundary:
-        return was_replaced(aws, ROLE, ROLE.address(role), (SETTINGS, "boundary"), arn)
-    return was_replaced(aws, ROLE, ROLE.address(role), ("managed policy", arn), "attached")
+        return was_replaced(aws, kind, kind.address(name), (SETTINGS, "boundary"), arn)
+    return was_replaced(aws, kind, kind.address(name), ("managed policy", arn), "attached")

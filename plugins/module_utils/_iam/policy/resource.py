@@ -91,7 +91,7 @@ class ManagedPolicyResource(Resource[Policy]):
         defaults = {"description": "", "permissions_boundary_usage_count": 0}
         policy = {**defaults, **snake_case(state.summary), "tags": from_aws(state.summary.get("Tags"))}
         # A task with several entries may not have read these two, so it reports them only if it manages one.
-        is_one_of_many = len(self._iam.desired.policies) + len(self._iam.desired.roles) > 1
+        is_one_of_many = len(self._iam.desired.policies) + len(self._iam.desired.holders) > 1
         if is_one_of_many and self._spec.tags.wanted is None and self._spec.description is None:
             del policy["tags"], policy["description"]
         return {"policy": {**policy, "document": state.document or {}}}

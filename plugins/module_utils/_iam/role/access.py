@@ -18,7 +18,7 @@ from ..._engine.model.effect import Effects
 from ..._engine.model.view import SETTINGS, differences
 from ..._engine.reads.expected import expected_at
 from ..._policy.model.change import Policies, PolicyChange
-from .calls import BRIDGE
+from ..identity.holder import BRIDGE
 from .plan import RoleState
 
 _ACCESS_SECTIONS = ("trust policy", "managed policy", "inline policy")

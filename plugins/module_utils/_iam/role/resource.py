@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from ..._account.conventions import NO_SUCH_ENTITY, NOT_VISIBLE_YET, is_aws_managed
+from ..._account.conventions import NO_SUCH_ENTITY, NOT_VISIBLE_YET
 from ..._account.kinds import INSTANCE_PROFILE, ROLE
 from ..._account.roles import read
 from ..._account.roles.current import (
@@ -21,26 +21,23 @@ from ..._aws.connection import Reply
 from ..._engine.context import TaskAws
 from ..._engine.model.effect import Effect, Effects
 from ..._engine.model.kinds import Address
-from ..._engine.model.plan import Plan, Planned
-from ..._engine.model.record import ANYTHING
+from ..._engine.model.plan import Call, Plan, Planned
 from ..._engine.model.resource import Resource, Result
-from ..._engine.model.view import SETTINGS, Fact, Place, Unread, View, same, section_of
+from ..._engine.model.view import Fact, Place, Unread, View, same, section_of
 from ..._engine.reads.freshness import was_replaced
 from ..._policy.model.change import PolicyChange
-from ..._values.arns import account_of, last_segment
-from ..._values.errors import TaskError
+from ..._values.arns import account_of
 from ..._values.inputs import Options
 from ..._values.unknown import UNKNOWN
 from ..desired import DesiredIam
+from ..identity.plan import Lookups, stripped
+from ..lookups import look_up_policies, with_documents
 from ..reader import IamReader
 from ..references import new_principals
-from .documents import with_documents
 from .effects import role_effects
 from .plan import RoleState, blank_role, plan_role, wanted_role
 from .read_back import read_written_role
 from .spec import RoleSpec, parse_role
-
-_DEFAULT_ATTACHMENT_QUOTA = 10
 
 
 class RoleResource(Resource[RoleState]):
@@ -66,11 +63,10 @@ class RoleResource(Resource[RoleState]):
         profile_reads = (partial(_read_profile, aws, name, detail or {}) for name in spec.profiles)
         role, *profiles = aws.together(partial(self._read_role, aws, detail), *profile_reads)
         state = self._with_profiles(aws, RoleState(role), dict(zip(spec.profiles, profiles, strict=True)))
+        state = state._replace(lookups=look_up_policies(aws, self._iam, role or blank_role(spec), spec))
         if spec.present:
-            state = self._with_policy_arns(aws, state)
-            state = self._with_attachment_quota(aws, state)
             state = self._with_trusted(aws, state)
-        return with_documents(aws, state, spec, self._iam)
+        return self._with_documents(aws, state)
 
     def read_back(self, aws: TaskAws, planned: Planned[RoleState], written: Collection[Place]) -> RoleState:
         before, after = planned.start, planned.plan.after
@@ -142,25 +138,7 @@ class RoleResource(Resource[RoleState]):
         return role_effects(self.name, before, after)
 
     def manages(self, fact: Fact) -> bool:
-        spec, (section, name) = self._spec, fact
-        if not spec.present:
-            return True
-        inline = {one.lower() for one in spec.inline_policies or ()}
-        settings = {
-            # It cannot change, and the report's policies need it.
-            "path": True,
-            "description": spec.description,
-            "max_session_duration": spec.max_session_duration,
-            "boundary": spec.boundary,
-        }
-        by_section = {
-            SETTINGS: settings.get(name) is not None,
-            "trust policy": spec.trust is not None,
-            "managed policy": spec.managed_policies is not None and (spec.purge_policies or name != ANYTHING),
-            "inline policy": spec.purge_inline_policies or name.lower() in inline,
-            "tag": spec.tags.decides(name),
-        }
-        return by_section.get(section, True)
+        return not self._spec.present or self._spec.manages(fact)
 
     def scope(self) -> Mapping[str, Any]:
         return {**self._spec.tags.as_scope(), "profiles": list(self._spec.profiles)}
@@ -174,8 +152,7 @@ class RoleResource(Resource[RoleState]):
             return ()
         references = self._iam.references
         references.require_aws_policies(aws, sorted({*new.attached, new.boundary} - {*old.attached, old.boundary}))
-        own_roles = {name for name, spec in self._iam.desired.roles.items() if spec.present}
-        trusted = [arn for arn in new_principals(old.trust, new.trust) if last_segment(arn).lower() not in own_roles]
+        trusted = [arn for arn in new_principals(old.trust, new.trust) if not self._iam.desired.makes(arn)]
         return references.missing_identities(aws, trusted)
 
     @property
@@ -215,45 +192,20 @@ class RoleResource(Resource[RoleState]):
             profiles[name] = profile
         return state._replace(profiles=profiles, takes_profiles_from=tuple(previous_holders))
 
-    def _with_policy_arns(self, aws: TaskAws, state: RoleState) -> RoleState:
-        """Resolve the task's managed policies and boundary to ARNs, and note the names that IAM does not know."""
-        unknown = []
+    def _with_documents(self, aws: TaskAws, state: RoleState) -> RoleState:
+        """Add the policy documents on which the order of the writes depends."""
+        spec = self._spec
+        role = state.role or blank_role(spec)
+        wanted = wanted_role(role, state, spec) if spec.present else stripped(role)
 
-        def resolve(reference: str, in_use: Collection[str]) -> str:
-            if arn := self._iam.resolve_policy(aws, reference, in_use):
-                return arn
-            unknown.append(reference)
-            return aws.identity.iam_arn(f"policy/{reference}")
+        def informed(role: Role, lookups: Lookups) -> RoleState:
+            return state._replace(role=state.role and role, lookups=lookups)
 
-        role = state.role or blank_role(self._spec)
-        arns = tuple(resolve(reference, role.attached) for reference in self._spec.managed_policies or ())
-        boundary = self._spec.boundary and resolve(self._spec.boundary, [role.boundary])
-        return state._replace(policy_arns=arns, boundary_arn=boundary, unknown_policies=tuple(unknown))
+        def calls_for(role: Role, lookups: Lookups) -> Sequence[Call]:
+            return plan_role(informed(role, lookups), spec).calls
 
-    def _with_attachment_quota(self, aws: Aws, state: RoleState) -> RoleState:
-        """Add the quota if it forces a detach before an attach, and then check that the new policies exist."""
-        role = state.role or blank_role(self._spec)
-        additions = [arn for arn in dict.fromkeys(state.policy_arns) if arn not in role.attached]
-        peak = len(role.attached) + len(additions)
-        if not additions or peak <= _DEFAULT_ATTACHMENT_QUOTA:
-            return state
-
-        wanted = wanted_role(role, state, self._spec).attached
-        quota = max(_DEFAULT_ATTACHMENT_QUOTA, len(role.attached))
-        with aws.unless_denied():
-            quota = aws.call("iam:GetAccountSummary")["SummaryMap"]["AttachedPoliciesPerRoleQuota"]
-            if len(wanted) > quota:
-                raise TaskError(
-                    f"Role {role.name} would have {len(wanted)} managed policies, and this account allows {quota}. "
-                    "Combine some, or have the quota raised."
-                )
-        if not len(wanted) <= quota < peak:
-            return state
-        not_in_task = (arn for arn in additions if not self._iam.desired.own_policy(arn))
-        missing = [arn for arn in not_in_task if not aws.find("iam:GetPolicy", NO_SUCH_ENTITY, PolicyArn=arn)]
-        if typos := list(filter(is_aws_managed, missing)):
-            raise TaskError(f"AWS has no policy {typos[0]}, so {self.title} was left alone.", "NoSuchEntity")
-        return state._replace(attachment_quota=quota, unknown_policies=state.unknown_policies or tuple(missing))
+        changes_trust = state.role is not None and not same(role.trust, wanted.trust)
+        return informed(*with_documents(aws, self._iam, spec, (role, wanted), state.lookups, calls_for, changes_trust))
 
     def _with_trusted(self, aws: Aws, state: RoleState) -> RoleState:
         """Add the task's roles that this one is to trust, and whether it must be created before one of them."""

@@ -12,8 +12,8 @@ from ..._policy.language.canonical import equivalent
 from ..._policy.language.document import Document
 from ..._policy.language.statements import deleted_principal_ids, quota_size, statements
 from ..._policy.model.change import Policies
+from ..identity.policy_order import PolicyOrder, is_within
 from . import calls
-from .policy_order import PolicyOrder, is_within
 
 _DEFAULT_TRUST_QUOTA = 2048
 
@@ -28,7 +28,9 @@ class TrustWrites(NamedTuple):
     interim_roles: tuple[Role, ...] = ()
 
 
-def plan_trust(role: Role, wanted: Role, policies: PolicyOrder, trusted_roles: tuple[Address, ...]) -> TrustWrites:
+def plan_trust(
+    role: Role, wanted: Role, policies: PolicyOrder[Role], trusted_roles: tuple[Address, ...]
+) -> TrustWrites:
     """Place the change of trust among the policy writes: a narrower trust first, and a wider one last.
 
     `trusted_roles` are the roles in the new trust policy that the task may have to create first.

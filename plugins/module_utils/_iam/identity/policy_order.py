@@ -1,6 +1,6 @@
-"""The order in which a role's policies and boundary change.
+"""The order in which the policies, the boundary and the groups of a role, a user or a group change.
 
-No state on the way may allow a request that neither the old nor the new role allows. Where that leaves a choice,
+No state on the way may allow a request that neither the old nor the new holder allows. Where that leaves a choice,
 Denys are added first and removed last, and additions precede removals, so that a failed run takes nothing away.
 
 Where no order is safe, an extra write makes one:
@@ -15,10 +15,10 @@ import enum
 import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Generic, NamedTuple
 
-from ..._account.conventions import is_aws_managed
-from ..._account.roles.read import Role
+from ..._account.conventions import group_reference, is_aws_managed
+from ..._account.kinds import GROUP
 from ..._engine.model.plan import Call
 from ..._policy.language.canonical import equivalent
 from ..._policy.language.document import Document
@@ -26,20 +26,21 @@ from ..._policy.language.statements import EMPTY_POLICY, has_deny, quota_size, s
 from ..._policy.model.change import Policies
 from ..._values.errors import TaskError
 from . import calls
+from .holder import BRIDGE, GROUP_QUOTA, INLINE_QUOTAS, H, Holder, in_groups, replacing, takes_tags, title_of
 
-INLINE_QUOTA = 10240
-
-# The documents of managed policies by ARN, and that of a bridge by its name.
+# The documents of managed policies by ARN, all statements of a group by its reference, and a bridge by its name.
 # One that is missing, or None, was not read.
 Documents = Mapping[str, "Document | None"]
 
 
 class Slot(enum.Enum):
-    """The way in which a role holds a policy."""
+    """The way in which a holder holds a policy."""
 
     MANAGED = enum.auto()
     INLINE = enum.auto()
     BOUNDARY = enum.auto()
+    # A user holds all the policies of a group at once.
+    GROUP = enum.auto()
 
 
 class Denies(enum.IntEnum):
@@ -58,17 +59,17 @@ class Denies(enum.IntEnum):
 
 @dataclass(frozen=True)
 class Edit:
-    """One write to a role's policies. A side is None where there is no policy, and empty where it was not read."""
+    """One write to a holder's policies. A side is None where there is no policy, and empty where it was not read."""
 
     slot: Slot
-    # An inline policy's name, or a managed policy's ARN. For the boundary, the new ARN.
+    # An inline policy's or a group's name, or a managed policy's ARN. For the boundary, the new ARN.
     name: str
     old: Document | None
     new: Document | None
 
     @property
     def is_removal(self) -> bool:
-        """Whether the role has no policy in this place afterwards."""
+        """Whether the holder has no policy in this place afterwards."""
         return self.new is None
 
     @property
@@ -89,53 +90,67 @@ class Edit:
         allows = any(statement.get("Effect") == "Allow" for statement in statements(document))
         return Denies.ALSO if allows else Denies.ONLY
 
-    def applied_to(self, role: Role) -> Role:
-        """Return the role as it is after this edit."""
+    def applied_to(self, holder: H) -> H:
+        """Return the holder as it is after this edit."""
         if self.slot is Slot.BOUNDARY:
-            return role._replace(boundary=self.name)
+            return replacing(holder, boundary=self.name)
         if self.slot is Slot.MANAGED:
-            attached = [arn for arn in role.attached if arn != self.name]
-            if not self.is_removal:
-                attached.append(self.name)
-            return role._replace(attached=tuple(sorted(attached)))
-        inline = {**(role.inline or {}), self.name: self.new}
-        return role._replace(inline={name: policy for name, policy in inline.items() if policy is not None})
+            return replacing(holder, attached=self._among(holder.attached))
+        if self.slot is Slot.GROUP:
+            return in_groups(holder, self._among(holder.groups))
+        inline = {**(holder.inline or {}), self.name: self.new}
+        return replacing(holder, inline={name: policy for name, policy in inline.items() if policy is not None})
 
-    def call(self, role: Role) -> Call:
-        """Return the call that makes this edit to `role`."""
+    def call(self, holder: Holder) -> Call:
+        """Return the call that makes this edit to `holder`."""
         if self.slot is Slot.BOUNDARY:
-            return calls.set_boundary(self.applied_to(role)) if self.name else calls.remove_boundary(role)
+            return calls.set_boundary(self.applied_to(holder)) if self.name else calls.remove_boundary(holder)
         if self.slot is Slot.MANAGED:
-            return calls.detach(role, self.name) if self.new is None else calls.attach(role, self.name)
-        return calls.delete_inline(role, self.name) if self.new is None else calls.put_inline(role, self.name, self.new)
+            return calls.detach(holder, self.name) if self.new is None else calls.attach(holder, self.name)
+        if self.slot is Slot.GROUP:
+            return calls.set_membership(holder, self.name, is_member=not self.is_removal)
+        return (
+            calls.delete_inline(holder, self.name)
+            if self.new is None
+            else calls.put_inline(holder, self.name, self.new)
+        )
 
-    def undo_call(self, role: Role) -> Call:
+    def undo_call(self, holder: Holder) -> Call:
         """Return the call that puts the old policy back."""
-        return replace(self, new=self.old).call(role)
+        return replace(self, new=self.old).call(holder)
+
+    def _among(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        """Return the names with this edit's, or without it if it is a removal."""
+        return tuple(sorted({*names} - {self.name} if self.is_removal else {*names, self.name}))
 
 
-class PolicyWrites(NamedTuple):
-    """The calls that change a role's policies and boundary, in order."""
+@dataclass(frozen=True)
+class PolicyWrites(Generic[H]):
+    """The calls that change a holder's policies and boundary, in order."""
 
     calls: tuple[Call, ...] = ()
-    # The role after each restriction, and after a bridge is put.
-    interim_roles: tuple[Role, ...] = ()
+    # The holder after each restriction, and after a bridge is put.
+    interim: tuple[H, ...] = ()
 
 
-def policy_edits(role: Role, wanted: Role, documents: Documents) -> list[Edit]:
-    """Return the edits that take the policies and the boundary from `role` to `wanted`, in the preferred order."""
+def policy_edits(holder: Holder, wanted: Holder, documents: Documents) -> list[Edit]:
+    """Return the edits that take the policies and the boundary from `holder` to `wanted`, in the preferred order."""
 
     def managed(arn: str) -> Document | None:
         return (documents.get(arn) or {}) if arn else None
 
-    edits = [Edit(Slot.MANAGED, arn, None, managed(arn)) for arn in wanted.attached if arn not in role.attached]
-    edits += [Edit(Slot.MANAGED, arn, managed(arn), None) for arn in role.attached if arn not in wanted.attached]
-    old_inline, new_inline = role.inline or {}, wanted.inline or {}
+    edits = [Edit(Slot.MANAGED, arn, None, managed(arn)) for arn in wanted.attached if arn not in holder.attached]
+    edits += [Edit(Slot.MANAGED, arn, managed(arn), None) for arn in holder.attached if arn not in wanted.attached]
+    for group in sorted({*holder.groups} ^ {*wanted.groups}):
+        statements_of_group = managed(group_reference(group))
+        old, new = (None, statements_of_group) if group in wanted.groups else (statements_of_group, None)
+        edits.append(Edit(Slot.GROUP, group, old, new))
+    old_inline, new_inline = holder.inline or {}, wanted.inline or {}
     for name in {**new_inline, **old_inline}:
         if name not in old_inline or name not in new_inline or not equivalent(old_inline[name], new_inline[name]):
             edits.append(Edit(Slot.INLINE, name, old_inline.get(name), new_inline.get(name)))
-    if role.boundary != wanted.boundary:
-        edits.append(Edit(Slot.BOUNDARY, wanted.boundary, managed(role.boundary), managed(wanted.boundary)))
+    if holder.boundary != wanted.boundary:
+        edits.append(Edit(Slot.BOUNDARY, wanted.boundary, managed(holder.boundary), managed(wanted.boundary)))
     return sorted(edits, key=_preference)
 
 
@@ -166,9 +181,9 @@ def _preference(edit: Edit) -> _Preference:
     return _Preference(_Phase.ADD_OR_REPLACE, edit.denies(edit.new), is_inline, grows)
 
 
-def swaps_boundary(role: Role, wanted: Role) -> bool:
+def swaps_boundary(holder: Holder, wanted: Holder) -> bool:
     """Tell whether one boundary replaces another."""
-    return bool(role.boundary and wanted.boundary and role.boundary != wanted.boundary)
+    return bool(holder.boundary and wanted.boundary and holder.boundary != wanted.boundary)
 
 
 def order_may_matter(edits: list[Edit]) -> bool:
@@ -186,14 +201,14 @@ def order_may_matter(edits: list[Edit]) -> bool:
     return any(edit.is_replacement for edit in (*adding_denies, *removing_denies))
 
 
-class PolicyOrder:
-    """Plans the writes from `role` to `wanted`. `attachment_quota` is set where a removal must precede an addition."""
+class PolicyOrder(Generic[H]):
+    """Plans the writes from `holder` to `wanted`. `attachment_quota` is set where a removal must come first."""
 
-    def __init__(self, role: Role, wanted: Role, documents: Documents, attachment_quota: int | None = None) -> None:
-        self._old, self._new = role, wanted
+    def __init__(self, holder: H, wanted: H, documents: Documents, attachment_quota: int | None = None) -> None:
+        self._old, self._new = holder, wanted
         self._documents = documents
         self._attachment_quota = attachment_quota
-        self.edits = policy_edits(role, wanted, documents)
+        self.edits = policy_edits(holder, wanted, documents)
 
     def grants_nothing_new(self) -> bool:
         """Tell whether the old policies allow all that the new ones do."""
@@ -203,77 +218,78 @@ class PolicyOrder:
         """Tell whether the new policies allow all that the old ones do."""
         return is_within(self._policies(self._old), self._policies(self._new))
 
-    def writes(self) -> PolicyWrites:
+    def writes(self) -> PolicyWrites[H]:
         """Return the calls in a safe order. Where no edit is safe, try a restriction, and then a bridge."""
         self._require_inline_quota()
-        role, pending = self._old, list(self.edits)
+        holder, pending = self._old, list(self.edits)
         planned: list[Call] = []
-        interim_roles: list[Role] = []
+        interim: list[H] = []
         bridge_removal: list[Call] = []
         while pending:
-            edit = self._next_edit(role, pending)
+            edit = self._next_edit(holder, pending)
             if edit is None:
-                restriction = self._next_restriction(role, pending)
+                restriction = self._next_restriction(holder, pending)
                 if restriction:
-                    restrict = calls.restrict_inline(role, restriction.name, restriction.new or EMPTY_POLICY)
-                    planned.append(replace(restrict, undo=(restriction.undo_call(role),)))
-                    role = restriction.applied_to(role)
-                    interim_roles.append(role)
+                    restrict = calls.restrict_inline(holder, restriction.name, restriction.new or EMPTY_POLICY)
+                    planned.append(replace(restrict, undo=(restriction.undo_call(holder),)))
+                    holder = restriction.applied_to(holder)
+                    interim.append(holder)
                     continue
-                bridge = None if bridge_removal else self._bridge(role, pending)
+                bridge = None if bridge_removal else self._bridge(holder, pending)
                 if bridge:
-                    bridge_creation, bridge_removal = calls.bridge(role, bridge.new or EMPTY_POLICY)
+                    bridge_creation, bridge_removal = calls.bridge(holder, bridge.new or EMPTY_POLICY)
                     planned += bridge_creation
-                    role = bridge.applied_to(role)._replace(tags={**role.tags, calls.BRIDGE: "true"})
-                    interim_roles.append(role)
+                    mark = {BRIDGE: "true"} if takes_tags(holder) else {}
+                    holder = replacing(bridge.applied_to(holder), tags={**holder.tags, **mark})
+                    interim.append(holder)
                     continue
-                edit = self._last_resort(role, pending)
-            planned.append(self._call_for(edit, role, pending))
+                edit = self._last_resort(holder, pending)
+            planned.append(self._call_for(edit, holder, pending))
             pending.remove(edit)
-            role = edit.applied_to(role)
-        return PolicyWrites((*planned, *bridge_removal), tuple(interim_roles))
+            holder = edit.applied_to(holder)
+        return PolicyWrites((*planned, *bridge_removal), tuple(interim))
 
-    def _last_resort(self, role: Role, pending: list[Edit]) -> Edit:
+    def _last_resort(self, holder: H, pending: list[Edit]) -> Edit:
         """Return the first edit that the quotas allow, though it is not proven safe.
 
         This is for when the solver could not decide, or IAM's quotas leave no room for a restriction or a bridge.
         """
-        return next((edit for edit in pending if self._has_room_for(edit, role)), pending[0])
+        return next((edit for edit in pending if self._has_room_for(edit, holder)), pending[0])
 
-    def _next_edit(self, role: Role, pending: list[Edit]) -> Edit | None:
+    def _next_edit(self, holder: H, pending: list[Edit]) -> Edit | None:
         """Return the first edit that is safe now and within the quotas, if there is one.
 
         While a quota blocks an addition, the removals that do not free that quota are tried last.
         """
-        full_slots = {edit.slot for edit in pending if not self._has_room_for(edit, role)}
+        full_slots = {edit.slot for edit in pending if not self._has_room_for(edit, holder)}
 
         def frees_no_room(edit: Edit) -> bool:
             return edit.is_removal and bool(full_slots) and edit.slot not in full_slots
 
         for edit in sorted(pending, key=frees_no_room):
-            if not self._has_room_for(edit, role):
+            if not self._has_room_for(edit, holder):
                 continue
-            if len(pending) == 1 or self._is_safe(edit.applied_to(role)):
+            if len(pending) == 1 or self._is_safe(edit.applied_to(holder)):
                 return edit
         return None
 
-    def _call_for(self, edit: Edit, role: Role, pending: list[Edit]) -> Call:
+    def _call_for(self, edit: Edit, holder: H, pending: list[Edit]) -> Call:
         """Return the edit's call. A removal that precedes an addition is undone if that addition fails."""
-        call = edit.call(role)
+        call = edit.call(holder)
         precedes_addition = any(not other.is_removal for other in pending)
         if edit.is_removal and edit.slot is not Slot.BOUNDARY and precedes_addition:
-            return replace(call, undo=(edit.undo_call(role),))
+            return replace(call, undo=(edit.undo_call(holder),))
         return call
 
-    def _next_restriction(self, role: Role, pending: list[Edit]) -> Edit | None:
+    def _next_restriction(self, holder: H, pending: list[Edit]) -> Edit | None:
         """Return a restriction, preferably one after which a pending edit is safe."""
-        restrictions = list(self._restrictions(role, pending))
+        restrictions = list(self._restrictions(holder, pending))
         for restriction in restrictions:
-            if self._next_edit(restriction.applied_to(role), pending):
+            if self._next_edit(restriction.applied_to(holder), pending):
                 return restriction
         return restrictions[0] if restrictions else None
 
-    def _restrictions(self, role: Role, pending: list[Edit]) -> Iterator[Edit]:
+    def _restrictions(self, holder: H, pending: list[Edit]) -> Iterator[Edit]:
         """Yield each edit that cuts an inline policy down to what its old and its new document agree on."""
         # Imported late, so that a converged run does not load the solver.
         from ..._policy.transition import common_part
@@ -286,60 +302,67 @@ class PolicyOrder:
             if not common["Statement"] and not edit.is_replacement:
                 continue
             restriction = replace(edit, new=common if common["Statement"] else EMPTY_POLICY)
-            is_new = not equivalent((role.inline or {}).get(edit.name, {}), restriction.new)
-            if is_new and self._is_within_quotas(restriction.applied_to(role)):
+            is_new = not equivalent((holder.inline or {}).get(edit.name, {}), restriction.new)
+            if is_new and self._is_within_quotas(restriction.applied_to(holder)):
                 yield restriction
 
-    def _bridge(self, role: Role, pending: list[Edit]) -> Edit | None:
+    def _bridge(self, holder: H, pending: list[Edit]) -> Edit | None:
         """Return an inline policy that holds the Denys of the managed policies while those are attached or detached."""
         # Imported late, so that a converged run does not load the solver.
         from ..._policy.transition import denials_of
 
-        managed = [edit.old or edit.new or {} for edit in pending if edit.slot is Slot.MANAGED]
-        left_by_failed_run = self._documents.get(calls.BRIDGE) or {}
-        bridge = Edit(Slot.INLINE, calls.BRIDGE, None, denials_of([*managed, left_by_failed_run]))
-        return bridge if statements(bridge.new or {}) and self._is_within_quotas(bridge.applied_to(role)) else None
+        managed = [edit.old or edit.new or {} for edit in pending if edit.slot in (Slot.MANAGED, Slot.GROUP)]
+        left_by_failed_run = self._documents.get(BRIDGE) or {}
+        bridge = Edit(Slot.INLINE, BRIDGE, None, denials_of([*managed, left_by_failed_run]))
+        return bridge if statements(bridge.new or {}) and self._is_within_quotas(bridge.applied_to(holder)) else None
 
-    def _is_safe(self, role: Role) -> bool:
-        """Tell whether an interim role allows only requests that the old or the new role allows."""
+    def _is_safe(self, holder: H) -> bool:
+        """Tell whether an interim holder allows only requests that the old or the new holder allows."""
         known_denies = any(has_deny(side or {}) for edit in self.edits for side in (edit.old, edit.new))
         if not known_denies and not swaps_boundary(self._old, self._new):
             return True
         # Imported late, so that a converged run does not load the solver.
         from ..._policy.transition import is_within_either
 
-        return is_within_either(self._policies(role), self._policies(self._old), self._policies(self._new))
+        return is_within_either(self._policies(holder), self._policies(self._old), self._policies(self._new))
 
-    def _policies(self, role: Role) -> Policies:
-        """Return what decides the role's access. A policy that was not read may allow anything."""
+    def _policies(self, holder: H) -> Policies:
+        """Return what decides the holder's access. A policy that was not read may allow anything."""
+
+        kept = {*_references(self._old)} & {*_references(self._new)}
 
         def managed(arn: str) -> Document:
             # The task may be editing one that stays attached, so its document is not relied on.
-            if arn in self._old.attached and arn in self._new.attached:
+            if arn in kept:
                 return _unread_policy(arn)
             return self._documents.get(arn) or _unread_policy(arn)
 
-        documents = {arn: managed(arn) for arn in role.attached}
-        for name, document in (role.inline or {}).items():
+        documents = {arn: managed(arn) for arn in _references(holder)}
+        for name, document in (holder.inline or {}).items():
             documents[name] = document or _unread_policy(name)
-        if self._old.inline is None:
-            documents["unread inline policies"] = _unread_policy("")
-        boundary = (self._documents.get(role.boundary) or _unread_policy(role.boundary)) if role.boundary else None
+        # A group's members have policies of their own.
+        if self._old.inline is None or self._old.kind is GROUP:
+            documents["other policies"] = _unread_policy("")
+        boundary = (
+            (self._documents.get(holder.boundary) or _unread_policy(holder.boundary)) if holder.boundary else None
+        )
         return Policies(documents, boundary)
 
-    def _has_room_for(self, edit: Edit, role: Role) -> bool:
-        return edit.is_removal or self._is_within_quotas(edit.applied_to(role))
+    def _has_room_for(self, edit: Edit, holder: H) -> bool:
+        return edit.is_removal or self._is_within_quotas(edit.applied_to(holder))
 
-    def _is_within_quotas(self, role: Role) -> bool:
-        few_enough = self._attachment_quota is None or len(role.attached) <= self._attachment_quota
-        return few_enough and _inline_size(role) <= max(INLINE_QUOTA, _inline_size(self._old))
+    def _is_within_quotas(self, holder: H) -> bool:
+        few_enough = self._attachment_quota is None or len(holder.attached) <= self._attachment_quota
+        small_enough = _inline_size(holder) <= max(INLINE_QUOTAS[holder.kind.name], _inline_size(self._old))
+        return few_enough and small_enough and len(holder.groups) <= GROUP_QUOTA
 
     def _require_inline_quota(self) -> None:
         puts = any(edit.slot is Slot.INLINE and edit.new is not None for edit in self.edits)
-        if puts and (size := _inline_size(self._new)) > INLINE_QUOTA:
+        quota = INLINE_QUOTAS[self._old.kind.name]
+        if puts and (size := _inline_size(self._new)) > quota:
             raise TaskError(
-                f"The inline policies of role {self._old.name} would total {size} characters, and IAM allows "
-                f"{INLINE_QUOTA}. Move some into a managed policy."
+                f"The inline policies of {title_of(self._old)} would total {size} characters, and IAM allows "
+                f"{quota}. Move some into a managed policy."
             )
 
 
@@ -351,8 +374,13 @@ def is_within(policies: Policies, limit: Policies) -> bool:
     return transition.is_within(policies, limit)
 
 
-def _inline_size(role: Role) -> int:
-    return sum(map(quota_size, (role.inline or {}).values()))
+def _references(holder: Holder) -> list[str]:
+    """Return the keys under which `Documents` has the holder's managed policies and groups."""
+    return [*holder.attached, *map(group_reference, holder.groups)]
+
+
+def _inline_size(holder: Holder) -> int:
+    return sum(map(quota_size, (holder.inline or {}).values()))
 
 
 def _unread_policy(name: str) -> Document:

@@ -1,0 +1,82 @@
+"""Users and groups as the earlier tasks of the run have left them, and what a task leaves of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from ..._engine.apply.deadline import while_lagging
+from ..._engine.context import TaskAws
+from ..._engine.model.effect import Effect, link_changes, value_changes
+from ..._engine.model.kinds import ResourceKind
+from ..._engine.reads.expected import expected_at
+from ..._engine.reads.freshness import is_stale, read_fresh
+from ..._values.arns import account_of
+from ..conventions import NOT_VISIBLE_YET
+from ..kinds import ITS_GROUPS, ITS_TAGS, USER, holding
+from ..principal import CREATED, EXISTS, principal_effects, with_effects
+from .read import UserOrGroup, read_user_or_group
+from .view import user_or_group_view
+
+# The key of the state in the journal under which a new one has the fields that no link or edit gives it.
+_ITSELF = "itself"
+_OWN_FIELDS = ("name", "path", "arn", "unique_id", "create_date")
+
+
+def current_user_or_group(
+    aws: TaskAws, kind: ResourceKind, name: str, fetch: Callable[[], UserOrGroup | None]
+) -> UserOrGroup | None:
+    """Return a user or a group as the earlier tasks have left it. `fetch` asks IAM, unless one of them has made it."""
+    expected = expected_at(aws, kind, kind.address(name))
+    state = expected.state or {}
+    if not state.get(EXISTS, True):
+        return None
+    held = UserOrGroup(kind, name)._replace(**state.get(_ITSELF, {})) if state.get(CREATED) else fetch()
+    if held is None or expected.is_empty:
+        return held
+    principal = with_effects(held.as_principal(), expected)
+    return held._replace(
+        path=expected.edits.get("path", held.path),
+        attached=principal.attached,
+        inline=principal.inline,
+        boundary=principal.boundary,
+        tags=expected.linked_values(ITS_TAGS, held.tags),
+        groups=principal.groups,
+        members=tuple(expected.linked(holding(USER), held.members)),
+    )
+
+
+def fresh_user_or_group(
+    aws: TaskAws, kind: ResourceKind, name: str, listed: Callable[[], UserOrGroup | None] | None = None
+) -> UserOrGroup | None:
+    """Return IAM's user or group, once reads show the run's writes. `listed` gives what a listing has of it."""
+
+    def is_behind(held: UserOrGroup | None) -> bool:
+        return is_stale(aws, kind, kind.address(name), lambda: user_or_group_view(kind, held))
+
+    def read() -> UserOrGroup | None:
+        return while_lagging(aws, lambda: read_user_or_group(aws, kind, name), [NOT_VISIBLE_YET])
+
+    if listed and not is_behind(listed()):
+        return listed()
+    return read_fresh(aws, read, is_behind)
+
+
+def user_or_group_effects(before: UserOrGroup | None, after: UserOrGroup | None) -> Iterator[Effect]:
+    """Yield the effects on a user or a group, on its policies, and on the other end of each membership."""
+    known = after or before
+    if known is None:
+        return
+    kind, name, account = known.kind, known.name, account_of(known.arn)
+    address = kind.address(name, account)
+    if after is None:
+        yield Effect(kind, address, {EXISTS: False})
+    elif before is None:
+        itself = {field: getattr(after, field) for field in _OWN_FIELDS}
+        yield Effect(kind, address, {EXISTS: True, CREATED: True, _ITSELF: itself})
+    old, new = (held or UserOrGroup(kind, name, known.path) for held in (before, after))
+    members = link_changes(old.members, new.members)
+    links = {ITS_TAGS: value_changes(old.tags, new.tags), holding(USER): members}
+    yield Effect(kind, address, links=links, edits={} if old.path == new.path else {"path": new.path})
+    yield from principal_effects(old.as_principal(), new.as_principal(), account)
+    for user, joined in members.items():
+        yield Effect(USER, USER.address(user, account), links={ITS_GROUPS: {name: joined}})

@@ -1,0 +1,53 @@
+"""The policy of an ECR repository."""
+
+from __future__ import annotations
+
+from .._aws.client import Aws
+from .._aws.permissions import HOLDER
+from .._aws.shapes import given
+from .._engine.model.kinds import ResourceKind, actions
+from .._engine.model.plan import Call, Done, Explained, Lagging
+from .._policy.options import parse_stored_policy
+from .._values.errors import AwsError
+from .._values.inputs import Options
+from .named import NamedPolicy
+from .resource import LOCKOUT_ADVICE, PolicyState
+
+_ACTIONS = actions("ecr", "GetRepositoryPolicy SetRepositoryPolicy DeleteRepositoryPolicy")
+_NO_POLICY = Done("RepositoryPolicyNotFoundException")
+_NO_SUCH_REPOSITORY = Lagging("RepositoryNotFoundException")
+
+
+class RepositoryPolicyResource(NamedPolicy):
+    kind = ResourceKind("repository", {HOLDER: _ACTIONS})
+    service = "ECR"
+    read_action, put_action, delete_action = _ACTIONS
+    id_option = "repository"
+    name_pattern = r"[a-z0-9][a-z0-9._/-]{1,255}"
+    arn_prefix = "repository/"
+    max_size = 10240
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self._repository = given(repositoryName=self.holder_name(self.name), registryId=self.owner or None)
+
+    def fetch(self, aws: Aws) -> PolicyState:
+        try:
+            reply = aws.find(self.read_action, _NO_SUCH_REPOSITORY, **self._repository)
+        except AwsError as error:
+            if _NO_POLICY.matches(error):
+                return PolicyState(self.name, exists=True, document={})
+            raise
+        return PolicyState(self.name, reply is not None, parse_stored_policy(reply["policyText"]) if reply else {})
+
+    def put(self, state: PolicyState, text: str) -> Call:
+        errors = (
+            Explained("InvalidParameterException", "prevent you from setting another", LOCKOUT_ADVICE),
+            # ECR says the same of any policy that it refuses.
+            Lagging("InvalidParameterException", "Invalid repository policy", self.principals_hint()),
+            _NO_SUCH_REPOSITORY,
+        )
+        return self.putting({**self._repository, "policyText": text, "force": self.bypasses_lockout_check}, *errors)
+
+    def delete(self, state: PolicyState) -> Call:
+        return self.deleting(self._repository, _NO_POLICY)
