@@ -268,6 +268,8 @@ releases:
       - 'cloudformation_stack, cloudformation_stack_info - the id and the attributes
         of a resource that a secret names are ``withheld-no-echo``. Set ``reveal_outputs:
         true`` to pass them on.'
+      - iam_export - the vars file also has ``users`` and ``groups``, and Ansible
+        reserves the variable ``groups``. Load the file under a ``name`` with ``include_vars``.
       - iam_role, iam_roles - a check fails for an AWS managed policy that does not
         exist, as the real run did. Correct the ARN.
       bugfixes:
@@ -363,6 +365,12 @@ releases:
         written.
       - iam_roles - an instance profile can move from one role to another in one task.
       - iam_roles - the result of an entry that was skipped names the cause in ``skipped_for``.
+      - iam_roles, iam_export - ``users`` and ``groups``. ``unmanaged`` lists them,
+        and SAML providers.
+      - 'kms_key_policy, efs_file_system_policy - with ``purge_statements: false``,
+        a task owns only the statements whose ``Sid`` it gives.'
+      - report callback - ``STEADY_AWS_FAIL_ON_UNMANAGED`` makes anything unmanaged
+        count as drift.
       release_summary: The review is true of the whole run, and its plan is a contract.
         Guards hold across blocks, stacks wait for their role's permissions, and no
         state between two writes grants more. It has been tested on emulators, and
@@ -400,5 +408,26 @@ releases:
     modules:
     - description: Manage many AWS CloudFormation stacks, in the order of their dependencies.
       name: cloudformation_stacks
+      namespace: ''
+    - description: Manage the policy of an Amazon ECR repository.
+      name: ecr_repository_policy
+      namespace: ''
+    - description: Manage an AWS IAM group, with its policies and members.
+      name: iam_group
+      namespace: ''
+    - description: Manage an AWS IAM user, with its policies and groups.
+      name: iam_user
+      namespace: ''
+    - description: Manage the policy of an Amazon S3 bucket.
+      name: s3_bucket_policy
+      namespace: ''
+    - description: Manage the policy of a secret in AWS Secrets Manager.
+      name: secretsmanager_secret_policy
+      namespace: ''
+    - description: Manage the policy of an Amazon SNS topic.
+      name: sns_topic_policy
+      namespace: ''
+    - description: Manage the policy of an Amazon SQS queue.
+      name: sqs_queue_policy
       namespace: ''
     release_date: '2027-01-02'

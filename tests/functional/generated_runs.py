@@ -1,5 +1,6 @@
 """Seeded accounts and playbooks, and what everybody in an account may do by the sandbox's own evaluator."""
 
+from tests.functional.policy_holders import attempt
 import itertools
 import json
 import random
@@ -18,6 +19,8 @@ ASSUME = ("sts:AssumeRole", OUTSIDER)
 POLICIES = ("p0", "p1", "p2")
 # The stack adds to the first, so no task deletes it.
 ROLES = ("r0", "r1", "r2")
+GROUPS = ("g0", "g1")
+BUCKET = "logs"
 
 
 class Generator:
@@ -37,7 +40,7 @@ class Generator:
         own = json.dumps(self._document())
         if self._chance(0.6):
             tasks.append(self._stack())
-        calls = [("create_group", {"GroupName": "g0"}), ("create_user", {"UserName": "u0"})]
+        calls = [("create_group", {"GroupName": name}) for name in GROUPS] + [("create_user", {"UserName": "u0"})]
         optional = [
             ("add_user_to_group", {"UserName": "u0", "GroupName": "g0"}),
             ("attach_group_policy", {"GroupName": "g0", "PolicyArn": self._policy_arn()}),
@@ -55,7 +58,8 @@ class Generator:
             [self._role_task] * 4
             + [self._policy_task] * 3
             + [self._stack] * 3
-            + [self._fleet, self._removal, self._stacks]
+            
+        makers += [self._fleet, self._removal, self._stacks, self._user_task, self._group_task, self._bucket_task]
         )
         return [self._dice.choice(makers)() for _task in range(self._dice.randint(2, 5))]
 
@@ -105,6 +109,28 @@ class Generator:
 
     def _role_task(self):
         return Task("iam_role", self._role(self._dice.choice([*ROLES, *self._output("Role") * 2])))
+
+    def _held(self):
+        """Return options for the policies of a user or a group. The stack could not delete what a task takes away."""
+        existing = [f"{IAM}policy/{one}" for one in POLICIES if one not in self._deleted]
+        options = {
+            "managed_policies": self._some(existing),
+            "inline_policies": {one: self._document() for one in self._some(["a", "own"])},
+        }
+        return {"purge_policies": False, **{key: options[key] for key in self._some(options)}}
+
+    def _user_task(self):
+        return Task("iam_user", {"name": "u0", "groups": self._some(GROUPS), **self._held()})
+
+    def _group_task(self):
+        members = {"users": self._some(["u0"])} if self._chance(0.6) else {}
+        return Task("iam_group", {"name": self._dice.choice(GROUPS), **members, **self._held()})
+
+    def _bucket_task(self):
+        own = {"Sid": self._dice.choice("AB"), "Principal": {"AWS": OUTSIDER}, "Resource": f"arn:aws:s3:::{BUCKET}/*"}
+        own.update(Effect="Deny" if self._chance(0.3) else "Allow", Action=self._dice.choice([*ACTIONS[:2], "s3:*"]))
+        options = {"state": "absent" if self._chance(0.2) else "present", "purge_statements": self._chance(0.3)}
+        return Task("s3_bucket_policy", {"bucket": BUCKET, "policy": policy(own), **options})
 
     def _policy_task(self):
         return Task("iam_managed_policy", {"name": self._dice.choice(POLICIES), "policy": self._document()})
@@ -193,6 +219,12 @@ def with_outputs(options, outputs):
     if not set(re.findall(r'"@(\w+)"', text)) <= outputs.keys():
         return None
     return json.loads(re.sub(r'"@(\w+)"', lambda found: json.dumps(outputs[found[1]]), text))
+
+
+def allowed_by_the_bucket(s3):
+    stored = json.loads(attempt(s3.get_bucket_policy, Bucket=BUCKET).get("Policy", '{"Statement": []}'))
+    requests = itertools.product(ACTIONS, RESOURCES)
+    return {("bucket", BUCKET, *request) for request in requests if allows(stored, *request, OUTSIDER)}
 
 
 def everything_allowed(iam):

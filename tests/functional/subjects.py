@@ -73,13 +73,12 @@ def with_partners(kind):
     """Make the groups or the users `left` and `right`, and return the name."""
 
     def arrange(aws, name):
+        iam = aws("iam")
         for partner in ("left", "right"):
-            if not attempt(getattr(aws("iam"), f"get_{kind}"), **{f"{kind.title()}Name": partner}):
-                getattr(aws("iam"), f"create_{kind}")(**{f"{kind.title()}Name": partner})
-        # A user may be in ten groups.
-        for user in ("left", "right") if kind == "user" else ():
-            for group in aws("iam").list_groups_for_user(UserName=user)["Groups"][2:-2]:
-                aws("iam").remove_user_from_group(UserName=user, GroupName=group["GroupName"])
+            attempt(getattr(iam, f"create_{kind}"), **{f"{kind.title()}Name": partner})
+            # A user may be in only ten groups. The first and the latest are still looked at.
+            for group in attempt(iam.list_groups_for_user, UserName=partner).get("Groups", ())[2:-2]:
+                attempt(iam.remove_user_from_group, UserName=partner, GroupName=group["GroupName"])
         return {"name": name}
 
     return arrange

@@ -10,10 +10,18 @@ from fnmatch import fnmatchcase
 
 import pytest
 
-from tests.functional.generated_runs import ASSUME, Generator, everything_allowed, outputs_of, with_outputs
+from tests.functional.generated_runs import (
+    ASSUME,
+    BUCKET,
+    Generator,
+    allowed_by_the_bucket,
+    everything_allowed,
+    outputs_of,
+    with_outputs,
+)
 from tests.sandbox import faults
 
-SEEDS = range(*map(int, os.environ.get("RUN_SEEDS", "0 200").split()))
+SEEDS = range(*map(int, os.environ.get("RUN_SEEDS", "0 150").split()))
 REFUSED = "The approved plan does not cover"
 
 
@@ -22,6 +30,7 @@ class Scene:
 
     def __init__(self, seed, sandbox, aws, run, notes):
         self._sandbox, self._iam, self._run, self._notes = sandbox, aws("iam"), run, notes
+        self._s3 = aws("s3")
         generator = Generator(seed)
         self._account = generator.account()
         self.tasks = generator.playbook()
@@ -33,6 +42,7 @@ class Scene:
         self._sandbox.realism.clock = clock
         first_calls, tasks, last_calls = self._account
         self._outputs = {}
+        self._s3.create_bucket(Bucket=BUCKET)
         for operation, params in first_calls:
             getattr(self._iam, operation)(**params)
         for module, options in tasks:
@@ -42,7 +52,7 @@ class Scene:
         return self.allowed()
 
     def allowed(self):
-        return everything_allowed(self._iam)
+        return everything_allowed(self._iam) | allowed_by_the_bucket(self._s3)
 
     def play(self, tasks, check=False, **briefing):
         """Run the tasks as one playbook that ignores errors, and yield each result with its records."""

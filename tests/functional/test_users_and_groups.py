@@ -1,5 +1,6 @@
 """iam_user and iam_group, alone and in a fleet."""
 
+import functools
 from datetime import datetime
 
 import pytest
@@ -59,6 +60,16 @@ def test_what_is_left_out_stays_and_what_is_given_is_purged(do):
     assert do(group(users=["BOB"], managed_policies=[SQS_READ]))["iam_group"]["users"] == [{"user_name": "bob"}]
     assert do(user("bob", groups=["other"], purge_groups=False))["user"]["groups"] == ["other", "staff"]
     assert do(user("bob", groups=[]))["user"]["groups"] == []
+
+
+@pytest.mark.parametrize("make", [user, group])
+def test_a_new_path_takes_no_more_than_the_reports_policy(sandbox, do, reported_policy, make):
+    do(make(path="/old/"))
+    moved = make(path="/new/", managed_policies=[S3_READ])
+    sandbox.policy = reported_policy(functools.partial(do, moved))
+    assert "/new/" in str(do(moved)["plan"])
+    assert not do(moved)["changed"]
+    assert "was not deleted" in do(make(path="/old/", state="absent"), fails=True)["msg"]
 
 
 def test_deleting_a_user_lists_and_removes_each_credential(aws, do, tasks, reviewed):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from typing import Any
 
@@ -24,6 +25,7 @@ from .surprises import difference_in_words
 _UNANSWERED_PATIENCE = 30
 # AWS stores a principal's unique id as its ARN, so writing that policy again changes nothing that a read could show.
 _UNIQUE_ID_PATIENCE = 10
+_OVERWRITE_PATIENCE = 10
 _MOST_PLANS = 4
 
 
@@ -35,6 +37,8 @@ class ReadBack:
         self._unanswered = [step for step in self._writes() if step.planned and step.outcome_unknown]
         # What a read showed once the writes had arrived.
         self._settled_view: View | None = None
+        # Since when, in seconds of waiting, every read has shown that another writer got in.
+        self._overwritten_since = math.inf
         wrote = any(step.planned and step.in_effect for step in run.executor.steps)
         self.pending = bool(self._unanswered) if run.error else wrote and not run.executor.awaited
 
@@ -125,8 +129,9 @@ class ReadBack:
         view = run.resource.view(state)
         stale = self._stale_facts(state, view)
         if stale and run.resource.is_overwritten(stale):
-            self._write_again(state)
+            self._write_again_if_it_lasts(state, waited)
             return
+        self._overwritten_since = math.inf
         if stale and not self._give_up_waiting(stale, view, waited):
             return
         self.pending = False
@@ -136,8 +141,13 @@ class ReadBack:
         if not stale or self._only_ids_differ(stale, view):
             self._settled_view, run.executor.state = view, state
 
-    def _write_again(self, state: Any) -> None:
+    def _write_again_if_it_lasts(self, state: Any, waited: float) -> None:
+        """A single read may be from before all that this run knows, and writing on that would undo others' writes."""
         run = self.run
+        self._overwritten_since = min(self._overwritten_since, waited)
+        if waited - self._overwritten_since < _OVERWRITE_PATIENCE:
+            return
+        self._overwritten_since = math.inf
         if len(run.plans) >= _MOST_PLANS:
             raise TaskError(
                 f"Something else keeps rewriting {run.resource.title}, and has undone this task's change "
