@@ -14,7 +14,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from ansible import constants, context
 from ansible.errors import AnsibleActionFail
@@ -60,6 +60,12 @@ _NAME = re.compile(r"[\w+=,.@-]+")
 
 
 display = Display()
+
+
+class Turn(NamedTuple):
+    lock: str
+    # Seconds, after which a host goes on without the lock.
+    longest_wait: float
 
 
 class ControllerAction(ActionBase):
@@ -154,17 +160,18 @@ class ControllerAction(ActionBase):
         """Whether the module can use the run's journal directly. Otherwise entries travel to it and back."""
         return self._is_local and not self._connection.become
 
-    def turn_key(self, arguments: dict[str, Any]) -> object:
-        """Return what the hosts that have to take turns have in common, or None if they need not."""
-        return _as_a_module_gets_them(arguments) if self.hosts_take_turns else None
+    def turn(self, arguments: dict[str, Any]) -> Turn | None:
+        """Return the lock under which hosts have to take turns, if there is one."""
+        if not self.hosts_take_turns:
+            return None
+        return Turn(json.dumps(_as_a_module_gets_them(arguments), sort_keys=True), _LONGEST_QUEUE)
 
     def _wait_for_other_hosts(self, arguments: dict[str, Any]) -> None:
         """Modules without the journal cannot lock a resource, so their hosts take turns here."""
-        key = None if self._shares_files or self._task.check_mode else self.turn_key(arguments)
-        if key is not None:
-            lock = json.dumps(key, sort_keys=True)
-            backoff = Backoff(SYSTEM_CLOCK, _LONGEST_QUEUE, longest=0.5)
-            self._cleanup.enter_context(run_memory.JOURNAL.locking([lock], backoff.pause))
+        turn = None if self._shares_files or self._task.check_mode else self.turn(arguments)
+        if turn:
+            backoff = Backoff(SYSTEM_CLOCK, turn.longest_wait, longest=0.5)
+            self._cleanup.enter_context(run_memory.JOURNAL.locking([turn.lock], backoff.pause))
 
     def _arguments(self) -> dict[str, Any]:
         """Return the task's arguments, with the nearest allowed_account_ids that is in scope."""

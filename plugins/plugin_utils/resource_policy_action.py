@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from .controller import ControllerAction
+from .controller import ControllerAction, Turn
 
 
 class ResourcePolicyAction(ControllerAction):
     """Each one `discovers` its own kind, since the journal has a holder by one name and a task may give another."""
 
-    def turn_key(self, arguments: dict[str, Any]) -> object:
+    def turn(self, arguments: dict[str, Any]) -> Turn | None:
         """Tasks that own some statements rewrite the others too, and may name one holder in several ways."""
         owns_all = boolean(arguments.get("purge_statements", True), strict=False)
-        return None if owns_all else self.discovers[0].name
+        return None if owns_all else Turn(self.discovers[0].name, math.inf)

@@ -1,11 +1,11 @@
 """Seeded accounts and playbooks, and what everybody in an account may do by the sandbox's own evaluator."""
 
-from tests.functional.policy_holders import attempt
 import itertools
 import json
 import random
 import re
 
+from tests.functional.policy_holders import attempt
 from tests.functional.reviews import Task
 from tests.sandbox.evaluator import allows
 from tests.support import ACCOUNT, IAM, TRUST, policy, template, trusting
@@ -54,13 +54,8 @@ class Generator:
         return calls, tasks, [call for call in optional if self._chance(0.6)]
 
     def playbook(self):
-        makers = (
-            [self._role_task] * 4
-            + [self._policy_task] * 3
-            + [self._stack] * 3
-            
+        makers = [self._role_task] * 4 + [self._policy_task] * 3 + [self._stack] * 3
         makers += [self._fleet, self._removal, self._stacks, self._user_task, self._group_task, self._bucket_task]
-        )
         return [self._dice.choice(makers)() for _task in range(self._dice.randint(2, 5))]
 
     def _chance(self, probability):

@@ -188,7 +188,6 @@ SUBJECTS = {
                 "inline_policies": {"b": allow("s3:B")},
                 "groups": ["right"],
                 "tags": {"c": "d"},
-                "path": "/moved/",
             },
             "delete": {"state": "absent"},
         },

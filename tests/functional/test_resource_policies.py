@@ -231,6 +231,8 @@ def test_a_lockout_is_refused_unless_it_is_meant(sandbox, aws, run, kind):
         (denying("s3:*", Condition={"Bool": {"aws:SecureTransport": "false"}}), "passed"),
         (denying("s3:*", Resource="arn:aws:s3:::held/*"), "passed"),
         (denying("s3:DeleteObject"), "passed"),
+        (denying("s3:*", Condition={"StringNotEquals": {"aws:PrincipalAccount": "${s3:ResourceAccount}"}}), "passed"),
+        (denying("s3:*", Condition={"StringNotEquals": {"aws:PrincipalAccount": "${aws:SourceAccount}"}}), "passed"),
         (denying("s3:*", Principal={"AWS": OUTSIDER}), "passed"),
         (denying("s3:*", Condition={"StringNotEquals": {"aws:SourceVpce": "vpce-1"}}), "warned"),
     ],
@@ -249,3 +251,40 @@ def test_a_role_with_a_path_may_spare_itself(sandbox, aws, bucket, may_read_role
     fence = denying("s3:*", Condition={"ArnNotEquals": {"aws:PrincipalArn": role}})
     result = bucket.run(bucket.task(fence), assume_role={"role_arn": role})
     assert ("may lock this caller out" in str(result["warnings"])) != may_read_role
+
+
+@pytest.mark.parametrize("removed", [["Fence"], ["A", "Fence"]])
+def test_a_plan_covers_the_removal_of_no_other_statement(sandbox, bucket, tasks, reviewed, removed):
+    bucket.run(bucket.own(denying("s3:GetObject"), statement("A")))
+    for task in (bucket.own({"Sid": "A"}, state="absent"), bucket.task(state="absent")):
+        approved = reviewed(task)
+        [result] = tasks([bucket.own(*({"Sid": sid} for sid in removed), state="absent")], approved=approved)
+        assert "does not cover" in result["msg"]
+        assert sandbox.writes == []
+
+
+def test_a_read_that_lags_for_long_erases_no_statement(sandbox, clock, bucket):
+    bucket.run(bucket.own(statement("Old")))
+    replies, lag = [], {"until": 0}
+
+    def lagging(request, proceed):
+        replies.append(proceed())
+        return replies[0] if clock.now() < lag["until"] else replies[-1]
+
+    sandbox.on("s3:GetBucketPolicy", lagging)
+    bucket.run(bucket.own(statement("Common")))
+    bucket.run(bucket.own(statement("Own")), same_run=True)
+    lag["until"] = clock.now() + 30
+    assert not bucket.run(bucket.own(statement("Common")), same_run=True)["changed"]
+
+
+def test_a_topics_default_statement_counts_only_where_it_comes_or_goes(aws, run):
+    topic = Held(NAMED["topic"], aws, run, is_named=True)
+    without_default = topic.own({"Sid": "__default_statement_ID"}, state="absent")
+    assert not topic.run(topic.task(state="absent"))["changed"]
+    assert "Add one first" in topic.run(without_default, fails=True)["msg"]
+    assert topic.run(topic.own(statement("A")), diff=True)["access"]["lost"] == []
+    removal = topic.own({"Sid": "A"}, state="absent")
+    assert topic.run(removal, check=True, diff=True)["access"]["gained"] == []
+    assert topic.run(without_default)["changed"]
+    assert topic.run(removal, check=True, diff=True)["access"]["gained"] != []

@@ -69,6 +69,7 @@ def test_a_new_path_takes_no_more_than_the_reports_policy(sandbox, do, reported_
     sandbox.policy = reported_policy(functools.partial(do, moved))
     assert "/new/" in str(do(moved)["plan"])
     assert not do(moved)["changed"]
+    sandbox.heal()
     assert "was not deleted" in do(make(path="/old/", state="absent"), fails=True)["msg"]
 
 
@@ -220,6 +221,7 @@ def never_allowed(sandbox, aws, do):
             seen.append(may(action))
             return response
 
+        sandbox.heal()
         sandbox.on("iam:[ACDPRTU]*", look)
         do(task)
         assert len(seen) > 1
@@ -321,3 +323,29 @@ def test_a_thousand_converged_users_take_few_calls(sandbox, aws, do):
     users = [user(f"u{number}", groups=[], managed_policies=[], inline_policies={}) for number in range(1000)]
     assert not do(account(*users, group(users=[])))["changed"]
     assert len(sandbox.calls) < 25
+
+
+def test_a_groups_managed_deny_comes_before_its_users_allow(sandbox, do):
+    do(account(managed("fence", policy=deny("iam:*")), group(), user(groups=["staff"])))
+    do(account(group(managed_policies=["fence"]), user(**holding(allow("iam:*"))), concurrency=1))
+    assert sandbox.writes == ["iam:AttachGroupPolicy", "iam:PutUserPolicy"]
+    do(account(group(managed_policies=[]), user(inline_policies={}), concurrency=1))
+    assert sandbox.writes == ["iam:DeleteUserPolicy", "iam:DetachGroupPolicy"]
+
+
+def test_a_user_without_an_entry_joins_the_denying_group_first_and_leaves_it_last(do, never_allowed):
+    do(account(user(), group("admins", **holding(allow("*"))), group("fence", **holding(deny("iam:*")))))
+    never_allowed(
+        "iam:GetUser", account(group("admins", users=["alice"]), group("fence", users=["alice"]), concurrency=1)
+    )
+    never_allowed(
+        "iam:GetUser", account(group("fence", state="absent"), group("admins", state="absent"), concurrency=1)
+    )
+
+
+def test_a_stacks_group_keeps_its_path_and_a_name_its_case_under_a_plan(do, tasks, reviewed):
+    do(user("Alice"))
+    stack = deploying(Staff={"Type": "AWS::IAM::Group", "Properties": {"GroupName": "staff", "Path": "/team/"}})
+    listed = [stack, group(managed_policies=[S3_READ], users=["Alice"])]
+    results = tasks(listed, approved=reviewed(*listed), guard={"never": ["iam:*"]})
+    assert [result.get("msg") for result in results] == [None, None]

@@ -82,7 +82,7 @@ def test_the_docs_linter(checkout, tool):
     )
     tool(*command)
     module = checkout / "plugins/modules/iam_role.py"
-    module.write_text(module.read_text().replace("O(managed_policies)", "O(no_such_option)"))
+    module.write_text(module.read_text().replace("O(instance_profiles)", "O(no_such_option)"))
     with pytest.raises(AssertionError, match="no_such_option"):
         tool(*command)
 

@@ -18,6 +18,12 @@ _MANAGED_POLICY_QUOTA = 6144
 _ENCRYPTION = "x-amz-server-side-encryption"
 _EVERYTHING = {"Statement": {"Effect": "Allow", "Action": "*"}}
 _MUST_EXIST = re.compile(r"arn:[\w-]+:iam::\d{12}:role/.+|A[A-Z0-9]{15,}")
+# The actions of a topic's default policy, as ministack has them and as SNS does.
+_SHORT_TOPIC_DEFAULT = re.compile(r'\[("|&quot;)SNS:Publish\1, \1SNS:Subscribe\1, \1SNS:Receive\1\]')
+_TOPIC_DEFAULT = (
+    *("GetTopicAttributes", "SetTopicAttributes", "AddPermission", "RemovePermission"),
+    *("DeleteTopic", "Subscribe", "ListSubscriptionsByTopic", "Publish"),
+)
 
 
 class Realism:
@@ -75,6 +81,8 @@ class Realism:
             response.body = re.sub(quota, b"%d" % self.trust_policy_quota, response.body)
         elif request.action in ("cloudformation:GetTemplate", "cloudformation:DescribeStacks"):
             response.body = response.body.decode().encode("ascii", "replace")
+        elif request.action == "sns:GetTopicAttributes":
+            response.body = _SHORT_TOPIC_DEFAULT.sub(_whole_topic_default, response.body.decode()).encode()
         elif request.action == "s3:PutBucketPolicy":
             self._bucket_policies[request.path.strip("/").partition("?")[0]] = json.loads(request.body)
         elif request.action == "s3:DeleteBucketPolicy":
@@ -185,6 +193,10 @@ class Realism:
             f"<SessionToken>issued-token-{key}</SessionToken>"
             f"<Expiration>{datetime.fromtimestamp(expires, UTC).isoformat()}</Expiration></Credentials>"
         )
+
+
+def _whole_topic_default(found):
+    return json.dumps([f"SNS:{action}" for action in _TOPIC_DEFAULT]).replace('"', found[1])
 
 
 def _has_statements(text):

@@ -49,12 +49,12 @@ def with_documents(
     sides: tuple[H, H],
     lookups: Lookups,
     calls_for: Callable[[H, Lookups], Sequence[Call]],
-    changes_trust: bool = False,
+    orders_other_writes: bool = False,
 ) -> tuple[H, Lookups]:
     """Return the holder and the lookups with the documents on which the order of the writes depends.
 
-    `sides` are the holder as it is and as it is wanted. The reads count as required permissions only if they change
-    what `calls_for` plans.
+    `sides` are the holder as it is and as it is wanted. With `orders_other_writes`, even a single edit is read. The
+    reads count as required permissions only if they change what `calls_for` plans.
     """
     holder, wanted = sides
     # The plan to delete a holder must not depend on whether its inline documents happen to have been read.
@@ -62,7 +62,7 @@ def with_documents(
     if not edits:
         return holder, lookups
     keeps_own_policy = any(map(iam.desired.own_policy, {*holder.attached} & {*wanted.attached}))
-    allows_matter = (swaps_boundary(holder, wanted) and len(edits) > 1) or changes_trust or keeps_own_policy
+    allows_matter = (swaps_boundary(holder, wanted) and len(edits) > 1) or orders_other_writes or keeps_own_policy
     if not (allows_matter or order_may_matter(edits) or lookups.attachment_quota):
         return holder, lookups
 

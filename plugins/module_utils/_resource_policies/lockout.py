@@ -10,10 +10,9 @@ from .._account.conventions import NO_SUCH_ENTITY
 from .._aws.client import Aws
 from .._policy.language.document import Document
 from .._policy.model.budget import UndecidedError
-from .._policy.model.clauses import ACTION, PRINCIPAL, RESOURCE, Request
+from .._policy.model.clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Request
 from .._policy.model.rules import Rule, read_rules
 from .._values.arns import parse_arn
-from .._values.unknown import has_unknown
 
 _PRINCIPAL_ARN = "aws:principalarn"
 _ROLE_WITH_PATH = re.compile(r":role/[^'\"]*/")
@@ -49,11 +48,12 @@ def find_lockout(aws: Aws, before: Document, after: Document, arn: str, actions:
 
 def _open_keys(rule: Rule, request: Request) -> tuple[str, ...] | None:
     """Return None if a Deny surely spares the request, and otherwise the keys on which that still depends."""
-    undecided = [
-        clause
-        for clause in rule.clauses
-        if clause.part not in request or has_unknown([glob.text for glob in clause.globs])
-    ]
+
+    def is_known(clause: Clause) -> bool:
+        variables_are_known = all(symbol.is_variable and symbol.name.lower() in request for symbol in clause.symbols)
+        return clause.part in request and variables_are_known
+
+    undecided = [clause for clause in rule.clauses if not is_known(clause)]
     if any(clause not in undecided for clause in rule.unmet_clauses(request)):
         return None
     return tuple(dict.fromkeys(clause.key or clause.part for clause in undecided))
@@ -67,6 +67,7 @@ def _request_of_caller(aws: Aws, policy: Document) -> Request:
         _PRINCIPAL_ARN: _principal_arn(aws, policy),
         "aws:principalaccount": identity.account,
         "aws:resourceaccount": identity.account,
+        "s3:resourceaccount": identity.account,
         "aws:userid": identity.user_id,
         "aws:principalisawsservice": "false",
         "aws:viaawsservice": "false",

@@ -80,7 +80,8 @@ class ResourcePolicy(Resource[PolicyState]):
         require_size("policy", self.document, self.max_size)
         # None where the task owns the whole policy.
         self._sids: list[str] | None = None
-        if not options["purge_statements"]:
+        self.is_shared = not options["purge_statements"]
+        if self.is_shared:
             if options["policy"] is None:
                 raise TaskError(
                     "With purge_statements: false, policy has to give the Sids of the statements to remove."
@@ -144,6 +145,10 @@ class ResourcePolicy(Resource[PolicyState]):
 
     def plan(self, current: PolicyState) -> Plan[PolicyState]:
         after = self._wanted(current)
+        if self.is_shared and not self.document and current.exists and self._owned(after):
+            raise TaskError(
+                f"{self.service} keeps a default statement in {self.title} unless it has another. Add one first."
+            )
         if same(self._owned(current), self._owned(after)):
             return Plan(current)
         require_size("With the statements that it keeps, the policy", after.document, self.max_size)
@@ -158,7 +163,7 @@ class ResourcePolicy(Resource[PolicyState]):
 
     def is_overwritten(self, stale: Collection[Fact]) -> bool:
         # The policy is none that this run has replaced, and yet it lacks the task's statements.
-        return self._sids is not None and all(section.startswith(_STATEMENT) for section, _name in stale)
+        return self.is_shared and all(section.startswith(_STATEMENT) for section, _name in stale)
 
     def locate(self, state: PolicyState) -> Address:
         return self.address._replace(
@@ -169,15 +174,14 @@ class ResourcePolicy(Resource[PolicyState]):
         return {self.id_option: self.holder_name(state.holder), "policy": state.document}
 
     def policies(self, aws: Aws, before: PolicyState, after: PolicyState, task: Effects) -> Iterator[PolicyChange]:
-        def as_policies(state: PolicyState) -> Policies:
-            if not state.exists:
-                return Policies({})
+        def as_policies(state: PolicyState, has_own_policy: bool) -> Policies:
             # The others' statements may come and go before a reviewed run, so no verdict rests on them.
-            policy = self._owned(state) if self.comparable(state) else self.default_policy(state.holder)
-            return Policies({"the policy": policy})
+            policy = self._owned(state) if has_own_policy else self.default_policy(state.holder)
+            return Policies({"the policy": policy} if state.exists else {})
 
+        old, new = as_policies(before, bool(before.document)), as_policies(after, bool(self._merged(before)))
         owner = self.locate(before).account or aws.identity.account
-        yield PolicyChange(self.title, "resource", as_policies(before), as_policies(after), partial=True, owner=owner)
+        yield PolicyChange(self.title, "resource", old, new, partial=True, owner=owner)
 
     @classmethod
     def survey(cls, aws: TaskAws, record: PlanRecord, _reader: object) -> View:
@@ -203,12 +207,14 @@ class ResourcePolicy(Resource[PolicyState]):
     def deleting(self, params: Mapping[str, Any], *errors: Match) -> Call:
         return Call(self.delete_action, self.name, "the policy is to be absent", params, errors)
 
-    def _wanted(self, current: PolicyState) -> PolicyState:
-        """Return the state that the task leaves."""
+    def _merged(self, current: PolicyState) -> Document:
+        """Return the policy that the task leaves, which is empty if no statement is left."""
         if self._sids is None:
-            document = self.document
-        else:
-            document = with_statements(current.document, by_sid(self.document, self._sids))
+            return self.document
+        return with_statements(current.document, by_sid(self.document, self._sids))
+
+    def _wanted(self, current: PolicyState) -> PolicyState:
+        document = self._merged(current)
         return self._with_policy(current, document)._replace(exists=current.exists or bool(document))
 
     def _with_policy(self, state: PolicyState, document: Document) -> PolicyState:
@@ -240,14 +246,16 @@ class ResourcePolicy(Resource[PolicyState]):
 
         verb = "set" if self.document else "remove"
         reason = f"{verb} statement{'s' if len(self._sids) > 1 else ''} {', '.join(self._sids)}"
-        if after.document == self.stored_without_policy(current.holder):
-            # A reviewed put does not cover this where the service's default then comes into force.
-            call, other = self.delete(current), "" if self.default_policy(current.holder) else self.put_action
-        else:
+        content: dict[str, Any] = {"Statements": self.document or self._sids}
+        if self._merged(current):
             call, other = self.put(current, serialize(after.document)), "" if self.document else self.delete_action
+        elif self.default_policy(current.holder):
+            # The service's default comes into force, which a review has to show.
+            call, other, content["Default"] = self.delete(current), "", True
+        else:
+            call, other = self.delete(current), self.put_action
         # Whether others' statements are left depends on the order of the hosts, which a review cannot know.
         instead_of = "" if other == call.action else other
-        content = {"Statements": self.document or self._sids}
         return replace(call, reason=reason, content=content, instead_of=instead_of, writes=self._outgoing())
 
     def _outgoing(self) -> Outgoing | None:

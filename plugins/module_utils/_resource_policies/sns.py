@@ -38,9 +38,9 @@ class TopicPolicyResource(NamedPolicy):
         return PolicyState(arn, reply is not None, document)
 
     def comparable(self, state: PolicyState) -> Document:
-        """The default counts as no policy. That of an older topic has one more action."""
-        is_default = any(equivalent(state.document, _default(state.holder, *more)) for more in ((), ("SNS:Receive",)))
-        return {} if is_default else state.document
+        """The default of an older topic has one more action."""
+        is_older_default = equivalent(state.document, _default(state.holder, "SNS:Receive"))
+        return _default(state.holder) if is_older_default else state.document
 
     def default_policy(self, holder: str) -> Document:
         return _default(holder)

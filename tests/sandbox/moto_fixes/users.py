@@ -103,6 +103,12 @@ def a_group_goes_only_with_nothing_left(original, iam, name):
     return original(iam, name)
 
 
+@around(Iam, "update_group")
+def a_group_can_get_a_new_path_alone(original, iam, name, new_name, new_path):
+    iam.get_group(name).path = new_path or iam.get_group(name).path
+    return original(iam, name, new_name, new_path)
+
+
 @around(Iam, "add_user_to_group")
 def a_user_has_few_groups(original, iam, group, user):
     if len({iam.get_group(group), *iam.get_groups_for_user(user)}) > GROUP_QUOTA:

@@ -18,7 +18,7 @@ from .read import UserOrGroup, read_user_or_group
 from .view import user_or_group_view
 
 # The key of the state in the journal under which a new one has the fields that no link or edit gives it.
-_ITSELF = "itself"
+ITSELF = "itself"
 _OWN_FIELDS = ("name", "path", "arn", "unique_id", "create_date")
 
 
@@ -30,7 +30,7 @@ def current_user_or_group(
     state = expected.state or {}
     if not state.get(EXISTS, True):
         return None
-    held = UserOrGroup(kind, name)._replace(**state.get(_ITSELF, {})) if state.get(CREATED) else fetch()
+    held = UserOrGroup(kind, name)._replace(**state.get(ITSELF, {})) if state.get(CREATED) else fetch()
     if held is None or expected.is_empty:
         return held
     principal = with_effects(held.as_principal(), expected)
@@ -72,7 +72,7 @@ def user_or_group_effects(before: UserOrGroup | None, after: UserOrGroup | None)
         yield Effect(kind, address, {EXISTS: False})
     elif before is None:
         itself = {field: getattr(after, field) for field in _OWN_FIELDS}
-        yield Effect(kind, address, {EXISTS: True, CREATED: True, _ITSELF: itself})
+        yield Effect(kind, address, {EXISTS: True, CREATED: True, ITSELF: itself})
     old, new = (held or UserOrGroup(kind, name, known.path) for held in (before, after))
     members = link_changes(old.members, new.members)
     links = {ITS_TAGS: value_changes(old.tags, new.tags), holding(USER): members}

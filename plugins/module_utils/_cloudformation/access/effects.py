@@ -13,6 +13,7 @@ from ..._account.policies.current import policy_state
 from ..._account.policies.model import Policy, new_policy
 from ..._account.principal import CREATED, EXISTS, Principal, principal_effects
 from ..._account.roles.read import Profile, Role
+from ..._account.users.current import ITSELF
 from ..._aws.tags import Tags
 from ..._engine.model.effect import Effect, link_changes, value_changes
 from ..._engine.model.kinds import Address
@@ -55,9 +56,8 @@ def _existence(
     elif after and exists and not existed:
         name, path, arn = new.names[after.logical_id]
         role = Role(name, path, {}, arn, role_id=UNKNOWN, create_date=UNKNOWN, inline={}, profiles=())
-        yield Effect(
-            kind, address, {"role": role.as_plain_data() if kind is ROLE else None, EXISTS: True, CREATED: True}
-        )
+        itself = {"role": role.as_plain_data()} if kind is ROLE else {ITSELF: {"name": name, "path": path, "arn": arn}}
+        yield Effect(kind, address, {**itself, EXISTS: True, CREATED: True})
 
 
 def _settings(side: Declared, role: DeclaredPrincipal | None, stack_tags: Tags) -> dict[str, Any]:

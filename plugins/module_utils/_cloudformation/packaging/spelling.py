@@ -21,9 +21,8 @@ def known_parameters(template: Template, supplied: Mapping[str, Any]) -> Scope:
         if isinstance(value, Mapping) and value.keys() == {"value"}:
             value = value["value"]
         # How a boolean or a float is spelt depends on more than the task.
-        is_plain = all(
-            type(item) is int or isinstance(item, str) for item in (value if isinstance(value, list) else [value])
-        )
+        items = value if isinstance(value, list) else [value]
+        is_plain = all(isinstance(item, (int, str)) and not isinstance(item, bool) for item in items)
         if is_plain and not (declared.no_echo or declared.names_ssm_parameter or has_unknown(value)):
             values[name] = declared.value_of(as_text(value))
     return values

@@ -73,7 +73,7 @@ class Reconciler(Generic[State]):
         self._draft: Plan[State] | None = None
         # The state that the sketch was made from.
         self._sketched: State | None = None
-        self._may_plan_either_way = True
+        self._may_plan_either_way = not resource.is_shared
         # The calls that got no answer. One that is lost a second time, without effect, fails the task.
         self._lost_calls: list[Call] = []
         self._conflicts = Deadline(self.aws)

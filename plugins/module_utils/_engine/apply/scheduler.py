@@ -107,8 +107,10 @@ def _taking_turns(runs: Runs, aws: TaskAws) -> AbstractContextManager[None]:
     """
     writers = [run for run in runs if _is_to_write(run) and exists(run.planned.before)]
     addresses = (str(run.resource.kind.completed(run.aws, run.located)) for run in writers)
-    backoff = Backoff(aws.clock, max((run.resource.wait.timeout for run in writers), default=0), longest=0.5)
-    return aws.task.journal.locking(addresses, backoff.pause)
+    shared_kinds = {run.resource.kind.name for run in writers if run.resource.is_shared}
+    timeout = math.inf if shared_kinds else max((run.resource.wait.timeout for run in writers), default=0)
+    # A host that cannot reach the journal has the controller lock the whole kind for it.
+    return aws.task.journal.locking(addresses, Backoff(aws.clock, timeout, longest=0.5).pause, jointly=shared_kinds)
 
 
 def _tell_later_tasks(read_back: ReadBack) -> None:

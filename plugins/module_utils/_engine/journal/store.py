@@ -142,20 +142,27 @@ class Journal:
         return list({(write.attempt, write.number): write for write in writes}.values())
 
     @contextmanager
-    def locking(self, names: Iterable[str], pause: Callable[[], bool]) -> Iterator[None]:
-        """Keep the run's other tasks from holding any of these locks. Once `pause` says False, go on without."""
+    def locking(self, names: Iterable[str], pause: Callable[[], bool], jointly: Iterable[str] = ()) -> Iterator[None]:
+        """Keep the run's other tasks from holding any of these locks. Once `pause` says False, go on without.
+
+        Several tasks can hold a lock `jointly`, which keeps out only one that wants it alone.
+        """
         # Every task takes its locks in one order, so that no two wait for each other.
-        offsets = sorted({int(_digest(name)[:15], 16) for name in names})
+        offsets = [
+            (offset, mode)
+            for some, mode in ((jointly, fcntl.LOCK_SH), (names, fcntl.LOCK_EX))
+            for offset in sorted({int(_digest(name)[:15], 16) for name in some})
+        ]
         if not offsets or not self._directory.exists():
             yield
             return
         try:
-            file = (self._directory / _LOCKS).open("ab")
+            file = (self._directory / _LOCKS).open("a+b")
         except OSError as error:
             raise JournalError(self._directory, error) from None
         with file:
-            for offset in offsets:
-                while not _try_lock(file.fileno(), offset) and pause():
+            for offset, mode in offsets:
+                while not _try_lock(file.fileno(), offset, mode) and pause():
                     pass
             yield
 
@@ -171,10 +178,10 @@ class Journal:
                 raise JournalError(self._directory, error) from None
 
 
-def _try_lock(descriptor: int, offset: int) -> bool:
+def _try_lock(descriptor: int, offset: int, mode: int) -> bool:
     """Lock one byte. Thousands of locks then need only one open file."""
     try:
-        fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, offset)
+        fcntl.lockf(descriptor, mode | fcntl.LOCK_NB, 1, offset)
     except (BlockingIOError, PermissionError):
         return False
     return True

@@ -53,6 +53,8 @@ class Resource(ABC, Generic[State]):
     named_by: Mapping[str, Any]
     # Whether the task asks for drift detection.
     detects_drift = False
+    # Whether its write also rewrites what belongs to other tasks, and so must never rest on an outdated read.
+    is_shared = False
     # Errors of `read` that mean that AWS's replicas disagree for now.
     lagging_reads: ClassVar[tuple[Lagging, ...]] = ()
 

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from ..model.record import PlanRecord, RecordedCall
 from ..model.resource_change import Disposal, ResourceChange
-from ..model.view import Fact, differences, exists, is_policy, label, value_of
+from ..model.view import Fact, differences, exists, is_policy, label, value_of, was_read
 from .basis import Leeway, policy_problems, unjudged_subjects
 from .compatibility import is_compatible, is_compatible_text, unpaired
 from .mismatches import in_words, view_mismatches
@@ -166,7 +166,11 @@ def _unreviewed_end(plan: PlanRecord, record: PlanRecord, leeway: Leeway) -> str
         *_changed_facts(record),
         *_changed_facts(plan),
     }
-    if facts := [one.fact for one in view_mismatches(actual, [reviewed]) if one.fact not in of_peers]:
+    facts = [one.fact for one in view_mismatches(actual, [reviewed]) if one.fact not in of_peers]
+    if any(call.instead_of for call in plan.calls):
+        # The second rule may not have compared its parameters, so the review must have seen all that it changes.
+        facts += [fact for fact in _changed_facts(plan) if not was_read(record.end_state, fact[0])]
+    if facts:
         return f"{_IN_PLAYBOOK} ({in_words(f'{label(fact)} would not end as reviewed' for fact in facts)})"
     problems = [*policy_problems(plan, record, leeway, at_end=True), *unjudged_subjects(plan.basis, record.basis)]
     return f"{IN_AWS} ({in_words(problems)})" if problems else None

@@ -36,9 +36,10 @@ def user_or_group_changes(
     account = Account(aws, reader)
     planned = account.after(task).after(Effects(user_or_group_effects(before, after)))
     old, new = _as_principals(aws, before, after)
+    spelling = {name.lower(): name for side in (before, after) if side for name in side.members}
     movers = [name for section, name in facts if section == MEMBER and name not in spec.own_entries]
     account.prefetch(list(map(USER.address, movers)))
-    changes = [_of_moving_user(name, account, planned, new) for name in movers]
+    changes = [_of_moving_user(spelling[name], account, planned, new) for name in movers]
     if not any(fact[0] in _POLICY_SECTIONS or fact == (SETTINGS, "boundary") for fact in facts):
         return changes
     [own] = principal_changes(spec.title, _held(account, old), _held(planned, new), is_group=spec.kind is not USER)

@@ -108,8 +108,10 @@ class UserOrGroupResource(Resource[UserOrGroupState]):
         def calls_for(held: UserOrGroup, lookups: Lookups) -> Sequence[Call]:
             return self.plan(state._replace(held=held, lookups=lookups)).calls
 
+        # A group's policies decide whether its writes come before those of the task's users, or after them.
+        beside_users = bool(spec.own_entries)
         wanted = wanted_user_or_group(held, state, spec) if spec.present else stripped(held)
-        held, lookups = with_documents(aws, self._iam, spec, (held, wanted), state.lookups, calls_for)
+        held, lookups = with_documents(aws, self._iam, spec, (held, wanted), state.lookups, calls_for, beside_users)
         return state._replace(held=held, lookups=lookups)
 
     def _described(self, aws: Aws, held: UserOrGroup) -> Result:
@@ -154,7 +156,9 @@ class UserResource(UserOrGroupResource):
             for kind in CREDENTIAL_TYPES:
                 aws.need(f"iam:{kind.listing}", {})
             # One that a check has only predicted has none.
-            state = state._replace(held=user._replace(credentials=read_credentials(aws, user.name) if user.arn else ()))
+            state = state._replace(
+                held=user._replace(credentials=read_credentials(aws, user.name) if user.unique_id else ())
+            )
         return self._with_documents(aws, self._with_unknown_partners(aws, state, GROUP, user.groups if user else ()))
 
 

@@ -37,7 +37,9 @@
       ansible.builtin.assert:
         that:
           - secretsmanager_secret_policy_runs.results | map(attribute='changed') == [true, true, false]
-          - secretsmanager_secret_policy_runs.results[0].plan | map(attribute='action') == secretsmanager_secret_policy_runs.results[1].plan | map(attribute='action')
+          - runs[0].plan | map(attribute='action') == runs[1].plan | map(attribute='action')
+      vars:
+        runs: "{{ secretsmanager_secret_policy_runs.results }}"
   always:
     - name: Delete the secret
       steady.aws.cloudformation_stack:
