@@ -190,11 +190,12 @@ def test_a_runs_policy_is_enough_for_it_and_the_maintenance_policy_for_every_lat
     sandbox.policy = None
     run(subject.module, **second, **stages[0])
     maintenance = policies(second, stages[0])[1]["maintenance_policies"]
-    # Which other role an instance may be given is not for a report to decide.
-    sandbox.policy = [
-        maintenance,
-        *([allow(["iam:PassRole", "iam:GetInstanceProfile"], f"{IAM}*/b")] if kind == "instance" else []),
-    ]
+    # Which other role an instance may be given, or which other group a user, is not for a report to decide.
+    others = {
+        "instance": allow(["iam:PassRole", "iam:GetInstanceProfile"], f"{IAM}*/b"),
+        "user": allow(["iam:AddUserToGroup", "iam:RemoveUserFromGroup"], f"{IAM}group/right"),
+    }
+    sandbox.policy = [maintenance, *([others[kind]] if kind in others else [])]
     for stage in stages[1:]:
         assert run(subject.module, **second, **stage)["changed"]
     assert "not authorized" in run(subject.module, **neighbour, **stages[0], fails=True)["msg"]

@@ -288,3 +288,9 @@ def test_a_topics_default_statement_counts_only_where_it_comes_or_goes(aws, run)
     assert topic.run(removal, check=True, diff=True)["access"]["gained"] == []
     assert topic.run(without_default)["changed"]
     assert topic.run(removal, check=True, diff=True)["access"]["gained"] != []
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_plan_may_have_the_whole_policy_and_a_part_of_it(bucket, tasks, reviewed, step):
+    listed = [bucket.own(statement("A")), bucket.task(statement("A", "e:Whole"))][::step]
+    assert [result.get("msg") for result in tasks(listed, approved=reviewed(*listed))] == [None, None]

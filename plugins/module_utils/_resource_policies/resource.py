@@ -12,7 +12,7 @@ from .._engine.context import TaskAws
 from .._engine.model.effect import Effect, Effects
 from .._engine.model.kinds import Address
 from .._engine.model.plan import Blocker, Call, Outgoing, Plan
-from .._engine.model.record import PlanRecord
+from .._engine.model.record import IN_PARTS, PlanRecord
 from .._engine.model.resource import Resource, Result, parse_wait
 from .._engine.model.view import SETTINGS, Fact, View, same, value_of
 from .._engine.reads.expected import expected_at
@@ -160,6 +160,9 @@ class ResourcePolicy(Resource[PolicyState]):
         if not state.exists:
             return {}
         return {SETTINGS: {"id": self.holder_name(state.holder)}, **self._policy_sections(state)}
+
+    def scope(self) -> Mapping[str, Any]:
+        return {IN_PARTS: True} if self.is_shared else {}
 
     def is_overwritten(self, stale: Collection[Fact]) -> bool:
         # The policy is none that this run has replaced, and yet it lacks the task's statements.

@@ -20,7 +20,7 @@ from .._ec2.instance import InstanceAccessResource
 from .._engine.context import TaskAws
 from .._engine.model.approved import Drift
 from .._engine.model.kinds import Address
-from .._engine.model.record import Pinned, PlanRecord
+from .._engine.model.record import IN_PARTS, Pinned, PlanRecord
 from .._engine.model.view import SETTINGS, View, exists, shown
 from .._engine.review.approval import interim_policies
 from .._engine.review.compatibility import PLACEHOLDER, is_compatible, unpaired
@@ -194,6 +194,9 @@ def _known_start(records: Sequence[PlanRecord]) -> View:
     """Return all the sections that a resource's records have of how it was before the run."""
     start: dict[str, Mapping[str, Any]] = {}
     for record in records:
+        # Its sections overlap those of the earlier records, and so may show what those have written.
+        if record.scope.get(IN_PARTS) != records[0].scope.get(IN_PARTS):
+            break
         start = {**(record.before or {}), **start}
         # Once a record has created or deleted it, the later ones say nothing of that.
         if not (exists(record.before or {}) and exists(record.end_state)):

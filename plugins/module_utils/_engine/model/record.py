@@ -20,6 +20,8 @@ from .view import View
 ANYTHING = open_unknown("anything")
 # Among the facts of a section, this allows any facts at all.
 ALL_MAY_CHANGE = {ANYTHING: UNKNOWN}
+# A key of a record's scope. It is set where the view has parts of what other tasks may view as one fact.
+IN_PARTS = "in_parts"
 
 
 class Outcome(Enum):

@@ -124,6 +124,10 @@ class Resource(ABC, Generic[State]):
         `read` must give `after` back from these, through `expected_at`.
         """
 
+    def also_names(self) -> Iterable[Mapping[str, Any]]:
+        """Return request parameters, like `named_by`, for other things on which a later change can make a call."""
+        return ()
+
     def parts(self) -> Iterable[Address]:
         """Return the addresses of what its view holds beside itself, such as a role's instance profiles."""
         return ()

@@ -126,7 +126,7 @@ def _needs(aws: TaskAws, named_by: Mapping[str, Any]) -> list[_Need]:
 
 def _maintenance_needs(resource: Resource[Any], needs: Sequence[_Need]) -> Iterator[_Need]:
     """Yield what any later change can need, on the resource and on all else that the task's calls name."""
-    uses = [resource.named_by, *(params for _action, params in needs)]
+    uses = [resource.named_by, *resource.also_names(), *(params for _action, params in needs)]
     for parameter, actions in resource.kind.maintenance_actions.items():
         if parameter == ANY_RESOURCE:
             targets = [{"Arn": "*"}]

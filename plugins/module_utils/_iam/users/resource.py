@@ -140,6 +140,9 @@ class UserResource(UserOrGroupResource):
     def view(self, state: UserOrGroupState) -> View:
         return {**super().view(state), **self._spec.tags.view(state.held.tags if state.held else {})}
 
+    def also_names(self) -> Iterable[Mapping[str, Any]]:
+        return ({"GroupName": name} for name in self._spec.partners or ())
+
     def scope(self) -> Mapping[str, Any]:
         return self._spec.tags.as_scope()
 
