@@ -22,7 +22,7 @@ GRANT = granting("kms:*", ACCOUNT)
 REQUIRED = {
     module: {
         **{name: "x" for name, option in entry_of(module).options.items() if option.get("required")},
-        **({"policy": GRANT} if module.endswith(("key_policy", "system_policy")) else {}),
+        **({"policy": GRANT} if "purge_statements" in entry_of(module).options else {}),
     }
     for module in MODULES
 }
