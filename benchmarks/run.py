@@ -101,7 +101,9 @@ def measure_many_stacks(bench):
 
     def start_afresh():
         bench.sandbox.reset()
-        bench.sandbox.stack_seconds = {name: seconds for name, seconds, _before in workloads.chains()}
+        bench.sandbox.stack_seconds = {
+            prefix + name: seconds for name, seconds, _before in workloads.chains() for prefix in ("", "bench-all-")
+        }
 
     for path, text in workloads.sceptre_project().items():
         (bench.home / path).parent.mkdir(parents=True, exist_ok=True)

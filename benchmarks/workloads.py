@@ -108,11 +108,11 @@ def chained_stacks():
 
 
 def sceptre_project():
-    """Return the text of each file, by its path."""
+    """Return the text of each file, by its path. Sceptre names each stack `bench-all-` and its file's name."""
     files = {"config/config.yaml": "project_code: bench\nregion: us-east-1\n", "templates/link.json": LINK}
     for name, _seconds, before in chains():
         parameters = f"parameters:\n  In: !stack_output all/{before}.yaml::Out\n" if before else ""
-        files[f"config/all/{name}.yaml"] = f"stack_name: {name}\ntemplate:\n  path: link.json\n{parameters}"
+        files[f"config/all/{name}.yaml"] = f"template:\n  path: link.json\n{parameters}"
     return files
 
 
