@@ -11,7 +11,7 @@ from .._values.secrets import WITHHELD
 from .._values.text import printable
 from .._values.unknown import UNKNOWN
 from .plan.predict import references_without_version
-from .plan.resource_changes import resource_changes, unchecked
+from .plan.resource_changes import change_set_hint, resource_changes, unchecked
 from .read.causes import describe_event
 from .read.deployed import withheld, withholding_warnings
 from .read.outputs import secret_outputs, source_of_outputs
@@ -111,8 +111,7 @@ def _warnings(state: StackState, spec: StackSpec, changed: bool) -> Iterator[str
     if state.live and state.live.stack_id != UNKNOWN and state.deployed.resources is None:
         yield "stack_resources is empty, because this caller may not call cloudformation:ListStackResources."
     if spec.preview or (spec.is_approved_run and changed):
-        way_out = f" A change set could tell, but {state.probe_failure}." if state.probe_failure else ""
-        yield from (f"For {spec.title}, {gap}.{way_out}" for gap in unchecked(state, spec))
+        yield from (f"For {spec.title}, {gap}.{change_set_hint(state)}" for gap in unchecked(state, spec))
     if spec.policy and proposed and not state.live:
         yield f"The policy of {spec.title} can be set only once it exists. Give it to the executing task."
 

@@ -7,8 +7,6 @@ from .._aws.permissions import HOLDER
 from .._aws.shapes import given
 from .._engine.model.kinds import ResourceKind, actions
 from .._engine.model.plan import Call, Done, Explained, Lagging
-from .._policy.options import parse_stored_policy
-from .._values.errors import AwsError
 from .._values.inputs import Options
 from .named import NamedPolicy
 from .resource import LOCKOUT_ADVICE, PolicyState
@@ -32,13 +30,9 @@ class RepositoryPolicyResource(NamedPolicy):
         self._repository = given(repositoryName=self.holder_name(self.name), registryId=self.owner or None)
 
     def fetch(self, aws: Aws) -> PolicyState:
-        try:
-            reply = aws.find(self.read_action, _NO_SUCH_REPOSITORY, **self._repository)
-        except AwsError as error:
-            if _NO_POLICY.matches(error):
-                return PolicyState(self.name, exists=True, document={})
-            raise
-        return PolicyState(self.name, reply is not None, parse_stored_policy(reply["policyText"]) if reply else {})
+        return self.fetch_text(
+            aws, self.name, self._repository, "policyText", no_holder=_NO_SUCH_REPOSITORY, no_policy=_NO_POLICY
+        )
 
     def put(self, state: PolicyState, text: str) -> Call:
         errors = (

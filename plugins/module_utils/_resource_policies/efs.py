@@ -10,9 +10,8 @@ from .._engine.model.kinds import ResourceKind
 from .._engine.model.plan import Call, Done, Explained, Lagging
 from .._policy.language.document import Document
 from .._policy.language.statements import EFS_DEFAULT, without_efs_additions
-from .._policy.options import parse_stored_policy
 from .._values.arns import last_segment
-from .._values.errors import AwsError, Match
+from .._values.errors import Match
 from .._values.inputs import Options, require_format
 from .._values.unknown import UNKNOWN
 from .resource import LOCKOUT_ADVICE, PolicyState, ResourcePolicy
@@ -20,6 +19,8 @@ from .resource import LOCKOUT_ADVICE, PolicyState, ResourcePolicy
 _READ = "elasticfilesystem:DescribeFileSystemPolicy"
 _PUT = "elasticfilesystem:PutFileSystemPolicy"
 _DELETE = "elasticfilesystem:DeleteFileSystemPolicy"
+_NO_SUCH_FILE_SYSTEM = Match("FileSystemNotFound")
+_NO_POLICY = Done("PolicyNotFound")
 _NOT_AVAILABLE_YET = Lagging("IncorrectFileSystemLifeCycleState")
 
 
@@ -42,15 +43,7 @@ class FileSystemPolicyResource(ResourcePolicy):
         identity = aws.identity
         place = f"{aws.connection.region}:{identity.account}"
         arn = f"arn:{identity.partition}:elasticfilesystem:{place}:file-system/{self.name}"
-        try:
-            reply = aws.find(_READ, Match("FileSystemNotFound"), FileSystemId=self.name)
-        except AwsError as error:
-            if error.code == "PolicyNotFound":
-                return PolicyState(arn, exists=True, document={})
-            raise
-        if not reply:
-            return PolicyState(arn, exists=False, document={})
-        return PolicyState(arn, exists=True, document=parse_stored_policy(reply["Policy"]))
+        return self.fetch_text(aws, arn, self.named_by, "Policy", no_holder=_NO_SUCH_FILE_SYSTEM, no_policy=_NO_POLICY)
 
     def comparable(self, state: PolicyState) -> Document:
         return without_efs_additions(state.document, self.document, state.holder)
@@ -65,7 +58,7 @@ class FileSystemPolicyResource(ResourcePolicy):
         return {**call.params, "Policy": policy}
 
     def delete(self, state: PolicyState) -> Call:
-        return self.deleting(self.named_by, Done("PolicyNotFound"), _NOT_AVAILABLE_YET)
+        return self.deleting(self.named_by, _NO_POLICY, _NOT_AVAILABLE_YET)
 
     def put(self, state: PolicyState, text: str) -> Call:
         errors = (

@@ -20,9 +20,9 @@ from .._iam.references import References, new_principals
 from .._policy.language.document import Document, serialize
 from .._policy.language.statements import has_deny, principals
 from .._policy.model.change import Policies, PolicyChange
-from .._policy.options import parse_document, parse_policy, require_size
+from .._policy.options import parse_document, parse_policy, parse_stored_policy, require_size
 from .._values.arns import account_of
-from .._values.errors import Match, TaskError
+from .._values.errors import AwsError, Match, TaskError
 from .._values.inputs import Options
 from .statements import Statements, by_sid, sids_of, with_statements
 
@@ -202,6 +202,20 @@ class ResourcePolicy(Resource[PolicyState]):
         """Return a sentence that names the policy's roles and users. Few services say which one they refuse."""
         names = sorted(name for name in principals(self.document) if "/" in name or name.startswith(("AROA", "AIDA")))
         return f"The policy names {', '.join(names)}." if names else ""
+
+    def fetch_text(
+        self, aws: Aws, holder: str, params: Mapping[str, Any], key: str, *, no_holder: Match, no_policy: Match
+    ) -> PolicyState:
+        """Read the policy under `key` of a reply, from a service that answers with an error where there is none."""
+        try:
+            reply = aws.find(self.read_action, no_holder, **params)
+        except AwsError as error:
+            if no_policy.matches(error):
+                return PolicyState(holder, exists=True, document={})
+            raise
+        if reply is None:
+            return PolicyState(holder, exists=False, document={})
+        return PolicyState(holder, exists=True, document=parse_stored_policy(reply[key]))
 
     def putting(self, params: Mapping[str, Any], *errors: Match) -> Call:
         """Build the call that puts the policy. `errors` say what its error codes mean."""

@@ -7,8 +7,6 @@ from .._aws.permissions import HOLDER
 from .._aws.shapes import given
 from .._engine.model.kinds import ResourceKind, actions
 from .._engine.model.plan import Call, Done, Lagging
-from .._policy.options import parse_stored_policy
-from .._values.errors import AwsError
 from .._values.inputs import Options
 from .named import NamedPolicy
 from .resource import PolicyState
@@ -17,6 +15,7 @@ _ACTIONS = actions("s3", "GetBucketPolicy PutBucketPolicy DeleteBucketPolicy")
 # S3 takes one change to a bucket at a time.
 _BUSY = Lagging("OperationAborted")
 _NO_SUCH_BUCKET = Lagging("NoSuchBucket")
+_NO_POLICY = Done("NoSuchBucketPolicy")
 
 
 class BucketPolicyResource(NamedPolicy):
@@ -35,13 +34,7 @@ class BucketPolicyResource(NamedPolicy):
 
     def fetch(self, aws: Aws) -> PolicyState:
         name = self._bucket["Bucket"]
-        try:
-            reply = aws.find(self.read_action, _NO_SUCH_BUCKET, **self._bucket)
-        except AwsError as error:
-            if error.code == "NoSuchBucketPolicy":
-                return PolicyState(name, exists=True, document={})
-            raise
-        return PolicyState(name, reply is not None, parse_stored_policy(reply["Policy"]) if reply else {})
+        return self.fetch_text(aws, name, self._bucket, "Policy", no_holder=_NO_SUCH_BUCKET, no_policy=_NO_POLICY)
 
     def put(self, state: PolicyState, text: str) -> Call:
         confirmation = given(ConfirmRemoveSelfBucketAccess=self.bypasses_lockout_check or None)
@@ -49,7 +42,7 @@ class BucketPolicyResource(NamedPolicy):
         return self.putting({**self._bucket, "Policy": text, **confirmation}, new_principal, _BUSY, _NO_SUCH_BUCKET)
 
     def delete(self, state: PolicyState) -> Call:
-        return self.deleting(self._bucket, _BUSY, Done("NoSuchBucketPolicy"))
+        return self.deleting(self._bucket, _BUSY, _NO_POLICY)
 
     def arn_of(self, aws: Aws, state: PolicyState) -> str:
         return f"arn:{aws.identity.partition}:s3:::{state.holder}"

@@ -23,7 +23,7 @@ from .calls import deployment_reason, operation, set_policy, set_protection
 from .predict import predict, references_without_version
 from .probe import probe
 from .proposals import can_reuse_change_set, execute, plan_execution, propose
-from .resource_changes import resource_changes, unchecked
+from .resource_changes import change_set_hint, resource_changes, unchecked
 
 _NO_UPDATES = Unneeded("ValidationError", "No updates are to be performed")
 
@@ -138,8 +138,7 @@ def _replacement_blocker(state: StackState, spec: StackSpec) -> Blocker | None:
     reasons = [*(f"it {loss.as_loss()}" for loss in losses), *unchecked(state, spec)]
     if not reasons:
         return None
-    way_out = f" A change set could tell, but {state.probe_failure}." if state.probe_failure else ""
-    message = f"fail_on_replacement stops the update of {spec.title}: {'; '.join(reasons)}.{way_out}"
+    message = f"fail_on_replacement stops the update of {spec.title}: {'; '.join(reasons)}.{change_set_hint(state)}"
     return Blocker(message, patience=0, awaits_probe=True)
 
 

@@ -40,6 +40,11 @@ def unchecked(state: StackState, spec: StackSpec) -> list[str]:
     ]
 
 
+def change_set_hint(state: StackState) -> str:
+    """Return a sentence to append, which says why no change set has closed those gaps."""
+    return f" A change set could tell, but {state.probe_failure}." if state.probe_failure else ""
+
+
 def _from_change_set(change_set: ChangeSet, state: StackState, reading: DeploymentChanges) -> Iterator[ResourceChange]:
     """Yield a change set's entries, and what follows from values and nested stacks that it cannot see."""
     by_reading = reading.listed or []

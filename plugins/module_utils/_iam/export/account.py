@@ -8,14 +8,13 @@ from typing import Any
 
 from ..._account.conventions import NO_SUCH_ENTITY, is_aws_managed, issuer_of
 from ..._account.kinds import GROUP, OIDC_PROVIDER, USER
-from ..._account.listing import Listing, default_document
+from ..._account.listing import default_document
 from ..._account.roles.read import Role, whole_role_from
-from ..._account.users.read import UserOrGroup, user_or_group_from
+from ..._account.users.read import UserOrGroup
 from ..._aws.client import Aws
 from ..._aws.connection import Reply
 from ..._aws.tags import Tags, TagSpec, from_aws
 from ..._engine.context import TaskAws
-from ..._engine.model.kinds import ResourceKind
 from ..._engine.model.mode import Mode
 from ..._engine.model.resource import Result
 from ..._engine.reads.freshness import is_stale, read_fresh, recently_written
@@ -26,7 +25,7 @@ from ..._values.inputs import Options, require_usable_text
 from ..identity.holder import Holder
 from ..identity.rules import as_path
 from ..provider import OidcProvider, provider_view, read_provider
-from .inventory import belongs_to_aws, fresh_listing, is_named, provider_arns
+from .inventory import belongs_to_aws, fresh_listing, is_named, provider_arns, users_or_groups
 from .vars_file import as_vars_file
 
 _DEFAULTS = {"path": "/", "max_session_duration": 3600}
@@ -51,11 +50,11 @@ def export_account(options: Options, aws: TaskAws, mode: Mode) -> Result:
         detail for _name, detail in sorted(listing.roles.items()) if is_chosen(detail["RoleName"], detail["Path"])
     ]
     roles = list(map(whole_role_from, chosen))
-    users = [one for one in _users_or_groups(listing, USER) if is_chosen(one.name, one.path)]
+    users = [one for one in users_or_groups(listing, USER) if is_chosen(one.name, one.path)]
     # What the chosen ones use comes with them, so that the export can be built in an empty account.
     joined = {name.lower() for user in users for name in user.groups}
     groups = [
-        one for one in _users_or_groups(listing, GROUP) if one.name.lower() in joined or is_chosen(one.name, one.path)
+        one for one in users_or_groups(listing, GROUP) if one.name.lower() in joined or is_chosen(one.name, one.path)
     ]
     holders: list[Holder] = [*roles, *users, *groups]
     used = {arn for holder in holders for arn in (*holder.attached, holder.boundary)}
@@ -102,10 +101,6 @@ def _role_entry(role: Role, tags: TagSpec) -> Result:
             tags=_sorted(tags.managed(role.tags)),
         ),
     }
-
-
-def _users_or_groups(listing: Listing, kind: ResourceKind) -> list[UserOrGroup]:
-    return [user_or_group_from(kind, detail) for _name, detail in sorted(listing.of_kind(kind).items())]
 
 
 def _user_or_group_entry(held: UserOrGroup, tags: TagSpec) -> Result:

@@ -10,7 +10,7 @@ from ..._account.kinds import GROUP, OIDC_PROVIDER, POLICY, ROLE, USER
 from ..._account.listing import LISTED_KINDS, Listing, default_document, list_account
 from ..._account.roles.read import whole_role_from
 from ..._account.roles.view import role_view
-from ..._account.users.read import user_or_group_from
+from ..._account.users.read import UserOrGroup, user_or_group_from
 from ..._account.users.view import user_or_group_view
 from ..._aws.client import Aws
 from ..._aws.shapes import snake_case
@@ -48,6 +48,11 @@ def is_named(name: str, path: str, patterns: Iterable[str]) -> bool:
     return matches_any(name.lower(), lowered) or matches_any(f"{path}{name}".lower(), lowered)
 
 
+def users_or_groups(listing: Listing, kind: ResourceKind) -> list[UserOrGroup]:
+    """Return the listing's users or its groups, in the order of their names."""
+    return [user_or_group_from(kind, detail) for _name, detail in sorted(listing.of_kind(kind).items())]
+
+
 def find_unmanaged(
     aws: TaskAws, mode: Mode, listing: Listing, listed: Iterable[Address], ignored: Sequence[str]
 ) -> tuple[Result, list[str]]:
@@ -57,11 +62,10 @@ def find_unmanaged(
     def is_unmanaged(kind: ResourceKind, name: str, path: str = "") -> bool:
         return kind.address(name) not in managed and not belongs_to_aws(path) and not is_named(name, path, ignored)
 
-    def users_or_groups(kind: ResourceKind) -> list[Result]:
-        found = (user_or_group_from(kind, detail) for _name, detail in sorted(listing.of_kind(kind).items()))
+    def unmanaged_of(kind: ResourceKind) -> list[Result]:
         return [
             {"name": one.name, "arn": one.arn, "created": one.create_date}
-            for one in found
+            for one in users_or_groups(listing, kind)
             if is_unmanaged(kind, one.name, one.path)
         ]
 
@@ -86,8 +90,8 @@ def find_unmanaged(
         "oidc_providers": [
             {"name": name, "arn": arn} for name, arn in issuers.items() if is_unmanaged(OIDC_PROVIDER, name)
         ],
-        "users": users_or_groups(USER),
-        "groups": users_or_groups(GROUP),
+        "users": unmanaged_of(USER),
+        "groups": unmanaged_of(GROUP),
         "saml_providers": [
             {"name": name, "arn": arn} for name, arn in saml_providers.items() if not is_named(name, "", ignored)
         ],
