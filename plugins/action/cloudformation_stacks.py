@@ -32,7 +32,10 @@ class ActionModule(StackAction, entry=ENTRY, services=("cloudformation",)):
         return {**arguments, "stacks": parse_entries("stacks", listed, read_template)}, files
 
     def take_needed(self, result: Result) -> set[str]:
-        """A stack that was skipped could not say what it lacks. Building all of its files spares a third attempt."""
+        """Take out of each stack's result the keys whose content it has lacked.
+
+        A stack that was skipped could not say what it lacks. Building all of its files spares a third attempt.
+        """
         stacks = result.get("stacks", ())
         needed = super().take_needed(result).union(*map(super().take_needed, stacks))
         skipped = (position for position, stack in enumerate(stacks) if stack.get("skipped_for"))

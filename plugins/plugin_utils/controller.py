@@ -280,7 +280,10 @@ class ControllerAction(ActionBase):
         return result, result.pop(SIDE_CHANNEL, {})
 
     def _sharing_bytecode(self) -> contextlib.AbstractContextManager[None]:
-        """A local module inherits this process's environment."""
+        """Tell a local module where the collection is installed.
+
+        A local module inherits this process's environment.
+        """
         return _environment({_startup.INSTALLED_AT: Path(_startup.__file__).parent} if self._shares_files else {})
 
     def _journal_excerpt(self, arguments: dict[str, Any]) -> JournalExcerpt:

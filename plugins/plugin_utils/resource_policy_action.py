@@ -14,6 +14,9 @@ class ResourcePolicyAction(ControllerAction):
     """Each one `discovers` its own kind, since the journal has a holder by one name and a task may give another."""
 
     def turn(self, arguments: dict[str, Any]) -> Turn | None:
-        """Tasks that own some statements rewrite the others too, and may name one holder in several ways."""
+        """Return one lock for the whole kind, unless the task owns the whole policy.
+
+        Tasks that own some statements rewrite the others too, and may name one holder in several ways.
+        """
         owns_all = boolean(arguments.get("purge_statements", True), strict=False)
         return None if owns_all else Turn(self.discovers[0].name, math.inf)

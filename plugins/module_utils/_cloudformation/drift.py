@@ -73,7 +73,7 @@ def detect_drift(aws: Aws, state: StackState, spec: StackSpec, secrets: list[str
 
 
 def _targets(deployed: Deployed, root_flow: SecretFlow, path: str) -> Iterator[_Target]:
-    """CloudFormation does not descend into nested stacks by itself."""
+    """Yield a stack and its nested stacks. CloudFormation does not descend into nested stacks by itself."""
     yield _Target(path, deployed.stack, root_flow.at(path))
     for name, child in deployed.children.items():
         yield from _targets(child, root_flow, f"{path}/{name}".lstrip("/"))

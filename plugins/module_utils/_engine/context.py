@@ -45,7 +45,7 @@ class TaskContext:
     shared: Once[Any] = field(default_factory=Once)
 
 
-def nothing_foreseen(kind: str, name: str) -> list[Expectation]:
+def nothing_predicted(kind: str, name: str) -> list[Expectation]:
     return []
 
 
@@ -59,7 +59,7 @@ class TaskAws(Aws):
         self.assumed: Collection[tuple[str, str]] = ()
         self._not_visible: Sequence[Match] = ()
         # During a rehearsal, what the task's earlier resources are to leave of those with this kind and name.
-        self.foreseen: Callable[[str, str], list[Expectation]] = nothing_foreseen
+        self.predicted_in_task: Callable[[str, str], list[Expectation]] = nothing_predicted
 
     def assuming_writes_to(self, resources: Collection[tuple[str, str]], not_visible: Sequence[Match]) -> TaskAws:
         """Return a client that reads these resources as earlier tasks have left them, whatever AWS shows.

@@ -127,7 +127,7 @@ def _waits_between_policies(policies: Sequence[_PolicyEdit]) -> Iterator[_Wait]:
 
 
 def _waits_on_holders(policies: Sequence[_PolicyEdit], holders: Sequence[_HolderEdit]) -> Iterator[_Wait]:
-    """Have a policy that is deleted, or that grants access, wait for the those that hold it now."""
+    """Have a policy that is deleted, or that grants access, wait for those that hold it now."""
     for policy in policies:
         for holder in holders:
             if policy.arn not in holder.held_before:

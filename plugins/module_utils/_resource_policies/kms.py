@@ -65,7 +65,7 @@ class KeyPolicyResource(ResourcePolicy):
         )
 
     def holder_name(self, holder: str) -> str:
-        """An id, an alias and an alias's ARN stay as they are."""
+        """Return the id in a key's ARN. An id, an alias and an alias's ARN stay as they are."""
         return holder.partition("/")[2] if holder.startswith("arn:") and ":alias/" not in holder else holder
 
     def content(self, call: Call, policy: Document) -> Mapping[str, Any]:

@@ -38,7 +38,10 @@ class TopicPolicyResource(NamedPolicy):
         return PolicyState(arn, reply is not None, document)
 
     def comparable(self, state: PolicyState) -> Document:
-        """The default of an older topic has one more action."""
+        """Return the policy, or today's default for an older one.
+
+        The default of an older topic has one more action.
+        """
         is_older_default = equivalent(state.document, _default(state.holder, "SNS:Receive"))
         return _default(state.holder) if is_older_default else state.document
 

@@ -50,7 +50,7 @@ def with_statements(document: Document, changes: Statements) -> Document:
 
 
 def _as_policy(own: list[Any], document: Document) -> Document:
-    """A policy's version matters to a statement only if that has a variable."""
+    """Wrap statements in a policy. A policy's version matters to a statement only if that has a variable."""
     has_literal_variable = _has_variable(own) and document.get("Version") != _WITH_VARIABLES
     return {"Statement": own} if has_literal_variable else {"Version": _WITH_VARIABLES, "Statement": own}
 

@@ -41,7 +41,7 @@ def _risks_data(change: ResourceChange) -> bool:
 
 
 def _changes(records: Iterable[Record]) -> Iterator[tuple[Record, ResourceChange]]:
-    """A real run can find that a plan changes nothing after all."""
+    """Yield each change, with its stack's record. A real run can find that a plan changes nothing after all."""
     for record in (record for record in records if record["change"] != "none"):
         yield from ((record, ResourceChange.from_json(one)) for one in record.get("resource_changes") or ())
 

@@ -42,7 +42,7 @@ class Entries:
         # By name, the position in each region.
         self._positions: dict[str, dict[str, int]] = {}
         for position, (entry, region) in enumerate(zip(entries, self.regions, strict=True)):
-            if self._positions.setdefault(_plain(entry.spec.name), {}).setdefault(region, position) != position:
+            if self._positions.setdefault(_stack_name(entry.spec.name), {}).setdefault(region, position) != position:
                 raise TaskError(f"stacks lists {entry.spec.name} in {region} more than once.")
 
     def __getitem__(self, position: int) -> StackEntry:
@@ -53,14 +53,14 @@ class Entries:
 
     def at(self, name: str, region: str) -> int | None:
         """Return the position of the stack with this name in this region, or None if the task does not list it."""
-        return self._positions.get(_plain(name), {}).get(region)
+        return self._positions.get(_stack_name(name), {}).get(region)
 
     def meant_by(self, name: str, speaker: int) -> list[int]:
         """Return the entry with this name in the speaker's own region or, if there is none, all those elsewhere."""
         here = self.at(name, self.regions[speaker])
         if here is not None and here != speaker:
             return [here]
-        elsewhere = [other for other in self._positions.get(_plain(name), {}).values() if other != speaker]
+        elsewhere = [other for other in self._positions.get(_stack_name(name), {}).values() if other != speaker]
         return elsewhere or ([] if here is None else [speaker])
 
     def region_of(self, reference: Reference, speaker: int) -> str:
@@ -80,6 +80,6 @@ class Entries:
         return self.at(reference.stack, self.region_of(reference, speaker))
 
 
-def _plain(name: str) -> str:
-    """A stack's id can stand for its name."""
+def _stack_name(name: str) -> str:
+    """Return a stack's name. A stack's id can stand for its name."""
     return name_in(name) or name

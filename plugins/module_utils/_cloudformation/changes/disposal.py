@@ -96,7 +96,7 @@ def on_replacement(resource: Mapping[str, Any]) -> Disposal:
 
 
 def _by_policy(policy: Any, resource: Mapping[str, Any]) -> Disposal:
-    """A policy that is not resolved counts as Delete."""
+    """Return what a policy does with a resource. A policy that is not resolved counts as Delete."""
     if policy in ("Retain", "RetainExceptOnCreate"):
         return Disposal.RETAINED
     if policy == "Snapshot" and str(resource.get("Type")) in _SNAPSHOT_TYPES:

@@ -27,7 +27,7 @@ def require_deployable(wanted: Wanted, deployed: Deployed) -> None:
 
 
 def _problems(wanted: Wanted, deployed: Deployed, prefix: str) -> Iterator[str]:
-    """What CloudFormation has accepted before is not checked again."""
+    """Yield a sentence for each problem. What CloudFormation has accepted before is not checked again."""
     after, before = wanted.resolved, deployed.resolved
     if after is None:
         return

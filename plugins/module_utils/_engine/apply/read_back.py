@@ -142,7 +142,10 @@ class ReadBack:
             self._settled_view, run.executor.state = view, state
 
     def _write_again_if_it_lasts(self, state: Any, waited: float) -> None:
-        """A single read may be from before all that this run knows, and writing on that would undo others' writes."""
+        """Plan and write again once reads have shown the change undone for a while.
+
+        A single read may be from before all that this run knows, and writing on that would undo others' writes.
+        """
         run = self.run
         self._overwritten_since = min(self._overwritten_since, waited)
         if waited - self._overwritten_since < _OVERWRITE_PATIENCE:

@@ -19,7 +19,7 @@ from functools import partial
 from graphlib import TopologicalSorter
 from typing import Any
 
-from ..context import nothing_foreseen
+from ..context import nothing_predicted
 from ..journal.entries import Expectation
 from ..model.resource import Resource
 from ..reads.expected import as_expectations
@@ -123,7 +123,7 @@ class Rehearsal(Coordination, ABC):
             return
         predictions = self._read_after[position] = self._predictions_before(position)
         run.resource = self.resource_after(position, {other: runs[other].drafted_state for other in earlier})
-        run.aws.foreseen = partial(_foreseen, predictions, set())
+        run.aws.predicted_in_task = partial(_predicted, predictions, set())
         run.attempt(stage)
         run.attempt(partial(self._predict, position))
 
@@ -138,9 +138,9 @@ class Rehearsal(Coordination, ABC):
         """Pass a draft through the gate on top of the others' predictions, and return those that mattered."""
         predictions = {other: self._predictions[other] for other in others if other in self._predictions}
         consulted: set[int] = set()
-        run.aws.foreseen = partial(_foreseen, predictions, consulted)
+        run.aws.predicted_in_task = partial(_predicted, predictions, consulted)
         run.attempt(Reconciler.review)
-        run.aws.foreseen = nothing_foreseen
+        run.aws.predicted_in_task = nothing_predicted
         return consulted
 
     def _judge_beside_others(self, runs: Runs, position: int) -> None:
@@ -169,7 +169,7 @@ class Rehearsal(Coordination, ABC):
         return ancestors
 
 
-def _foreseen(predictions: _Predictions, consulted: set[int], kind: str, name: str) -> list[Expectation]:
+def _predicted(predictions: _Predictions, consulted: set[int], kind: str, name: str) -> list[Expectation]:
     """Return what the plans predict of a resource, and add those that predict anything to `consulted`."""
     found = {position: one[kind, name] for position, one in predictions.items() if (kind, name) in one}
     consulted.update(found)

@@ -18,7 +18,7 @@ from ..model.kinds import Address, ResourceKind
 
 def expected_at(aws: TaskAws, kind: ResourceKind, address: Address) -> Expected:
     """Return what the earlier tasks have left at this address."""
-    candidates = [*_in_journal(aws, address), *aws.foreseen(address.kind, address.name)]
+    candidates = [*_in_journal(aws, address), *aws.predicted_in_task(address.kind, address.name)]
     # The account can cost a call, which is made only if there is something to compare it with.
     return sum_of(one for one in candidates if Address(*one[:4]) == kind.completed(aws, address))
 

@@ -82,7 +82,10 @@ def recorded_call(call: Call) -> RecordedCall:
 
 
 def _without_secrets(change: ResourceChange, secrets: Sequence[str]) -> ResourceChange:
-    """Its other texts are the template's own keys, or ours, and hold a secret only by chance."""
+    """Return a change without secrets in its id and its reason.
+
+    Its other texts are the template's own keys, or ours, and hold a secret only by chance.
+    """
     physical_id, reason = withhold(change.physical_id, secrets), mask(change.unchecked_reason, secrets)
     return replace(change, physical_id=physical_id, unchecked_reason=reason)
 

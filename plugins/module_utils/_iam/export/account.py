@@ -104,7 +104,7 @@ def _role_entry(role: Role, tags: TagSpec) -> Result:
 
 
 def _user_or_group_entry(held: UserOrGroup, tags: TagSpec) -> Result:
-    """A membership stands in the user's entry."""
+    """Return a user's or a group's entry. A membership stands in the user's entry."""
     return {
         **_without_defaults(name=held.name, path=held.path, boundary=held.boundary and _reference(held.boundary)),
         **({"groups": list(held.groups)} if held.kind is USER else {}),
@@ -114,7 +114,10 @@ def _user_or_group_entry(held: UserOrGroup, tags: TagSpec) -> Result:
 
 
 def _policy_lists(holder: Holder) -> Result:
-    """These stay even when they are empty, or what is attached later would go unnoticed."""
+    """Return an entry's managed and inline policies.
+
+    These stay even when they are empty, or what is attached later would go unnoticed.
+    """
     return {
         "managed_policies": list(map(_reference, holder.attached)),
         "inline_policies": {name: _in_order(document) for name, document in (holder.inline or {}).items()},

@@ -119,7 +119,10 @@ def used_policies(holder: Holder | None) -> list[Address]:
 
 
 def _keeps_bridge(holder: Holder, spec: HolderSpec) -> bool:
-    """A bridge that a failed run has left stays until a task says which managed policies the holder is to have."""
+    """Tell whether the holder has a bridge that this task leaves in place.
+
+    A bridge that a failed run has left stays until a task says which managed policies the holder is to have.
+    """
     return is_marked_with_bridge(holder) and spec.present and spec.managed_policies is None
 
 
