@@ -62,7 +62,7 @@ docs: $(ENVS)/venv/tools
 	PYTHONPATH=.build/collections $(BIN)/python -m tools.reference
 	PYTHONPATH=.build/collections $(BIN)/python -m tools.interface
 
-benchmark: $(ENVS)/venv/sandbox .build/peer .build/terraform .build/sceptre
+benchmark: $(ENVS)/venv/sandbox .build/peer .build/terraform .build/sceptre .build/cloudsplaining
 	$(BIN)/python -m benchmarks.run $(GROUPS)
 	$(BIN)/python -m benchmarks.access
 
@@ -91,3 +91,7 @@ $(ENVS)/venv/%: tests/requirements/%.txt tests/requirements/sandbox.txt $(ENVS)/
 .build/sceptre:
 	$(PYTHON) -m venv $@
 	$@/bin/pip install -q sceptre==4.7.0
+
+.build/cloudsplaining:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install -q cloudsplaining==0.9.1

@@ -7,6 +7,9 @@ import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
+
+import boto3
 
 from tests.running import COLLECTIONS, ansible_environment
 from tests.support import ROOT
@@ -15,6 +18,19 @@ from tests.support import ROOT
 DELAYS = (0, 0.1)
 REPEATS = 3
 HEADER = "| Work | Seconds, 0 ms | Seconds, 100 ms | Calls | MB |\n|---|---|---|---|---|"
+
+REPORTING = ["env", "ANSIBLE_CALLBACKS_ENABLED=steady.aws.report", "STEADY_AWS_REPORT=plan.json"]
+
+
+class Target(NamedTuple):
+    name: str
+    measured: float
+    bound: str
+    limit: float
+
+    @property
+    def is_met(self):
+        return self.measured >= self.limit if self.bound == "at least" else self.measured <= self.limit
 
 
 @dataclass
@@ -34,6 +50,12 @@ class Bench:
         terraform = {"CHECKPOINT_DISABLE": 1, "TF_CLI_CONFIG_FILE": os.devnull}
         self.environment = ansible_environment(sandbox, home, collections, **terraform)
         self.figures = {}
+        # Further Markdown, to print after the figures.
+        self.tables = []
+
+    def client(self, service):
+        keys = {"aws_access_key_id": "sandbox", "aws_secret_access_key": "dummy"}
+        return boto3.client(service, "us-east-1", endpoint_url=self.sandbox.url, **keys)
 
     def playbook(self, tasks):
         path = self.home / f"{len(list(self.home.glob('*.json')))}.json"

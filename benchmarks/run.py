@@ -6,30 +6,15 @@ Arguments name the groups of measurements to make, such as `tasks stacks`. Witho
 import json
 import sys
 import tempfile
-from typing import NamedTuple
-
-import boto3
 
 from benchmarks import workloads
-from benchmarks.bench import DELAYS, HEADER, Bench
+from benchmarks.audit import measure_audit
+from benchmarks.bench import DELAYS, HEADER, REPORTING, Bench, Target
 from tests.sandbox import faults
 from tests.sandbox.server import Sandbox
 from tests.support import ROOT, template
 
 SLOW = DELAYS[1]
-_KEYS = {"aws_access_key_id": "sandbox", "aws_secret_access_key": "dummy"}
-_REPORTING = ["env", "ANSIBLE_CALLBACKS_ENABLED=steady.aws.report", "STEADY_AWS_REPORT=plan.json"]
-
-
-class Target(NamedTuple):
-    name: str
-    measured: float
-    bound: str
-    limit: float
-
-    @property
-    def is_met(self):
-        return self.measured >= self.limit if self.bound == "at least" else self.measured <= self.limit
 
 
 def measure_tasks(bench):
@@ -79,7 +64,7 @@ def measure_stacks(bench):
     )  # It sends UpdateStack to find out.
     bench.measure("20 stacks in a loop", ours)
 
-    s3 = boto3.client("s3", "us-east-1", endpoint_url=bench.sandbox.url, **_KEYS)
+    s3 = bench.client("s3")
     s3.create_bucket(Bucket="templates")
     for number in range(40):
         s3.put_object(Bucket="templates", Key=f"{number}.json", Body=json.dumps(template()))
@@ -90,7 +75,7 @@ def measure_stacks(bench):
 
     bench.once(bench.playbook([{"steady.aws.cloudformation_stack": workloads.large_stack(30)}]), writes=True)
     edit = bench.playbook([{"steady.aws.cloudformation_stack": workloads.large_stack(60)}])
-    bench.measure(large, [*_REPORTING, *edit, "--check"])
+    bench.measure(large, [*REPORTING, *edit, "--check"])
     yield Target("A parent of 40 stacks, round trips", bench.figures[parent, SLOW].round_trips, "at most", 25)
     yield Target("Reviewing 500 resources, CPU seconds", bench.figures[large, 0].cpu_seconds, "at most", 3)
 
@@ -180,15 +165,15 @@ def _measure_review(bench):
     for count, against_plan in approved.items():
         roles = [{**role, "inline_policies": {"app": workloads.GRANT}} for role in workloads.roles(count)]
         edit = [*bench.playbook([{"steady.aws.iam_roles": {"roles": roles}}]), "--check"]
-        bench.measure(f"{count:,} edited roles, `--check` with the report", [*_REPORTING, *edit], repeats=1)
+        bench.measure(f"{count:,} edited roles, `--check` with the report", [*REPORTING, *edit], repeats=1)
         bench.measure(against_plan, [*edit, "-e", "steady_aws_approved_plan=plan.json"], repeats=1)
     (bench.home / "roles.data").write_text(json.dumps(roles))
     from_file = bench.playbook([{"steady.aws.iam_roles": {"roles": "{{ lookup('file', 'roles.data') | from_json }}"}}])
-    bench.measure(from_a_file, [*_REPORTING, *from_file, "--check"], repeats=1)
+    bench.measure(from_a_file, [*REPORTING, *from_file, "--check"], repeats=1)
 
     bench.once(bench.playbook([{"steady.aws.iam_roles": workloads.account(1000, 1)}]), writes=True)
     widening = bench.playbook([{"steady.aws.iam_managed_policy": {"name": "policy-0", "policy": workloads.WIDER}}])
-    bench.measure(holders, [*_REPORTING, *widening, "--check"], repeats=1)
+    bench.measure(holders, [*REPORTING, *widening, "--check"], repeats=1)
     growth = (approved[5000], approved[500])
     yield Target("Exporting 5,000 roles, calls", bench.figures[export, 0].calls, "at most", 99)
     yield Target("Exporting 5,000 roles, MB", bench.figures[export, 0].megabytes, "at most", 500)
@@ -207,6 +192,7 @@ GROUPS = {
     "stacks": measure_stacks,
     "many-stacks": measure_many_stacks,
     "fleets": measure_fleets,
+    "audit": measure_audit,
 }
 
 
@@ -218,6 +204,8 @@ def main(groups):
         for group in groups:
             sandbox.reset()
             targets += GROUPS[group](bench)
+    for table in bench.tables:
+        print(f"\n{table}")
     print("\n| Measure | Target | Measured | Met |\n|---|---|---|---|")
     for target in targets:
         met = "yes" if target.is_met else "NO"

@@ -214,12 +214,22 @@ releases:
         or the task''s own ``guard`` used to replace the outer one. To let a role
         past an outer guard, add it to that guard''s ``exempt``, as in ``{subject:
         role break-glass, reason: TEXT}``.'
+      - Guards count what a new, certain path reaches, so ``never`` and ``within``
+        also refuse a new trust or an ``sts:AssumeRole`` that leads to what they forbid,
+        and ``trusted_accounts`` a new path from an outsider. Run ``--check`` with
+        your guard, and close each path or add the principal that gains its step to
+        ``guard.exempt``.
       - In a check, a stack's output that names a new role or policy is its name or
         ARN, with ``known-after-apply<...>`` for a generated name. Test such a value
         with ``in``, not ``==``.
       - The report's JSON is format 2, and keeps a verdict's policies under ``basis``.
         A plan in format 1 still applies, except for a write that rests on a policy
         which it holds only as ``known-after-apply``. Review that one again.
+      - Under a guard, a change that can add a step to a path is refused if the account
+        cannot be listed. Such a change grants ``sts:AssumeRole``, ``iam:PassRole``
+        or an edit of IAM, lifts a ``Deny`` or a boundary over those, widens a trust,
+        or puts an existing role into an instance profile. Allow the caller ``iam:ListRoles``
+        and ``iam:GetAccountAuthorizationDetails``.
       - With the report on, a run that leaves reviewed writes undone exits with 1.
         Review with the same ``--tags`` and ``--limit`` as you apply with.
       - '``STEADY_AWS_FAIL_ON_CHANGE`` exits with 11, not 10, if a change can only
@@ -319,6 +329,8 @@ releases:
         ones, and later tasks see what a stack will make.
       - An approved plan pins all that its verdicts rested on, and is compared with
         the account before the first write.
+      - The review shows the paths that a run opens, by which one principal can come
+        to act as another, and an approved plan pins them.
       - cloudformation_stack - SAM templates are judged, if ``aws-sam-translator``
         is installed.
       - cloudformation_stack - with ``--diff``, a guard or the report, ``resource_changes``
@@ -364,6 +376,8 @@ releases:
         each other are sent together, and a role's read-back covers only what was
         written.
       - iam_roles - an instance profile can move from one role to another in one task.
+      - iam_roles - an unmanaged role or user says what it ``holds``, and whether
+        it is an ``administrator``.
       - iam_roles - the result of an entry that was skipped names the cause in ``skipped_for``.
       - iam_roles, iam_export - ``users`` and ``groups``. ``unmanaged`` lists them,
         and SAML providers.
@@ -371,10 +385,10 @@ releases:
         a task owns only the statements whose ``Sid`` it gives.'
       - report callback - ``STEADY_AWS_FAIL_ON_UNMANAGED`` makes anything unmanaged
         count as drift.
-      release_summary: The review is true of the whole run, and its plan is a contract.
-        Guards hold across blocks, stacks wait for their role's permissions, and no
-        state between two writes grants more. It has been tested on emulators, and
-        not yet on AWS.
+      release_summary: The review is true of the whole run and says where a permission
+        leads, and its plan is a contract. Guards hold across blocks, stacks wait
+        for their role's permissions, and no state between two writes grants more.
+        It has been tested on emulators, and not yet on AWS.
       security_fixes:
       - A plan holds no digest of a NoEcho value, and no external id that its task
         only reads. A mask no longer hides a grant.
@@ -411,6 +425,9 @@ releases:
       namespace: ''
     - description: Manage the policy of an Amazon ECR repository.
       name: ecr_repository_policy
+      namespace: ''
+    - description: Say who can make a request in an AWS account, or become an administrator.
+      name: iam_access_info
       namespace: ''
     - description: Manage an AWS IAM group, with its policies and members.
       name: iam_group

@@ -9,6 +9,7 @@ action_groups:
     - ec2_instance_access
     - ecr_repository_policy
     - efs_file_system_policy
+    - iam_access_info
     - iam_export
     - iam_group
     - iam_managed_policy

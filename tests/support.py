@@ -37,6 +37,10 @@ def trusting(*principals):
     return policy({"Effect": "Allow", "Principal": {"AWS": list(principals)}, "Action": "sts:AssumeRole"})
 
 
+def trusting_service(name):
+    return policy({"Effect": "Allow", "Principal": {"Service": f"{name}.amazonaws.com"}, "Action": "sts:AssumeRole"})
+
+
 def granting(action, *principals, **fields):
     return policy({"Effect": "Allow", "Principal": {"AWS": list(principals)}, "Action": action, **fields})
 

@@ -1,4 +1,4 @@
-"""Run two examples against the sandbox, and show the calls that each pass makes."""
+"""Run three examples against the sandbox, and show the calls that each pass makes."""
 
 import itertools
 import json
@@ -23,7 +23,8 @@ def variables(**values):
     return "-e", json.dumps(values)
 
 
-STACK, DEPLOY = "role_and_stack.yml", "github_actions.yml"
+STACK, DEPLOY, VENDOR = "role_and_stack.yml", "github_actions.yml", "vendor_access.yml"
+ASSUMING = variables(vendor_actions=["cloudwatch:GetMetricData", "sts:AssumeRole"])
 WIDER = variables(subject="repo:example/*", bucket_actions=["s3:GetObject", "s3:PutObject", "s3:DeleteObject"])
 APPROVED = variables(steady_aws_approved_plan="plan.json")
 PASSES = (
@@ -41,6 +42,8 @@ PASSES = (
         status=2,
     ),
     Pass("Apply what was approved.", DEPLOY, (*WIDER, *APPROVED), report="applied.json"),
+    Pass("Set up a vendor's role and an administrator.", VENDOR),
+    Pass("Review letting the vendor assume roles.", VENDOR, ("--check", *ASSUMING), READ_ONLY_KEY, "paths.json"),
 )
 
 

@@ -24,7 +24,7 @@ NOTICE = "<!-- Written by `make docs` from the plugins' documentation. -->"
 # Reads that belong to no one resource.
 LISTINGS = [
     *("iam:GetAccountAuthorizationDetails", "iam:ListOpenIDConnectProviders", "iam:ListRoles"),
-    "iam:ListSAMLProviders",
+    *("iam:ListSAMLProviders", "iam:ListUsers", "iam:GetAccessKeyLastUsed"),
     *("cloudformation:ListStacks", "s3:GetObject", "s3:GetObjectVersion", "ssm:GetParameters"),
 ]
 

@@ -62,6 +62,7 @@ options:
   guard:
     description:
       - Limits on the access that a change may grant. They are checked before any write, in check mode too.
+      - What a change lets somebody reach by a certain path, such as through another role, counts as gained.
       - A change that cannot be judged is refused. A converged task passes, and so does a change that only narrows.
       - Every guard in scope binds the task. Those are its own, the guard of each layer of C(module_defaults), and the
         variable C(steady_aws_guard).

@@ -442,7 +442,9 @@ unmanaged:
   version_added: 2.0.0
   contains:
     roles:
-      description: Each with C(name), C(arn) and C(last_used), which is null where IAM has no use on record.
+      description:
+        - Each with C(name), C(arn) and C(last_used), which is null where IAM has no use on record.
+        - C(holds) names its policies, and C(administrator) says whether they allow all of IAM.
       type: list
       elements: dict
     policies:
@@ -454,7 +456,7 @@ unmanaged:
       type: list
       elements: dict
     users:
-      description: Each with C(name), C(arn) and C(created).
+      description: Each with C(name), C(arn) and C(created), and with C(holds) and C(administrator) as for a role.
       type: list
       elements: dict
       version_added: 3.0.0

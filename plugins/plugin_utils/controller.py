@@ -25,11 +25,11 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils import _startup
-from ..module_utils._account.kinds import GROUP, INSTANCE_PROFILE, POLICY, USER
+from ..module_utils._account.kinds import GROUP, INSTANCE_PROFILE, POLICY, ROLE, USER
 from ..module_utils._aws import sdk
 from ..module_utils._engine.context import TaskOutput
 from ..module_utils._engine.journal.entries import JournalExcerpt
-from ..module_utils._engine.journal.store import JournalError
+from ..module_utils._engine.journal.store import Journal, JournalError
 from ..module_utils._engine.model.kinds import ResourceKind
 from ..module_utils._engine.model.resource import Result
 from ..module_utils._task.entry import SIDE_CHANNEL, Entry, TaskInput
@@ -74,7 +74,7 @@ class ControllerAction(ActionBase):
     # Set where a write does harm if several hosts make it at once.
     hosts_take_turns: ClassVar[bool] = False
     # The kinds of resources that the task can come upon by reading, although its arguments do not name them.
-    discovers: ClassVar[tuple[ResourceKind, ...]] = (POLICY, INSTANCE_PROFILE, USER, GROUP)
+    discovers: ClassVar[tuple[ResourceKind, ...]] = (POLICY, INSTANCE_PROFILE, ROLE, USER, GROUP)
     _supports_async = True
 
     def __init_subclass__(cls, *, entry: Entry | None = None, services: tuple[str, ...] = ()) -> None:
@@ -101,6 +101,7 @@ class ControllerAction(ActionBase):
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> Result:
         task_vars = task_vars or {}
         self._started = time.time()
+        self._is_retry = hasattr(self, "_attempt_id")
         self._attempt_id = os.urandom(16).hex()
         self._cleanup = contextlib.ExitStack()
         vars(self).pop("scratch", None)
@@ -186,6 +187,7 @@ class ControllerAction(ActionBase):
         is_part_of_check = bool(self._task.check_mode and context.CLIARGS.get("check"))
         task_input: TaskInput = {
             "attempt": self._attempt_id,
+            "span": self._span(task_vars, is_part_of_check),
             "no_log": bool(self._task.no_log),
             "timeout": self._task.timeout,
             "reads_predictions": is_part_of_check,
@@ -207,6 +209,13 @@ class ControllerAction(ActionBase):
             if plan.has_unchecked_accounts() and not self._task.check_mode and not self.read_only:
                 task_input["approved_file"] = str(plan.all_records)
         return task_input
+
+    def _span(self, task_vars: dict[str, Any], is_part_of_check: bool) -> str:
+        """Name the tasks that can share a listing of the account, since nothing else of the run writes in between."""
+        if self._is_retry:
+            # `until` waits for somebody else's write.
+            return self._attempt_id
+        return "check" if is_part_of_check else f"{self._task._uuid} {task_vars.get('inventory_hostname')}"
 
     def approved_plan_path(self, task_vars: dict[str, Any]) -> str | None:
         if approved_plan.VARIABLE not in task_vars:
@@ -272,7 +281,7 @@ class ControllerAction(ActionBase):
         # The result of a detached task passes this plugin by. Only the report could still pick up its output.
         task_input["wants_output"] = not detach or task_input["reported"]
         if not self._shares_files:
-            task_input["journal_excerpt"] = self._journal_excerpt(arguments)
+            task_input["journal_excerpt"] = self._journal_excerpt(arguments, task_input["span"])
         arguments = {**arguments, SIDE_CHANNEL: task_input}
         with self._sharing_bytecode():
             result: Result = self._execute_module(module_args=arguments, task_vars=task_vars, wrap_async=detach)
@@ -286,10 +295,11 @@ class ControllerAction(ActionBase):
         """
         return _environment({_startup.INSTALLED_AT: Path(_startup.__file__).parent} if self._shares_files else {})
 
-    def _journal_excerpt(self, arguments: dict[str, Any]) -> JournalExcerpt:
+    def _journal_excerpt(self, arguments: dict[str, Any], span: str) -> JournalExcerpt:
         """Return all of the journal that the task could ask for."""
         kinds = [kind.name for kind in self.discovers]
-        return run_memory.JOURNAL.excerpt(time.time(), self._longest_lag(arguments), _possible_names(arguments), kinds)
+        journal = Journal(run_memory.DIRECTORY, span=span)
+        return journal.excerpt(time.time(), self._longest_lag(arguments), _possible_names(arguments), kinds)
 
     def _longest_lag(self, arguments: dict[str, Any]) -> int:
         """Return for how many seconds an earlier write can matter to this task."""

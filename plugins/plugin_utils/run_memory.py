@@ -19,7 +19,7 @@ JOURNAL = Journal(DIRECTORY)
 
 _TASKS = "tasks"
 _DETAILS = "details"
-_TOPICS = ("records", "permissions", "unmanaged", "guards")
+_TOPICS = ("records", "permissions", "unmanaged", "audits", "guards")
 _LINES_AT_ONCE = 200
 
 

@@ -183,6 +183,8 @@ def test_the_demo_prints_what_the_readme_shows():
         "none",
         "none",
         "UpdateAssumeRolePolicy",
+        "CreateRole",
+        "none",
     ]
     [shown] = re.findall(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
     assert [line for line in shown.splitlines() if line not in output] == []

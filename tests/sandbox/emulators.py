@@ -82,6 +82,7 @@ class Emulators:
         if request.service not in _MOTO_SERVICES and request.action != "sts:AssumeRole":
             return _send(self._port, request.method, request.path, request.body, headers)
         call = {**vars(request), "headers": headers, "account": account, "is_write": request.is_write}
+        call["signature"] = request.headers.get("authorization", "")
         status, body, headers = self._ask_moto(call)
         return Response(status, body, {name: value for name, value in headers if name.lower() not in _HOP_HEADERS})
 

@@ -6,6 +6,7 @@ import html
 import io
 import os
 import pickle
+import re
 import signal
 import sys
 from datetime import UTC, datetime
@@ -15,7 +16,7 @@ from moto.core.base_backend import BackendDict
 from moto.core.model_instances import reset_model_data
 from moto.core.request import Request
 from moto.ec2.responses import EC2Response
-from moto.iam.models import iam_backends
+from moto.iam.models import iam_backends, mark_account_as_visited
 from moto.iam.responses import IamResponse
 from moto.kms.responses import KmsResponse
 from moto.utilities.utils import get_partition
@@ -53,6 +54,8 @@ def answer(call):
         role = iam.get_role(call["params"]["RoleArn"].rpartition("/")[2])
         role.last_used, role.last_used_region = datetime.fromtimestamp(call["time"], UTC), call["region"]
         return 200, b"", []
+    if key := re.search(r"Credential=(AKIA\w+)", call["signature"]):
+        mark_account_as_visited(call["account"], key[1], call["service"], call["region"])
     if call["service"] != "iam":
         return dispatch(call)
     history = histories.get(id(iam)) or histories.setdefault(id(iam), History(iam))

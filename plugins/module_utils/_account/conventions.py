@@ -8,6 +8,13 @@ from .._values.errors import Match
 NO_SUCH_ENTITY = Match("NoSuchEntity")
 NOT_VISIBLE_YET = Lagging("NoSuchEntity")
 
+SERVICE_LINKED_PATH = "/aws-service-role/"
+
+
+def belongs_to_aws(path: str) -> bool:
+    """Tell whether the path is one under which only AWS creates and edits entities."""
+    return path.startswith((SERVICE_LINKED_PATH, "/aws-reserved/"))
+
 
 def is_aws_managed(arn: str) -> bool:
     """Tell whether the ARN is that of an AWS managed policy."""

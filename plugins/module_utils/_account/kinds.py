@@ -6,8 +6,8 @@ from .._engine.model.kinds import ANY_RESOURCE, ResourceKind, actions
 
 # What it takes to read any role, user or group, and so to say who gains by a change.
 READS_OF_PRINCIPALS = actions("iam", "ListRoles GetAccountAuthorizationDetails GetPolicy GetPolicyVersion")
-# What any holder of policies may need: its quota, and the names and documents of managed policies.
-_FOR_HOLDERS = actions("iam", "GetAccountSummary GetPolicy GetPolicyVersion ListPolicies")
+# What any holder of policies may need: its quota, the names of managed policies, and the account for its paths.
+_FOR_HOLDERS = (*actions("iam", "GetAccountSummary ListPolicies"), *READS_OF_PRINCIPALS)
 
 # A role's task manages its instance profiles, but the journal has each under an address of its own.
 INSTANCE_PROFILE = ResourceKind(
@@ -98,7 +98,7 @@ GROUP = ResourceKind(
             f"{_GROUP_READS} CreateGroup UpdateGroup DeleteGroup AttachGroupPolicy DetachGroupPolicy PutGroupPolicy "
             "DeleteGroupPolicy AddUserToGroup RemoveUserFromGroup",
         ),
-        ANY_RESOURCE: (*_FOR_HOLDERS, *READS_OF_PRINCIPALS),
+        ANY_RESOURCE: _FOR_HOLDERS,
     },
     regional=False,
     ignores_case=True,

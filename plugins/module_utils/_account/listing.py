@@ -11,6 +11,7 @@ from .._aws.connection import Reply
 from .._engine.model.kinds import Address, ResourceKind
 from .._policy.language.document import Document
 from .._policy.options import parse_stored_policy
+from .conventions import is_aws_managed
 from .kinds import GROUP, POLICY, ROLE, USER
 
 _MOST_ROLES = 5000
@@ -40,6 +41,8 @@ class Listing(NamedTuple):
     users: dict[str, Reply]
     # Each has the names of its users as Members, which IAM's listing lacks.
     groups: dict[str, Reply]
+    # The AWS managed policies that the account uses. Empty where they were not asked for.
+    aws_policies: list[Reply]
 
     def of_kind(self, kind: ResourceKind) -> dict[str, Reply]:
         by_kind = {ROLE.name: self.roles, USER.name: self.users, GROUP.name: self.groups}
@@ -85,9 +88,10 @@ class Snapshot:
         return self._answers.pop((kind, name.lower()), None)
 
 
-def list_account(aws: Aws) -> Listing:
+def list_account(aws: Aws, with_aws_policies: bool = False) -> Listing:
     """List all of the account's roles, users, groups and customer managed policies."""
-    return _with_details(aws, aws.pages("iam:ListRoles", PaginationConfig=LARGEST_PAGE), PRINCIPALS_AND_POLICIES)
+    filters = (*PRINCIPALS_AND_POLICIES, "AWSManagedPolicy") if with_aws_policies else PRINCIPALS_AND_POLICIES
+    return _with_details(aws, aws.pages("iam:ListRoles", PaginationConfig=LARGEST_PAGE), filters)
 
 
 def list_if_cheaper(aws: Aws, calls: float, filters: Sequence[str]) -> tuple[float, Listing | None]:
@@ -130,13 +134,15 @@ def _with_details(aws: Aws, role_pages: Iterable[Reply], filters: Sequence[str])
     pages = list(aws.pages("iam:GetAccountAuthorizationDetails", Filter=list(filters), PaginationConfig=LARGEST_PAGE))
     details = _by_name(pages, "RoleDetailList", "RoleName")
     roles = {name: {**summaries[name], **detail} for name, detail in details.items() if name in summaries}
-    policies = _by_name(pages, "Policies", "PolicyName") if "LocalManagedPolicy" in filters else None
+    all_policies = [policy for page in pages for policy in page.get("Policies", ())]
+    own = {policy["PolicyName"].lower(): policy for policy in all_policies if not is_aws_managed(policy["Arn"])}
+    aws_policies = [policy for policy in all_policies if is_aws_managed(policy["Arn"])]
     users, groups = _by_name(pages, "UserDetailList", "UserName"), _by_name(pages, "GroupDetailList", "GroupName")
     for user in users.values():
         for name in set(map(str.lower, user.get("GroupList", ()))) & groups.keys():
             groups[name].setdefault("Members", []).append(user["UserName"])
     in_flux = summaries.keys() ^ details.keys() if "Role" in filters else set()
-    return Listing(roles, policies, in_flux, users, groups)
+    return Listing(roles, own if "LocalManagedPolicy" in filters else None, in_flux, users, groups, aws_policies)
 
 
 def _by_name(pages: Iterable[Reply], key: str, name: str) -> dict[str, Any]:

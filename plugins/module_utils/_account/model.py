@@ -13,14 +13,13 @@ from .._engine.context import TaskAws
 from .._engine.model.effect import Effects
 from .._engine.model.kinds import Address
 from .._policy.language.document import Document
-from .._policy.model.change import BOUNDARY, Origin, Policies
-from .._values.arns import last_segment
+from .._policy.model.change import Origin, Policies
 from .conventions import group_in, is_aws_managed
+from .holdings import gather_policies
 from .kinds import GROUP, USER, holding
 from .policies.current import document_in, sets_document
-from .principal import Principal
-from .reader import AccountReader, address_of, after_effects, linked_principals
-from .roles.read import is_trust_of_nobody
+from .principal import Principal, after_effects
+from .reader import AccountReader, address_of, linked_principals
 
 
 class Account:
@@ -89,33 +88,10 @@ class Account:
         """Return all the policies that apply to a principal, with a reason for each that cannot be read."""
         if principal is None:
             return Policies({})
-        documents: dict[str, Document] = {}
-        origins = {"": Origin(principal.kind.name, principal.name, principal.is_live)}
-        unread: list[str] = []
-
-        def add_managed(label: str, arn: str) -> None:
-            document, origins[label] = self._document_and_origin(arn)
-            if document is None:
-                unread.append(f"policy {last_segment(arn)} does not exist yet, or this caller may not read it")
-            else:
-                documents[label] = document
-
         groups = {name: self.principal(GROUP.address(name), name) for name in principal.groups}
-        unread += [f"group {name} does not exist yet" for name, group in groups.items() if group is None]
         holders = (principal, *filter(None, groups.values()))
         self._read_documents([principal.boundary, *(arn for holder in holders for arn in holder.attached)])
-        for holder in holders:
-            suffix = "" if holder is principal else f" of {holder.title}"
-            unread += holder.unread
-            documents.update({f"inline policy {name}{suffix}": document for name, document in holder.inline.items()})
-            names = [last_segment(arn) for arn in holder.attached]
-            for name, arn in zip(names, holder.attached, strict=True):
-                add_managed(f"managed policy {name if names.count(name) == 1 else arn}{suffix}", arn)
-        if principal.boundary:
-            add_managed(BOUNDARY, principal.boundary)
-        boundary = documents.pop(BOUNDARY, None)
-        trust = None if is_trust_of_nobody(principal.trust or {}) else principal.trust
-        return Policies(documents, boundary, tuple(unread), trust, origins)
+        return gather_policies(principal, groups, self._document_and_origin)
 
     def _read_documents(self, arns: Iterable[str]) -> None:
         """Read at the same time those managed policies that have not been read yet."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from .._engine.model.effect import Effect, Expected, link_changes, value_changes
@@ -16,9 +16,12 @@ from .kinds import (
     ITS_GROUPS,
     ITS_INLINE_POLICIES,
     ITS_POLICIES,
+    ITS_PROFILES,
+    ITS_TAGS,
     ITS_UNREAD,
     OIDC_PROVIDER,
     POLICY,
+    PRINCIPAL_KINDS,
     ROLE,
     holding,
 )
@@ -27,6 +30,8 @@ from .roles.read import NOTHING, Role
 # Keys of a principal's state in the journal. One that is created has no policies but those that its links give it.
 EXISTS = "exists"
 CREATED = "created"
+# Under this, a new user or group has the fields that no link or edit gives it.
+ITSELF = "itself"
 
 
 class Principal(NamedTuple):
@@ -45,10 +50,25 @@ class Principal(NamedTuple):
     unread: tuple[str, ...] = ()
     # Whether all this is what IAM holds now, and not what some task would make of it.
     is_live: bool = False
+    # The rest is what the policies of others can test, and so what a path depends on.
+    path: str = "/"
+    unique_id: str = ""
+    tags: Mapping[str, str] = NOTHING
+    # The names of a role's instance profiles.
+    profiles: tuple[str, ...] = ()
+    # When a role was last used, in ISO 8601. Empty if IAM has no use on record.
+    last_used: str = ""
 
     @classmethod
     def of_role(cls, role: Role, is_live: bool = False) -> Principal:
-        return cls(ROLE, role.name, role.inline or {}, role.attached, role.boundary, role.trust, is_live=is_live)
+        held = cls(ROLE, role.name, role.inline or {}, role.attached, role.boundary, role.trust, is_live=is_live)
+        return held._replace(
+            path=role.path,
+            unique_id=role.role_id,
+            tags=role.tags,
+            profiles=role.profiles or (),
+            last_used=role.last_used.get("last_used_date", ""),
+        )
 
     @property
     def address(self) -> Address:
@@ -86,7 +106,25 @@ def with_effects(principal: Principal, expected: Expected) -> Principal:
         groups=tuple(expected.linked(ITS_GROUPS, principal.groups)),
         unread=tuple(expected.linked(ITS_UNREAD, principal.unread)),
         is_live=principal.is_live and not changes_access(expected),
+        path=expected.edits.get("path", principal.path),
+        tags=expected.linked_values(ITS_TAGS, principal.tags),
+        profiles=tuple(expected.linked(ITS_PROFILES, principal.profiles)),
     )
+
+
+def after_effects(
+    address: Address, name: str, expected: Expected, earlier: Callable[[], Principal | None]
+) -> Principal | None:
+    """Return a principal after some effects. `earlier` gives it as it was before them, and is asked only if need be."""
+    state = expected.state or {}
+    if not state.get(EXISTS, True):
+        return None
+    if not state.get(CREATED):
+        principal = earlier()
+        return principal and with_effects(principal, expected)
+    own = state.get("role") or state.get(ITSELF, {})
+    blank = Principal(PRINCIPAL_KINDS[address.kind], own.get("name", name), path=own.get("path", "/"))
+    return with_effects(blank, expected)
 
 
 def principal_effects(before: Principal, after: Principal, account: str = "") -> Iterator[Effect]:

@@ -24,7 +24,7 @@ from .conventions import NO_SUCH_ENTITY, group_in, is_aws_managed, issuer_of
 from .kinds import GROUP, ITS_UNREAD, OIDC_PROVIDER, POLICY, PRINCIPAL_KINDS, ROLE, USER, holding
 from .listing import PRINCIPALS_AND_POLICIES, Listing, default_document, list_aws_policies, list_if_cheaper
 from .policies.cache import PolicyCache
-from .principal import CREATED, EXISTS, Principal, changes_access, with_effects
+from .principal import Principal, after_effects, changes_access
 from .roles.current import fresh_inline_policies, fresh_role
 from .roles.read import Role, whole_role_from
 from .users.current import fresh_user_or_group
@@ -212,17 +212,6 @@ class AccountReader:
             aws.need(action, named_by)
         value: _Value = answer.value
         return value
-
-
-def after_effects(
-    address: Address, name: str, expected: Expected, earlier: Callable[[], Principal | None]
-) -> Principal | None:
-    """Return a principal after some effects. `earlier` gives it as it was before them, and is asked only if need be."""
-    state = expected.state or {}
-    if not state.get(EXISTS, True):
-        return None
-    principal = Principal(PRINCIPAL_KINDS[address.kind], name) if state.get(CREATED) else earlier()
-    return principal and with_effects(principal, expected)
 
 
 def address_of(arn: str) -> Address:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import unquote_plus, urlsplit
 
-from .._values.arns import last_segment
+from .._values.arns import last_segment, service_principals
 from .._values.errors import AwsError
 from .._values.unknown import UNKNOWN_TEXT
 from .bucket_keys import ANY_KEY
@@ -25,6 +25,7 @@ HOLDER = "Holder"
 _WITHOUT_RESOURCE = (
     "iam:GetAccount",
     "iam:ListRoles",
+    "iam:ListUsers",
     "iam:ListPolicies",
     "iam:ListOpenIDConnectProviders",
     "iam:ListSAMLProviders",
@@ -124,9 +125,10 @@ def _with_path(kind: str, name: str, paths: Paths) -> str:
 
 def _passed_roles(params: Params, prefix: str, connection: Connection, paths: Paths) -> Iterator[Grant]:
     """Yield the grants of iam:PassRole for a stack's service role, or for the role in an instance profile."""
+    partition = connection.identity.partition
     if "RoleARN" in params:
         yield Grant(
-            "iam:PassRole", params["RoleARN"], "iam:PassedToService", _service_names("cloudformation", connection)
+            "iam:PassRole", params["RoleARN"], "iam:PassedToService", service_principals("cloudformation", partition)
         )
         return
     if "RoleName" in params:
@@ -140,13 +142,7 @@ def _passed_roles(params: Params, prefix: str, connection: Connection, paths: Pa
             reply = connection.call("iam:GetInstanceProfile", {"InstanceProfileName": name}, name)
             arns = [role["Arn"] for role in reply["InstanceProfile"]["Roles"]] or arns
     for arn in arns:
-        yield Grant("iam:PassRole", arn, "iam:PassedToService", _service_names("ec2", connection))
-
-
-def _service_names(service: str, connection: Connection) -> tuple[str, ...]:
-    """Return the values that iam:PassedToService can have for a service. In China there are two."""
-    name = f"{service}.amazonaws.com"
-    return (name, f"{name}.cn") if connection.identity.partition == "aws-cn" else (name,)
+        yield Grant("iam:PassRole", arn, "iam:PassedToService", service_principals("ec2", partition))
 
 
 def _regional_resources(action: str, params: Params, partition: str, region: str) -> list[str]:

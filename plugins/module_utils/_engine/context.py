@@ -22,6 +22,8 @@ class TaskOutput(TypedDict, total=False):
     records: list[dict[str, Any]]
     permissions: list[dict[str, Any]]
     unmanaged: list[dict[str, Any]]
+    # The answers to questions about who can do what.
+    audits: list[dict[str, Any]]
     # The guards that bound the task, in words.
     guards: list[str]
     # What a module that cannot reach the run's journal has added to its own copy.
@@ -45,7 +47,7 @@ class TaskContext:
     shared: Once[Any] = field(default_factory=Once)
 
 
-def nothing_predicted(kind: str, name: str) -> list[Expectation]:
+def nothing_predicted(kind: str, name: str | None) -> list[Expectation]:
     return []
 
 
@@ -59,7 +61,8 @@ class TaskAws(Aws):
         self.assumed: Collection[tuple[str, str]] = ()
         self._not_visible: Sequence[Match] = ()
         # During a rehearsal, what the task's earlier resources are to leave of those with this kind and name.
-        self.predicted_in_task: Callable[[str, str], list[Expectation]] = nothing_predicted
+        # None stands for every name.
+        self.predicted_in_task: Callable[[str, str | None], list[Expectation]] = nothing_predicted
 
     def assuming_writes_to(self, resources: Collection[tuple[str, str]], not_visible: Sequence[Match]) -> TaskAws:
         """Return a client that reads these resources as earlier tasks have left them, whatever AWS shows.

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from .._account.fresh_listing import fresh_listing
 from .._account.kinds import GROUP, OIDC_PROVIDER, POLICY, ROLE, USER
 from .._engine.apply.coordination import Coordination, Runs
 from .._engine.apply.order import Precedence
@@ -19,7 +20,7 @@ from .._engine.render.batch import converge_batch, limit_concurrency, parse_entr
 from .._values.errors import TaskError
 from .._values.inputs import Options
 from .desired import DesiredIam
-from .export.inventory import find_unmanaged, fresh_listing
+from .export.inventory import find_unmanaged
 from .fleet_order import order_fleet
 from .group_order import order_groups
 from .policy.resource import ManagedPolicyResource
@@ -80,7 +81,7 @@ def converge_fleet(options: Options, aws: TaskAws, mode: Mode) -> Result:
     found: Result = {}
     warnings: list[str] = []
     if options["report_unmanaged"]:
-        listing = fresh_listing(aws)
+        listing = fresh_listing(aws, with_aws_policies=True)
         addresses = [resource.address for resource in resources]
         found["unmanaged"], warnings = find_unmanaged(aws, mode, listing, addresses, options["ignore_unmanaged"] or ())
         iam.snapshot.take_from(listing, addresses)

@@ -6,6 +6,7 @@ Each limit becomes one or more searches for gains within a scope, and whatever t
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass, replace
 from fnmatch import fnmatchcase
 from itertools import chain
@@ -19,7 +20,7 @@ from .language.document import Document, listed
 from .language.statements import PolicyKind, statements
 from .memo import memoized
 from .model.budget import UndecidedError
-from .model.change import PolicyChange
+from .model.change import TRUST, Policies, PolicyChange
 from .model.clauses import PRINCIPAL
 from .model.rules import read_rules
 from .solver.exposure import SERVICE_CALLERS, names_other_source_account, trusted_callers
@@ -68,6 +69,21 @@ class Guard:
             limits.append(f"exempts {', '.join(exemption.subject for exemption in self.exemptions)}")
         return f"{self.name}: {'; '.join(limits)}"
 
+    @property
+    def limits(self) -> list[str]:
+        """The names of the limits that are set."""
+        is_set = {
+            "no_new_access": self.no_new_access,
+            "within": self.within is not None,
+            "never": bool(self.never),
+            "trusted_accounts": self.trusted_accounts is not None,
+        }
+        return [limit for limit in is_set if is_set[limit]]
+
+    def refusal(self, limit: str, reason: str) -> str:
+        """Return the message with which one of its limits refuses a change."""
+        return f"{self.name}.{limit} refuses the change: {reason}."
+
     def exemption_for(self, subject: str) -> Exemption | None:
         """Return the first exemption that spares the subject. Case is ignored, as IAM ignores it in names."""
         for exemption in self.exemptions:
@@ -84,22 +100,36 @@ class _Check(NamedTuple):
     scope: Scope
 
 
-class _Refusal(NamedTuple):
+class Breach(NamedTuple):
+    """Something that a change gains, or may gain, against one limit of a guard."""
+
     # The field of the guard, such as "never".
     limit: str
     # A sentence without its subject.
     text: str
+    # One action that is gained. Empty if the change cannot be judged.
+    action: str = ""
 
 
 def refusals(guard: Guard, change: PolicyChange, own_account: str) -> list[str]:
     """Return a sentence for each thing that the guard refuses. With none, the change may go ahead."""
     if guard.exemption_for(change.subject):
         return []
-    found = memoized(change, [astuple(guard), own_account], lambda: _refusals(guard, change, own_account))
-    return [f"{guard.name}.{limit} refuses the change: {change.subject} {text}." for limit, text in found]
+    return [guard.refusal(one.limit, f"{change.subject} {one.text}") for one in breaches(guard, change, own_account)]
 
 
-def _refusals(guard: Guard, change: PolicyChange, own_account: str) -> list[_Refusal]:
+def breaches(guard: Guard, change: PolicyChange, own_account: str) -> list[Breach]:
+    """Return what breaks the guard's limits, whether or not the subject is exempt."""
+    return memoized(change, [astuple(guard), own_account], lambda: _breaches(guard, change, own_account))
+
+
+def admits_outsiders(trust: Document, trusted_accounts: Iterable[str], own_account: str) -> bool:
+    """Tell whether a trust policy lets in a caller whom `trusted_accounts` does not cover."""
+    change = PolicyChange("", "trust", Policies({}), Policies({TRUST: trust}))
+    return bool(breaches(Guard(trusted_accounts=tuple(trusted_accounts)), change, own_account))
+
+
+def _breaches(guard: Guard, change: PolicyChange, own_account: str) -> list[Breach]:
     limits = _applicable_limits(guard, change.kind)
     if not limits:
         return []
@@ -107,19 +137,19 @@ def _refusals(guard: Guard, change: PolicyChange, own_account: str) -> list[_Ref
         before, after = read_sides(change)
         checks = {limit: _checks(limit, guard, change, after, own_account) for limit in limits}
     except UndecidedError as error:
-        return [_Refusal(limits[0], _undecided_text(str(error)))]
-    return [_Refusal(limit, text) for limit in limits for text in _violations(before, checks[limit], change.kind)]
+        return [Breach(limits[0], _undecided_text(str(error)))]
+    return [breach for limit in limits for breach in _breaches_of(limit, before, checks[limit], change.kind)]
 
 
-def _violations(before: Permissions, checks: list[_Check], kind: PolicyKind) -> list[str]:
+def _breaches_of(limit: str, before: Permissions, checks: list[_Check], kind: PolicyKind) -> list[Breach]:
     """Describe the widest gains that the checks find, or else the first reason why they are undecided."""
     results = [find_gains(before, check.after, check.partial, check.scope) for check in checks]
     refused = entries((gain for findings in results for gain in findings.gains), kind)
     if refused:
-        return [_refused_text(entry, kind) for entry in refused[:_MOST_SHOWN]]
+        return [Breach(limit, _refused_text(one, kind), one["example"]["action"]) for one in refused[:_MOST_SHOWN]]
     for findings in results:
         if findings.undecided:
-            return [_undecided_text(findings.undecided)]
+            return [Breach(limit, _undecided_text(findings.undecided))]
     return []
 
 
@@ -143,13 +173,8 @@ def _applicable_limits(guard: Guard, kind: PolicyKind) -> list[str]:
 
     A trust policy says who may become a role, not what anyone may do, so limits on actions leave it alone.
     """
-    applies = {
-        "no_new_access": guard.no_new_access,
-        "within": guard.within is not None and kind != "trust",
-        "never": bool(guard.never) and kind != "trust",
-        "trusted_accounts": guard.trusted_accounts is not None and kind != "identity",
-    }
-    return [limit for limit in applies if applies[limit]]
+    skipped = {"trust": ("within", "never"), "identity": ("trusted_accounts",), "resource": ()}[kind]
+    return [limit for limit in guard.limits if limit not in skipped]
 
 
 def _checks(limit: str, guard: Guard, change: PolicyChange, after: Permissions, own_account: str) -> list[_Check]:

@@ -21,6 +21,7 @@ class RepositoryPolicyResource(NamedPolicy):
     service = "ECR"
     read_action, put_action, delete_action = _ACTIONS
     id_option = "repository"
+    holder_in_arn = r"(arn:[^:]+:ecr:[^:]*:[^:]*:repository/.+)"
     name_pattern = r"[a-z0-9][a-z0-9._/-]{1,255}"
     arn_prefix = "repository/"
     max_size = 10240

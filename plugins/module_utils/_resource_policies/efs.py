@@ -31,6 +31,7 @@ class FileSystemPolicyResource(ResourcePolicy):
     service = "EFS"
     read_action, put_action, delete_action = _READ, _PUT, _DELETE
     id_option = "file_system_id"
+    holder_in_arn = r"arn:[^:]+:elasticfilesystem:[^:]*:[^:]*:file-system/(.+)"
     max_size = 20000
 
     def __init__(self, options: Options) -> None:

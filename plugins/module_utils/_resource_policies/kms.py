@@ -26,6 +26,8 @@ class KeyPolicyResource(ResourcePolicy):
     read_action = "kms:GetKeyPolicy"
     put_action = delete_action = "kms:PutKeyPolicy"
     id_option = "key_id"
+    holder_in_arn = r"(arn:[^:]+:kms:[^:]*:[^:]*:key/.+)"
+    must_allow = True
     max_size = 32768
 
     def __init__(self, options: Options) -> None:

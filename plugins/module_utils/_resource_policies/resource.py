@@ -63,6 +63,10 @@ class ResourcePolicy(Resource[PolicyState]):
     delete_action: ClassVar[str]
     # The task's option that names the holder.
     id_option: ClassVar[str]
+    # A regular expression for the ARN of a holder, or of something in one. Its group is what that option takes.
+    holder_in_arn: ClassVar[str]
+    # Whether the account's own callers, too, may do nothing that this policy does not allow.
+    must_allow: ClassVar[bool] = False
     # The service's limit on the size of a policy.
     max_size: ClassVar[int]
     # The actions of which a Deny locks the caller out. Empty where the service checks that itself, or cannot tell.
@@ -187,10 +191,16 @@ class ResourcePolicy(Resource[PolicyState]):
         yield PolicyChange(self.title, "resource", old, new, partial=True, owner=owner)
 
     @classmethod
+    def to_read(cls, holder: str) -> ResourcePolicy:
+        """Return the resource for a holder's policy where there is no task for it, and it is only to be read."""
+        return cls(
+            {cls.id_option: holder, "state": "absent", "purge_statements": True, "wait": False, "wait_timeout": 0}
+        )
+
+    @classmethod
     def survey(cls, aws: TaskAws, record: PlanRecord, _reader: object) -> View:
         """Read the policy as a record of an approved plan has it, without the record's task."""
-        options = {cls.id_option: record.address.name, "state": "absent", "purge_statements": True}
-        resource = cls({**options, "wait": False, "wait_timeout": 0})
+        resource = cls.to_read(record.address.name)
         # What the service adds to a policy is told by the one that the task writes.
         resource.document = value_of(record.end_state, ("policy", "")) or {}
         state = resource.fetch(aws)

@@ -25,6 +25,7 @@ class BucketPolicyResource(NamedPolicy):
     read_action, put_action, delete_action = _ACTIONS
     lockout_actions = (put_action, read_action)
     id_option = "bucket"
+    holder_in_arn = r"arn:[^:]+:s3:::([^/]+)(?:/.*)?"
     name_pattern = r"[A-Za-z0-9_.-]{3,255}"
     max_size = 20480
 

@@ -25,6 +25,7 @@ class SecretPolicyResource(NamedPolicy):
     read_action, put_action, delete_action = _ACTIONS
     lockout_actions = (put_action, read_action)
     id_option = "secret"
+    holder_in_arn = r"(arn:[^:]+:secretsmanager:[^:]*:[^:]*:secret:.+)"
     name_pattern = r"[\w/+=.@-]{1,519}"
     arn_prefix = "secret:"
     max_size = 20480

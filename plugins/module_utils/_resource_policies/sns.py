@@ -27,6 +27,7 @@ class TopicPolicyResource(NamedPolicy):
     read_action = "sns:GetTopicAttributes"
     put_action = delete_action = "sns:SetTopicAttributes"
     id_option = "topic"
+    holder_in_arn = r"(arn:[^:]+:sns:[^:]*:[^:]*:[^:]+)(?::.*)?"
     name_pattern = r"[\w-]{1,256}(\.fifo)?"
     max_size = 30720
 

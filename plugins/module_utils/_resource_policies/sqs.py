@@ -29,6 +29,7 @@ class QueuePolicyResource(NamedPolicy):
     read_action = "sqs:GetQueueAttributes"
     put_action = delete_action = "sqs:SetQueueAttributes"
     id_option = "queue"
+    holder_in_arn = r"(arn:[^:]+:sqs:.*)"
     name_pattern = r"[\w-]{1,80}(\.fifo)?|https?://[\w.:-]+/\d{12}/[\w.-]{1,80}"
     max_size = 8192
     lagging_reads = (_NO_SUCH_QUEUE,)

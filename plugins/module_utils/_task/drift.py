@@ -27,28 +27,12 @@ from .._engine.review.compatibility import PLACEHOLDER, is_compatible, unpaired
 from .._engine.review.mismatches import How, Mismatch, in_words, section_mismatches, view_mismatches
 from .._iam.survey import survey_policy, survey_provider, survey_role, survey_user_or_group
 from .._policy.model.change import BOUNDARY, TRUST, Origin
-from .._resource_policies.ecr import RepositoryPolicyResource
-from .._resource_policies.efs import FileSystemPolicyResource
-from .._resource_policies.kms import KeyPolicyResource
-from .._resource_policies.s3 import BucketPolicyResource
-from .._resource_policies.secrets_manager import SecretPolicyResource
-from .._resource_policies.sns import TopicPolicyResource
-from .._resource_policies.sqs import QueuePolicyResource
+from .._resource_policies.registry import RESOURCE_POLICIES
 from .._values.arns import last_segment
 from .._values.errors import AwsError
 
 # Reads the view that a record has. None means that it cannot be compared now.
 Survey = Callable[[TaskAws, PlanRecord, AccountReader], "View | None"]
-
-_RESOURCE_POLICIES = (
-    KeyPolicyResource,
-    FileSystemPolicyResource,
-    BucketPolicyResource,
-    QueuePolicyResource,
-    TopicPolicyResource,
-    RepositoryPolicyResource,
-    SecretPolicyResource,
-)
 
 SURVEYS: Mapping[str, Survey] = {
     ROLE.name: survey_role,
@@ -58,7 +42,7 @@ SURVEYS: Mapping[str, Survey] = {
     OIDC_PROVIDER.name: survey_provider,
     STACK.name: survey_stack,
     InstanceAccessResource.kind.name: InstanceAccessResource.survey,
-    **{one.kind.name: one.survey for one in _RESOURCE_POLICIES},
+    **{one.kind.name: one.survey for one in RESOURCE_POLICIES},
 }
 
 # A failed operation of an earlier run leaves a status, which the stack's own task judges.

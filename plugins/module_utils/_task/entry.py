@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict
@@ -14,11 +14,14 @@ from .._engine.context import TaskAws, TaskContext, TaskOutput
 from .._engine.journal.entries import JournalExcerpt
 from .._engine.journal.store import Journal
 from .._engine.model.approved import ApprovedPlan, Drift
+from .._engine.model.effect import Effects
 from .._engine.model.mode import Mode
+from .._engine.model.paths import PathFindings
 from .._engine.model.record import PlanRecord
 from .._engine.model.resource import Resource, Result
 from .._engine.render.results import converge
 from .._policy.language.document import serialize
+from .._policy.model.change import PolicyChange
 from .._policy.options import parse_policy
 from .._values import json_lines
 from .._values.clock import SYSTEM_CLOCK, Clock, Stopped
@@ -46,6 +49,8 @@ class TaskInput(TypedDict, total=False):
     started: float
     # Tells this attempt of the task from all others.
     attempt: str
+    # The same for all the tasks and loop items that can trust one listing of the account.
+    span: str
     # The directory of the run's journal or, for a module that cannot reach it, a copy of what the task may need.
     journal: str
     journal_excerpt: JournalExcerpt
@@ -91,7 +96,12 @@ class Entry:
         secrets = tuple(filter(None, (options["secret_key"], options["session_token"])))
         output: TaskOutput = {}
         time_limit = TimeLimit(task_input.get("timeout", 0), task_input.get("started"))
-        journal = Journal(Path(task_input["journal"]), task_input.get("attempt", ""), task_input.get("no_log", False))
+        journal = Journal(
+            Path(task_input["journal"]),
+            task_input.get("attempt", ""),
+            task_input.get("no_log", False),
+            task_input.get("span", ""),
+        )
         task = TaskContext(
             journal,
             options["propagation_timeout"],
@@ -113,6 +123,7 @@ class Entry:
                     guards=parse_guards([*task_input.get("guards", ()), ("guard", options["guard"])]),
                     secrets=secrets,
                     time_limit=time_limit,
+                    find_paths=_find_paths,
                 )
                 aws = _client(options, task, lambda line: say(mask(line, secrets)), clock)
                 result = self.logic({**options, "files": task_input.get("files", {})}, aws, mode)
@@ -156,6 +167,13 @@ def _find_drift(plan_file: Path, aws: TaskAws) -> Drift:
     from .drift import find_drift
 
     return find_drift(map(PlanRecord.from_json, json_lines.read(plan_file)), aws)
+
+
+def _find_paths(aws: TaskAws, changes: Sequence[PolicyChange], own: Effects, task: Effects) -> PathFindings:
+    # This loads the solver, which a converged task does not need.
+    from .._account.paths.review import find_paths
+
+    return find_paths(aws, changes, own, task)
 
 
 def _role_chain(assume_role: object) -> list[Options]:

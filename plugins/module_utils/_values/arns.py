@@ -31,3 +31,9 @@ def account_of(arn: str) -> str:
 def last_segment(arn: str) -> str:
     """Return what follows the last slash, which for an IAM entity is its name without its path."""
     return arn.rpartition("/")[2]
+
+
+def service_principals(service: str, partition: str) -> tuple[str, ...]:
+    """Return the names that a service has as a principal. In China there are two."""
+    name = f"{service}.amazonaws.com"
+    return (name, f"{name}.cn") if partition == "aws-cn" else (name,)

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...module_utils._policy.explain.entries import breadth
 from ...module_utils._policy.explain.levels import Level, level_of
+from ...module_utils._policy.explain.paths import path_predicate, path_rank
 from ...module_utils._policy.explain.phrases import display_text, sentence
 from ...module_utils._policy.language.providers import shared_provider
 from ...module_utils._policy.model.patterns import whole_account
@@ -57,6 +58,22 @@ def access_lines(records: Iterable[Record], side: str, places: Places) -> list[s
         said = [f"  {'each of ' if one.is_plural else ''}{one.who} {one.text}" for one in merged]
         lines += [f"{consequence.value}:", *said] if said else []
     return lines
+
+
+def path_lines(records: Iterable[Record], places: Places) -> list[str]:
+    """Say which paths are opened. Those from outside or to an administrator come first, and then the shortest."""
+    found = [
+        (path, place_of(record))
+        for record in records
+        for judgement in record.get("access", ())
+        for path in judgement.get("paths", ())
+    ]
+    found.sort(key=lambda pair: path_rank(pair[0]))
+    statements = (Statement(path["source"], place, path_predicate(path)) for path, place in found)
+    return [
+        f"{'each of ' if one.is_plural else ''}{one.who} {one.text}"
+        for one in places.said_once(statements, _MOST_SUBJECTS)
+    ]
 
 
 def consequence_of(entry: Entry, account: str, held: Iterable[Entry] = ()) -> Consequence:

@@ -66,6 +66,7 @@ def build(tasks: Sequence[Mapping[str, Any]], run: Run) -> Record:
         "unmanaged_gaps": sorted(
             {gap for task in tasks for note in task.get("unmanaged", ()) for gap in note.get("gaps", ())}
         ),
+        "audits": _audits(tasks),
         **policies_by_account(grants, resources),
     }
     return {**report, "checksum": checksum(report)}
@@ -186,6 +187,11 @@ def _guards(tasks: Iterable[Mapping[str, Any]]) -> Record:
         "tasks": len(managing),
         "in_force": dict(Counter(one for task in managing for one in task.get("guards", ()))),
     }
+
+
+def _audits(tasks: Iterable[Mapping[str, Any]]) -> list[Record]:
+    """Return the answers of iam_access_info. One that several hosts or tasks give stands once."""
+    return list({json.dumps(audit): audit for task in tasks for audit in task.get("audits", ())}.values())
 
 
 def _undone(record: PlanRecord) -> Record:

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 from ...module_utils._engine.render.diff import ViewChange, diff_entries
 from ...module_utils._values.text import printable
 from ...module_utils._values.unknown import show_unknown_names
+from .audits import mermaid
 from .document import Record
 from .places import Places, Statement, place_of
-from .summary import CHANGES_HEADING, Report, all_changes, head, headline, in_effect, sections
+from .summary import AUDITS_HEADING, CHANGES_HEADING, Report, all_changes, head, headline, in_effect, sections
 
 # GitHub takes 65,536 characters. This counts bytes, and leaves room for the headings and for the poster's own words.
 _LARGEST = 60000
@@ -24,6 +25,7 @@ _ROOM_FOR_NAMES = 45000
 _SIGNATURE = "<!-- steady.aws report -->"
 _LONGEST_LINE = 3000
 _LONGEST_BACKTICKS = 20
+_MOST_GRAPHS = 3
 # What a fold takes beside its text, and the least text that is worth one.
 _FOLD_MARKUP = 160
 _SMALLEST_FOLD = 400
@@ -42,7 +44,8 @@ class _Fold(NamedTuple):
 def page(report: Report) -> str:
     head_lines = list(map(_shortened, head(report)))
     parts = {heading: list(map(_shortened, lines)) for heading, lines in sections(report)}
-    room = _LARGEST - _size(head_lines)
+    graphs = [_fenced("mermaid", lines) for lines in map(mermaid, report["audits"]) if lines][:_MOST_GRAPHS]
+    room = _LARGEST - _size([*head_lines, *graphs])
     shares = {}
     if changes := _complete_changes(report):
         parts[CHANGES_HEADING] = changes
@@ -55,6 +58,8 @@ def page(report: Report) -> str:
     blocks.append(_fenced("text", head_lines))
     for heading, lines in parts.items():
         blocks += [f"### {heading}", *_cut_to("text", lines, shares[heading])]
+        if heading == AUDITS_HEADING:
+            blocks += graphs
     blocks += _details(report, room - sum(shares[heading] for heading in others))
     return "\n\n".join(blocks) + "\n"
 

@@ -11,7 +11,8 @@ from ...module_utils._engine.model.record import Outcome
 from ...module_utils._values.text import group_titles, join_first, printable
 from ...module_utils._values.unknown import show_unknown_names
 from . import stack_resources
-from .consequences import access_lines
+from .audits import audit_lines, use_phrase
+from .consequences import access_lines, path_lines
 from .document import CHANGES, Record, count_unmanaged, outcomes
 from .places import MOST_TITLES, Places, Statement, place_of
 
@@ -28,6 +29,7 @@ _MOST_REASONS = 4
 _WIDTH = 120
 
 CHANGES_HEADING = "Changes"
+AUDITS_HEADING = "Who can do what"
 
 
 class Section(NamedTuple):
@@ -87,7 +89,7 @@ def sections(report: Report) -> list[Section]:
         return [f"{one.who}: {one.text}" for one in places.said_once(statements)]
 
     def not_applied(some: Sequence[Record]) -> list[str]:
-        gains = access_lines(some, "gained", places)
+        gains = [*path_lines(some, places), *access_lines(some, "gained", places)]
         return [*_changes(some, places), *(["Not gained:"] if gains else []), *(f"  {line}" for line in gains)]
 
     refused, effective = with_outcome(Outcome.REFUSED), in_effect(report)
@@ -101,6 +103,7 @@ def sections(report: Report) -> list[Section]:
         Section("Held back, since another entry was refused or failed", not_applied(with_outcome(Outcome.HELD_BACK))),
         Section("Reviewed, but not done", said_once(_undone(report["undone"]))),
         Section("Drift", said_once(stack_resources.drift(records))),
+        Section("Paths opened", path_lines(effective, places)),
         Section("Access gained", access_lines(effective, "gained", places)),
         Section("Undetermined", said_once(_undetermined(records))),
         Section("Exempt from a guard", said_once(_exemptions(records))),
@@ -110,6 +113,7 @@ def sections(report: Report) -> list[Section]:
         Section("Only previewed, by a task with check_mode", not_applied(previews)),
         Section("Known only after apply, and so left free", said_once(_free_places(effective))),
         Section("Not covered", not_covered if len(not_covered) > _MOST_IN_HEAD else []),
+        Section(AUDITS_HEADING, list(audit_lines(report["audits"], names_accounts=len(report["hosts"]) > 1))),
         Section("Not managed", [*_unmanaged(report["unmanaged"]), *report["unmanaged_gaps"]]),
     ]
     return [Section(heading, list(map(_shown, lines))) for heading, lines in found if lines]
@@ -227,12 +231,18 @@ def _reasons(record: Record) -> str:
 def _unmanaged(accounts: Mapping[str, Any]) -> Iterator[str]:
     for account, found in accounts.items():
         place = f" in {account}" if len(accounts) > 1 else ""
-        yield from (f"user {user['name']}{place}, created {user['created'][:10]}" for user in found["users"])
+        for user in found["users"]:
+            yield f"user {user['name']}{place}, created {user['created'][:10]}, {_holding(user)}"
         yield from (f"group {group['name']}{place}" for group in found["groups"])
         yield from (f"SAML provider {provider['name']}{place}" for provider in found["saml_providers"])
         for role in found["roles"]:
-            use = f"last used {role['last_used'][:10]}" if role["last_used"] else "no use on record"
-            yield f"role {role['name']}{place}, {use}"
+            yield f"role {role['name']}{place}, {use_phrase(role['last_used'])}, {_holding(role)}"
         yield from (f"policy {policy['name']}{place}" for policy in found["policies"])
         yield from (f"provider {provider['name']}{place}" for provider in found["oidc_providers"])
         yield from (f"stack {stack['name']}{place} in {stack['region']}" for stack in found["stacks"])
+
+
+def _holding(principal: Record) -> str:
+    """Say what an unmanaged role or user holds."""
+    text = f"holds {join_first(principal['holds'], _MOST_REASONS) or 'nothing'}"
+    return f"is an administrator, and {text}" if principal["administrator"] else text

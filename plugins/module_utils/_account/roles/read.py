@@ -17,7 +17,7 @@ from ..._policy.language.canonical import equivalent
 from ..._policy.language.document import Document
 from ..._policy.options import parse_stored_policy
 from ..._values.arns import last_segment
-from ..conventions import NO_SUCH_ENTITY
+from ..conventions import NO_SUCH_ENTITY, SERVICE_LINKED_PATH
 from ..kinds import ROLE
 
 NOTHING: Mapping[str, Any] = MappingProxyType({})
@@ -59,7 +59,7 @@ class Role(NamedTuple):
     @property
     def service_linked(self) -> bool:
         """Whether an AWS service owns the role."""
-        return self.path.startswith("/aws-service-role/")
+        return self.path.startswith(SERVICE_LINKED_PATH)
 
     @property
     def trusts_nobody(self) -> bool:

@@ -13,12 +13,10 @@ from ..._engine.reads.freshness import is_stale, read_fresh
 from ..._values.arns import account_of
 from ..conventions import NOT_VISIBLE_YET
 from ..kinds import ITS_GROUPS, ITS_TAGS, USER, holding
-from ..principal import CREATED, EXISTS, principal_effects, with_effects
+from ..principal import CREATED, EXISTS, ITSELF, principal_effects, with_effects
 from .read import UserOrGroup, read_user_or_group
 from .view import user_or_group_view
 
-# The key of the state in the journal under which a new one has the fields that no link or edit gives it.
-ITSELF = "itself"
 _OWN_FIELDS = ("name", "path", "arn", "unique_id", "create_date")
 
 

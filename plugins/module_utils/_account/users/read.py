@@ -42,9 +42,8 @@ class UserOrGroup(NamedTuple):
     members: tuple[str, ...] = ()
 
     def as_principal(self, is_live: bool = False) -> Principal:
-        return Principal(
-            self.kind, self.name, self.inline, self.attached, self.boundary, None, self.groups, (), is_live
-        )
+        held = Principal(self.kind, self.name, self.inline, self.attached, self.boundary, groups=self.groups)
+        return held._replace(is_live=is_live, path=self.path, unique_id=self.unique_id, tags=self.tags)
 
 
 def read_user_or_group(aws: Aws, kind: ResourceKind, name: str) -> UserOrGroup | None:

@@ -19,7 +19,7 @@ from ..._values.trees import map_texts
 from ..._values.unknown import UNKNOWN, has_unknown, opened, qualified
 from ..read.state import StackState
 from ..spec import StackSpec
-from .declared import declared_sides
+from .declared import Declared, declared_sides
 from .effects import iam_effects
 from .kept_names import with_kept_names
 from .live import LiveChanges
@@ -79,16 +79,20 @@ def predicted_iam(state: StackState, spec: StackSpec, secrets: Sequence[str]) ->
     old_tags: Tags = state.live.tags if state.live else {}
     for stack in stack_changes(state, spec):
         declared = declared_sides(stack, state.iam_imports)
-        for effect in iam_effects(*declared, old_tags, spec.tags.applied_to(old_tags)) if declared else ():
-            yield _for_later_tasks(effect, stack.name, secrets)
+        if declared:
+            effects = iam_effects(*declared, old_tags, spec.tags.applied_to(old_tags))
+            yield from (_for_later_tasks(effect, stack.name, declared[1], secrets) for effect in effects)
 
 
-def _for_later_tasks(effect: Effect, stack: str, secrets: Sequence[str]) -> Effect:
+def _for_later_tasks(effect: Effect, stack: str, side: Declared, secrets: Sequence[str]) -> Effect:
     """Make each text that holds a secret unknown, and keep the template's placeholders apart from other stacks'."""
+
+    def outside_template(text: str) -> str:
+        return opened(qualified(side.as_in_account(text), stack))
 
     def spelt(value: Any) -> Any:
         hidden = map_texts(withhold(value, secrets), lambda text: UNKNOWN if text == WITHHELD else text)
-        return _map_policies(hidden, lambda policy: map_texts(policy, lambda text: opened(qualified(text, stack))))
+        return _map_policies(hidden, lambda policy: map_texts(policy, outside_template))
 
     links = {relation: dict(changes) for relation, changes in effect.links.items()}
     return effect._replace(state=spelt(effect.state), links=spelt(links), edits=spelt(dict(effect.edits)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from ..._account.kinds import PRINCIPAL_KINDS
@@ -10,7 +11,7 @@ from ..._account.principal import Principal
 from ..._engine.model.kinds import Address
 from ..._policy.language.document import Document
 from ..._policy.model.change import TRUST
-from ..._values.unknown import UNKNOWN, UNKNOWN_TEXT, has_anonymous_unknown
+from ..._values.unknown import UNKNOWN, UNKNOWN_TEXT, has_anonymous_unknown, unknown_text
 from ..template.iam_names import IamName, IamNames
 from .deployment import Deployment
 from .policies import ManagedPolicyLookup, TemplatePair, as_document, is_worked_out
@@ -105,6 +106,15 @@ class Declared:
             return self._nested.get(placeholder) or self._imports.get(export, placeholder)
 
         return UNKNOWN_TEXT.sub(lambda found: known(found.group()), rendered)
+
+    def as_in_account(self, rendered: str) -> str:
+        """Fill in the same, and call the stack's own IAM resources by the names that the account has for them."""
+        own = self._own_names
+        return UNKNOWN_TEXT.sub(lambda found: own.get(found.group(), found.group()), self.known_text(rendered))
+
+    @cached_property
+    def _own_names(self) -> dict[str, str]:
+        return {unknown_text(logical_id): name.name for logical_id, name in self.names.items()}
 
     def left_behind(self, new: Declared) -> Iterator[tuple[Address, DeclaredPrincipal]]:
         """Yield the principals that are replaced but retained. They keep only what their own resource gave them."""

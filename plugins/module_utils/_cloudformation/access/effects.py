@@ -11,9 +11,8 @@ from typing import Any
 from ..._account.kinds import INSTANCE_PROFILE, ITS_PROFILES, ITS_ROLES, ITS_TAGS, POLICY, ROLE
 from ..._account.policies.current import policy_state
 from ..._account.policies.model import Policy, new_policy
-from ..._account.principal import CREATED, EXISTS, Principal, principal_effects
+from ..._account.principal import CREATED, EXISTS, ITSELF, Principal, principal_effects
 from ..._account.roles.read import Profile, Role
-from ..._account.users.current import ITSELF
 from ..._aws.tags import Tags
 from ..._engine.model.effect import Effect, link_changes, value_changes
 from ..._engine.model.kinds import Address

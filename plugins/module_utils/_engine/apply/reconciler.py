@@ -13,6 +13,7 @@ from ..._values.text import join_first, printable
 from ..context import TaskAws
 from ..model.effect import Effect, Effects
 from ..model.mode import Mode
+from ..model.paths import PathFindings
 from ..model.plan import Call, Plan, Planned, State
 from ..model.record import PlanRecord
 from ..model.resource import Resource
@@ -71,6 +72,7 @@ class Reconciler(Generic[State]):
         # None unless the task asks for drift detection.
         self.drift: DetectedDrift | None = None
         self._draft: Plan[State] | None = None
+        self._effects: tuple[Plan[State], list[Effect]] | None = None
         # The state that the sketch was made from.
         self._sketched: State | None = None
         self._may_plan_either_way = not resource.is_shared
@@ -150,7 +152,7 @@ class Reconciler(Generic[State]):
         plan = self._draft
         if self.error or plan is None or not plan.calls or (plan.blocker and not plan.blocker.awaits_probe):
             return ()
-        return self.resource.effects(self.state, plan.after)
+        return self._effects_of(self.state, plan)
 
     def review(self) -> None:
         """Pass the draft through the gate."""
@@ -217,7 +219,7 @@ class Reconciler(Generic[State]):
         if blocker and not blocker.awaits_probe:
             self.aws.task.journal.note_unpredicted(self.resource.kind.name)
         else:
-            effects = self.resource.effects(self.state, self.planned.plan.after)
+            effects = self._effects_of(self.state, self.planned.plan)
             record_effects(self.aws, effects, self.mode.secrets, is_prediction=True)
 
     def own_resources(self) -> set[tuple[str, str]]:
@@ -226,7 +228,7 @@ class Reconciler(Generic[State]):
 
     def release(self) -> None:
         """Let go of the plans and the state, once all has been said of them."""
-        self.plans, self._draft, self._sketched = [], None, None
+        self.plans, self._draft, self._sketched, self._effects = [], None, None, None
         self.executor.steps, self.executor.state = [], None
         self.aws.permissions.clear()
 
@@ -342,6 +344,9 @@ class Reconciler(Generic[State]):
         policies: tuple[PolicyChange, ...] = ()
         if plan.calls and mode.needs_policies and with_policies:
             policies = tuple(resource.policies(self.aws, before, plan.after, self.task_effects))
+        paths = PathFindings()
+        if policies and mode.find_paths:
+            paths = mode.find_paths(self.aws, policies, Effects(self._effects_of(before, plan)), self.task_effects)
         return Planned(
             address=resource.kind.completed(self.aws, resource.address) if mode.reviewed else resource.address,
             title=resource.title,
@@ -354,7 +359,14 @@ class Reconciler(Generic[State]):
             secrets=secrets_to_mask(resource, before, policies) if mode.needs_policies else (),
             scope=resource.scope(),
             is_live=not mode.reported or self._is_live(),
+            paths=paths,
         )
+
+    def _effects_of(self, before: State, plan: Plan[State]) -> list[Effect]:
+        """Return a plan's effects. Those of a large stack are costly, so the latest plan's are kept."""
+        if self._effects is None or self._effects[0] is not plan:
+            self._effects = plan, list(self.resource.effects(before, plan.after))
+        return self._effects[1]
 
     def _is_live(self) -> bool:
         """Tell whether the resource was read as AWS has it, with nothing that a check has predicted."""

@@ -169,8 +169,12 @@ class Rehearsal(Coordination, ABC):
         return ancestors
 
 
-def _predicted(predictions: _Predictions, consulted: set[int], kind: str, name: str) -> list[Expectation]:
-    """Return what the plans predict of a resource, and add those that predict anything to `consulted`."""
-    found = {position: one[kind, name] for position, one in predictions.items() if (kind, name) in one}
-    consulted.update(found)
-    return [expectation for expectations in found.values() for expectation in expectations]
+def _predicted(predictions: _Predictions, consulted: set[int], kind: str, name: str | None) -> list[Expectation]:
+    """Return what the plans predict of one resource or a whole kind, and add those that do to `consulted`."""
+    found = []
+    for position, prediction in predictions.items():
+        keys = [key for key in prediction if key[0] == kind] if name is None else prediction.keys() & {(kind, name)}
+        for key in keys:
+            consulted.add(position)
+            found += prediction[key]
+    return found

@@ -37,6 +37,10 @@ class Expectation(NamedTuple):
     links: Mapping[str, Mapping[str, Any]]
     edits: Mapping[str, Any]
 
+    @property
+    def address(self) -> tuple[str, str, str, str]:
+        return self.kind, self.name, self.account, self.region
+
 
 class SentWrite(NamedTuple):
     """A call that left for AWS. Of a task with no_log, the texts are empty."""

@@ -1,12 +1,13 @@
 """The journal: what a playbook run has written to AWS or, in a check, would have written.
 
 It is a directory that the run's tasks share, and that goes when the run ends. Each resource has its own files, named
-after its kind and name, so a task reads only the lines that concern it. It answers four questions:
+after its kind and name, so a task reads only the lines that concern it. It answers five questions:
 
 - Is this read stale? Entries say which values the run's writes have replaced.
 - What is this resource after the earlier tasks? Expectations say so, and a check plans from them.
 - Which records of the approved plan are used up? Marks say so.
 - What did a task send before it was killed? Each planned call is logged before it leaves.
+- What has an earlier loop item read at great cost? It is kept for as long as it can be trusted.
 """
 
 from __future__ import annotations
@@ -29,6 +30,7 @@ _ENTRIES = "entries"
 _EXPECTATIONS = "expectations"
 _MARKS = "marks"
 _UNPREDICTED = "unpredicted"
+_KEPT = "kept"
 
 
 class JournalError(TaskError):
@@ -43,13 +45,17 @@ class Journal:
     """One task's handle on the journal.
 
     `attempt` tells this attempt of the task from all others. With `no_log`, values are stored only as digests.
+    Tasks and loop items with the same `span` share what one of them keeps.
     """
 
-    def __init__(self, directory: Path, attempt: str = "", no_log: bool = False) -> None:
+    def __init__(self, directory: Path, attempt: str = "", no_log: bool = False, span: str = "") -> None:
         self._directory = directory
         self._attempt = attempt
         self._no_log = no_log
+        self._span = span
         self._numbers = itertools.count()
+        # How many writes this task has sent.
+        self.calls_sent = 0
         self._own_entries: list[JournalEntry] = []
         self._own_expectations: list[Expectation] = []
         self._own_marks: list[Mark] = []
@@ -87,6 +93,20 @@ class Journal:
         """Return the expectations of the resources with this name, in any account and region, oldest first."""
         return [Expectation(*fields) for fields in json_lines.read(self._file_of(kind, name, _EXPECTATIONS))]
 
+    def expectations_of(self, kind: str) -> list[Expectation]:
+        """Return the expectations of all resources of a kind. Those of each resource are oldest first."""
+        files = sorted(self._directory.glob(f"{kind}.*.{_EXPECTATIONS}"))
+        return [Expectation(*fields) for file in files for fields in json_lines.read(file)]
+
+    def keep(self, value: Any) -> None:
+        """Store something that has been read, for the rest of the span. A task with `no_log` stores nothing."""
+        if self.keeps_values:
+            self.mark(Mark(_KEPT, self._span, value))
+
+    def kept(self) -> list[Any]:
+        """Return all that has been kept in this span, oldest first."""
+        return self.marks(_KEPT, self._span)
+
     def mark(self, mark: Mark) -> None:
         self._append(self._file_of(mark.topic, mark.key, _MARKS), mark)
         self._own_marks.append(mark)
@@ -108,8 +128,12 @@ class Journal:
             kind, digest, _suffix = file.name.split(".")
             if kind in kinds or digest in digests:
                 expectations += [Expectation(*fields) for fields in json_lines.read(file)]
-        marks = [Mark(*fields) for file in self._directory.glob(f"*.{_MARKS}") for fields in json_lines.read(file)]
-        return excerpt_of(self.entries_since(now - longest_lag), expectations, marks, now)
+        kept = self._file_of(_KEPT, self._span, _MARKS)
+        files = (one for one in self._directory.glob(f"*.{_MARKS}") if one == kept or not one.name.startswith(_KEPT))
+        marks = [Mark(*fields) for file in files for fields in json_lines.read(file)]
+        # To bring what was kept up to date, the task needs every write since.
+        since = 0 if kept.exists() else now - longest_lag
+        return excerpt_of(self.entries_since(since), expectations, marks, now)
 
     def additions(self, now: float) -> JournalExcerpt:
         """Return what this task has added, without what it has merged."""
@@ -129,6 +153,7 @@ class Journal:
         details = () if self._no_log else (title, action, target, reason)
         write = SentWrite(self._attempt, next(self._numbers), *details)
         self._append(self._directory / _SENT, write)
+        self.calls_sent = write.number + 1
         return write
 
     def log_refusal(self, write: SentWrite) -> None:

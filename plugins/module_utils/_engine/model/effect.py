@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -76,6 +76,12 @@ class Effects:
         self._by_resource: dict[tuple[str, str], list[Effect]] = {}
         for effect in effects:
             self._by_resource.setdefault((effect.address.kind, effect.address.name), []).append(effect)
+
+    def __iter__(self) -> Iterator[Effect]:
+        return (effect for effects in self._by_resource.values() for effect in effects)
+
+    def __contains__(self, effect: Effect) -> bool:
+        return effect in self._by_resource.get((effect.address.kind, effect.address.name), ())
 
     def at(self, address: Address) -> Expected:
         return sum_of(self._by_resource.get((address.kind, address.name), ()))

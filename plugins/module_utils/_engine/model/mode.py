@@ -10,6 +10,7 @@ from ..._values.time_limit import TimeLimit
 if TYPE_CHECKING:
     from ..._policy.guard import Guard
     from .approved import ApprovedPlan
+    from .paths import PathFinder
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Mode:
     # The credentials among the options.
     secrets: tuple[str, ...] = field(default=(), repr=False)
     time_limit: TimeLimit = field(default_factory=TimeLimit)
+    # Works out what a plan's changes of access lead to. The engine knows nothing of principals, so it is given this.
+    find_paths: PathFinder | None = None
 
     @property
     def wants_access(self) -> bool:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 from ..._values.errors import AwsError, Match, TaskError
 from ..context import TaskAws
 from .kinds import Address
+from .paths import PathFindings
 from .resource_change import ResourceChange
 from .view import SETTINGS, Fact, Place, View, exists
 
@@ -215,6 +216,8 @@ class Planned(Generic[State]):
     # See PlanRecord.
     scope: Mapping[str, Any] = field(default_factory=dict)
     is_live: bool = True
+    # Like `policies`, empty unless somebody asked.
+    paths: PathFindings = field(default_factory=PathFindings)
 
     @property
     def calls(self) -> tuple[Call, ...]:

@@ -68,6 +68,8 @@ class SubjectBasis:
     is_unread: bool = False
     # The managed policies, providers and groups through which it was found. Only a plan that is about to run has them.
     holders_of: tuple[str, ...] = field(default=(), compare=False)
+    # Whether it is here only because it is on a path that the plan opens. The same holds for this.
+    is_on_path: bool = field(default=False, compare=False)
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> SubjectBasis:
@@ -90,13 +92,16 @@ class Basis:
     holders_of: tuple[str, ...] = ()
     # Whether the plan gives identities new policies without a Deny, and changes none of their others.
     only_adds_allows: bool = False
+    # Whether all principals on the certain paths that the plan opens are among the subjects.
+    covers_paths: bool = False
     # Those whose holders could not be read. Only a plan that is about to run has them.
     unread_holders_of: tuple[str, ...] = field(default=(), compare=False)
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Basis:
         subjects = tuple(map(SubjectBasis.from_json, stored["subjects"]))
-        return cls(subjects, stored["complete"], tuple(stored["holders_of"]), stored["only_adds_allows"])
+        flags = stored["only_adds_allows"], stored.get("covers_paths", False)
+        return cls(subjects, stored["complete"], tuple(stored["holders_of"]), *flags)
 
     def to_json(self) -> dict[str, Any]:
         subjects = [subject.to_json() for subject in self.subjects]
@@ -105,6 +110,7 @@ class Basis:
             "complete": self.is_complete,
             "holders_of": list(self.holders_of),
             "only_adds_allows": self.only_adds_allows,
+            "covers_paths": self.covers_paths,
         }
 
 

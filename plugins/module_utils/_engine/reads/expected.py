@@ -23,6 +23,13 @@ def expected_at(aws: TaskAws, kind: ResourceKind, address: Address) -> Expected:
     return sum_of(one for one in candidates if Address(*one[:4]) == kind.completed(aws, address))
 
 
+def predictions_of(aws: TaskAws, kind: ResourceKind) -> list[Expectation]:
+    """Return all that the earlier tasks, and the task's own earlier resources, predict of a global kind."""
+    in_journal = aws.task.journal.expectations_of(kind.name) if aws.task.reads_predictions else []
+    candidates = (*in_journal, *aws.predicted_in_task(kind.name, None))
+    return [one for one in candidates if one.is_prediction and one.account == aws.identity.account]
+
+
 def record_effects(aws: TaskAws, effects: Iterable[Effect], secrets: Sequence[str], is_prediction: bool) -> None:
     """Add a task's effects to the journal."""
     for expectation in as_expectations(aws, effects, secrets, is_prediction):

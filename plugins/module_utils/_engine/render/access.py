@@ -7,12 +7,15 @@ from dataclasses import replace
 from typing import Any, cast
 
 from ..._policy.compare import combine, judge, sentences
+from ..._policy.explain.entries import MOST_ENTRIES
+from ..._policy.explain.paths import Path, path_rank, path_sentence
 from ..._policy.explain.phrases import sentence
 from ..._policy.explain.results import Entry, Judgement
 from ..._policy.model.change import Policies, PolicyChange
 from ..._values.secrets import mask
 from ..._values.text import group_titles, join_titles
 from ..model.mode import Mode
+from ..model.paths import PathFindings
 
 
 class SubjectJudgement(Judgement, total=False):
@@ -26,6 +29,8 @@ class SubjectJudgement(Judgement, total=False):
     holds: list[Entry]
     # What the verdict leaves out, because it could not be read.
     caveat: str
+    # The paths that the subject can newly take, gravest first.
+    paths: list[Path]
 
 
 def judge_changes(changes: Sequence[PolicyChange], mode: Mode, secrets: Sequence[str]) -> list[SubjectJudgement]:
@@ -45,6 +50,26 @@ def judge_changes(changes: Sequence[PolicyChange], mode: Mode, secrets: Sequence
     return list(mask(without_repeats(judgements), secrets))
 
 
+def judge_paths(findings: PathFindings, mode: Mode, secrets: Sequence[str]) -> list[SubjectJudgement]:
+    """Return a judgement for each source of new paths, and for each subject whose paths were not checked."""
+    by_source: dict[str, list[Path]] = {}
+    for opened in (opened for opened in findings.opened if opened.is_news):
+        by_source.setdefault(opened.path["source"], []).append(opened.path)
+    judgements = []
+    for source, paths in by_source.items():
+        listed = paths[:MOST_ENTRIES]
+        if left_out := len(paths) - len(listed):
+            listed[-1] = {**listed[-1], "more_paths": left_out}
+        judgement = SubjectJudgement(subject=source, verdict="wider", gained=[], lost=[], paths=listed)
+        if reasons := _exemptions(judgement, mode):
+            judgement["exemptions"] = reasons
+        judgements.append(judgement)
+    for subject, reason, _may_be_certain in findings.unchecked:
+        caveat = f"paths were not checked, since {reason}"
+        judgements.append(SubjectJudgement(subject=subject, verdict="same", gained=[], lost=[], caveat=caveat))
+    return list(mask(without_repeats(judgements), secrets))
+
+
 def without_repeats(judgements: Iterable[SubjectJudgement]) -> list[SubjectJudgement]:
     """Drop each judgement that an earlier one equals. A role and its policy can both speak of the role."""
     by_subject: dict[str, list[SubjectJudgement]] = {}
@@ -59,7 +84,12 @@ def combined_access(judgements: Sequence[SubjectJudgement]) -> dict[str, Any]:
     """Return the `access` of the task's result, in which each entry names its subject."""
     combined = combine(map(_with_subject_in_entries, judgements))
     exempt = dict.fromkeys((one["subject"], reason) for one in judgements for reason in one.get("exemptions", ()))
-    optional = {
+    paths = _ranked_paths(judgements)
+    if paths:
+        # To name a role in a trust that has its account already gains no request, but can open a path.
+        combined["verdict"] = {"same": "wider", "narrower": "mixed"}.get(combined["verdict"], combined["verdict"])
+    optional: dict[str, Sequence[object]] = {
+        "paths": paths,
         "exemptions": [{"subject": subject, "reason": reason} for subject, reason in exempt],
         "holds": [{"subject": one["subject"], **entry} for one in judgements for entry in one.get("holds", ())],
         "caveats": [{"subject": one["subject"], "reason": one["caveat"]} for one in judgements if "caveat" in one],
@@ -75,7 +105,7 @@ def access_lines(judgements: Sequence[SubjectJudgement]) -> list[str]:
     for said, titles in group_titles(statements).items():
         by_subjects.setdefault(tuple(titles), []).append(said)
 
-    lines = []
+    lines = list(map(path_sentence, _ranked_paths(judgements)))
     for subjects, shared in by_subjects.items():
         start = subjects[0]
         if len(subjects) > 1:
@@ -85,8 +115,14 @@ def access_lines(judgements: Sequence[SubjectJudgement]) -> list[str]:
     return lines
 
 
+def _ranked_paths(judgements: Iterable[SubjectJudgement]) -> list[Path]:
+    """Return all the judgements' paths, once each. Two of a task's plans can open the same one."""
+    paths = {path_sentence(path): path for judgement in judgements for path in judgement.get("paths", ())}
+    return sorted(paths.values(), key=path_rank)
+
+
 def _exemptions(judgement: SubjectJudgement, mode: Mode) -> list[str]:
-    may_gain = judgement["gained"] or "reason" in judgement
+    may_gain = judgement["gained"] or "reason" in judgement or "paths" in judgement
     if not may_gain:
         return []
     exemptions = (guard.exemption_for(judgement["subject"]) for guard in mode.guards)

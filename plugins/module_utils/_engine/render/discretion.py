@@ -6,11 +6,11 @@ the policy in the journal as its template has it.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..._policy.model.change import BOUNDARY, Policies
+from ..._policy.model.change import BOUNDARY, Policies, PolicyChange
 from ..._values.arns import last_segment
 from ..._values.secrets import withhold
 from ..._values.trees import walk
@@ -24,6 +24,8 @@ from ..review.digests import without_shared_secrets
 from ..review.record import recorded_call
 
 _TOPIC = "secret-policies"
+# Takes a document and the name of its holder.
+_Spelling = Callable[[Any, str], Any]
 
 
 def note_secret_policies(journal: Journal, policies: Iterable[SecretPolicy], secrets: Sequence[str]) -> None:
@@ -47,12 +49,12 @@ class Discretion:
         sent = [recorded_call(call).content for call in planned.calls]
         own_texts = {node for node in walk(list(map(dict, sent))) if isinstance(node, str)}
 
+        def as_in_template(value: Any, holder: str) -> Any:
+            templates = self._templates.get(holder.lower(), ()) if is_policy(value) else ()
+            return next((one for one in templates if is_compatible(one, value)), value)
+
         def document(value: Any, holder: str) -> Any:
-            if not is_policy(value):
-                return value
-            templates = self._templates.get(holder.lower(), ())
-            as_written = next((one for one in templates if is_compatible(one, value)), value)
-            return without_shared_secrets(as_written, own_texts)
+            return without_shared_secrets(as_in_template(value, holder), own_texts)
 
         def view(state: View) -> View:
             name = planned.address.name
@@ -60,25 +62,29 @@ class Discretion:
                 section: {key: document(one, name) for key, one in facts.items()} for section, facts in state.items()
             }
 
-        def policies(side: Policies, principal: str) -> Policies:
-            holders = {label: last_segment(origin.name) for label, origin in side.origins.items()}
-            documents = {label: document(one, holders.get(label, principal)) for label, one in side.documents.items()}
-            boundary = document(side.boundary, holders.get(BOUNDARY, ""))
-            return replace(side, documents=documents, boundary=boundary, trust=document(side.trust, principal))
+        def changes(listed: Sequence[PolicyChange], spell: _Spelling) -> tuple[PolicyChange, ...]:
+            sides = ((change.subject, side) for change in listed for side in (change.before, change.after))
+            names = {subject: side.origins[""].name for subject, side in sides if "" in side.origins}
+            return tuple(_respelt(one, names.get(one.subject, planned.address.name), spell) for one in listed)
 
-        names = {
-            change.subject: side.origins[""].name
-            for change in planned.policies
-            for side in (change.before, change.after)
-            if "" in side.origins
-        }
-        changes = []
-        for change in planned.policies:
-            principal = names.get(change.subject, planned.address.name)
-            changes.append(
-                replace(change, before=policies(change.before, principal), after=policies(change.after, principal))
-            )
-        between = tuple(map(view, planned.between))
         return replace(
-            planned, before=view(planned.before), after=view(planned.after), between=between, policies=tuple(changes)
+            planned,
+            before=view(planned.before),
+            after=view(planned.after),
+            between=tuple(map(view, planned.between)),
+            policies=changes(planned.policies, document),
+            # These are stored only as digests, which leave out external ids by themselves.
+            paths=planned.paths._replace(rested_on=changes(planned.paths.rested_on, as_in_template)),
         )
+
+
+def _respelt(change: PolicyChange, principal: str, spell: _Spelling) -> PolicyChange:
+    """Return the change of a principal with each of its documents as `spell` gives it."""
+
+    def policies(side: Policies) -> Policies:
+        holders = {label: last_segment(origin.name) for label, origin in side.origins.items()}
+        documents = {label: spell(one, holders.get(label, principal)) for label, one in side.documents.items()}
+        boundary = spell(side.boundary, holders.get(BOUNDARY, ""))
+        return replace(side, documents=documents, boundary=boundary, trust=spell(side.trust, principal))
+
+    return replace(change, before=policies(change.before), after=policies(change.after))

@@ -58,9 +58,11 @@ def _judgements(run: Reconciler[Any], discretion: Discretion) -> list[SubjectJud
     if not changes:
         return []
     # This loads the solver, which a converged task does not need.
-    from .access import judge_changes
+    from .access import judge_changes, judge_paths
 
-    return judge_changes(changes, run.mode, [*run.mode.secrets, *(one for plan in plans for one in plan.secrets)])
+    secrets = [*run.mode.secrets, *(one for plan in plans for one in plan.secrets)]
+    of_paths = (judgement for planned in plans for judgement in judge_paths(planned.paths, run.mode, secrets))
+    return [*judge_changes(changes, run.mode, secrets), *of_paths]
 
 
 def _summary(judgements: Sequence[SubjectJudgement]) -> tuple[Result, list[str]]:

@@ -59,20 +59,26 @@ def unjudged_subjects(actual: Basis, reviewed: Basis) -> Iterator[str]:
     def was_looked_up(references: Iterable[str]) -> bool:
         return any(is_compatible_text(one, reference) for reference in references for one in reviewed.holders_of)
 
+    def was_ruled_out(entry: SubjectBasis) -> bool:
+        """A verdict that allowed for further subjects did not allow for further holders of what it looked up."""
+        if entry.is_on_path:
+            return reviewed.covers_paths
+        return reviewed.is_complete or was_looked_up(entry.holders_of)
+
     if was_looked_up(actual.unread_holders_of) or (reviewed.is_complete and not actual.is_complete):
         yield _UNREADABLE
         return
+    if reviewed.covers_paths and not actual.covers_paths:
+        yield "the paths that it opens can no longer be checked"
+        return
     titles = {entry.subject.lower() for entry in reviewed.subjects}
-    others = [entry for entry in actual.subjects if entry.subject.lower() not in titles]
-    if not reviewed.is_complete:
-        # The verdict allowed for further subjects, but not for further holders of what it looked up.
-        others = [entry for entry in others if was_looked_up(entry.holders_of)]
+    others = [entry for entry in actual.subjects if entry.subject.lower() not in titles and was_ruled_out(entry)]
     unnamed = [entry for entry in reviewed.subjects if PLACEHOLDER.search(entry.subject)]
     # An unknown name stands for one identity. It may stand for several other subjects, which the calls pin.
     not_identities = [entry for entry in unnamed if entry.after is None]
     others = [entry for entry in others if not any(_may_be(entry, one) for one in not_identities)]
     for entry in unpaired(others, unnamed, _may_be):
-        yield f"it now also affects {entry.subject}"
+        yield f"it now {'opens a path with' if entry.is_on_path else 'also affects'} {entry.subject}"
 
 
 def _mismatches(

@@ -105,13 +105,15 @@ def _guards(aws: Aws, planned: Planned[Any], mode: Mode) -> list[Refusal]:
     if not mode.guards or not planned.policies:
         return []
     from ..._policy.guard import refusals
+    from .path_guard import path_refusals
 
     messages = []
     for guard in mode.guards:
         # Asking for the account can cost a call.
         account = aws.identity.account if guard.trusted_accounts is not None else ""
-        for change in planned.policies:
-            messages += refusals(guard, change, account)
+        direct = [message for change in planned.policies for message in refusals(guard, change, account)]
+        # A gain that is refused by itself needs no word on where it leads.
+        messages += direct or path_refusals(guard, planned.paths, account)
     return [Refusal(Rule.GUARD, message) for message in dict.fromkeys(messages)]
 
 

@@ -13,6 +13,7 @@ from ..._policy.model.change import Policies, PolicyChange
 from ..._values.secrets import WITHHELD, mask, withhold
 from ..._values.trees import map_texts
 from ..._values.unknown import UNKNOWN_TEXT, has_unknown, opened
+from ..model.paths import PathFindings
 from ..model.plan import Call, Planned
 from ..model.record import ANYTHING, Basis, Pinned, PlanRecord, RecordedCall, SubjectBasis
 from ..model.resource_change import ResourceChange
@@ -35,7 +36,7 @@ def record_of(planned: Planned[Any]) -> PlanRecord:
     )
     # Stored values are plain JSON, and are compared by type.
     as_stored = PlanRecord.from_json(json.loads(json.dumps(record.to_json())))
-    basis = _basis(planned.policies, awaits_creation=planned.awaits_creation)
+    basis = _with_paths(_basis(planned.policies, awaits_creation=planned.awaits_creation), planned.paths)
     return replace(as_stored, basis=basis, resource_changes=planned.plan.resource_changes)
 
 
@@ -107,7 +108,7 @@ def _with_open_lists_only(call: RecordedCall) -> RecordedCall:
     return replace(call, lists={name: items for name, items in call.lists.items() if is_known_in_part(items)})
 
 
-def _basis(changes: Sequence[PolicyChange], awaits_creation: bool) -> Basis:
+def _basis(changes: Sequence[PolicyChange], awaits_creation: bool = False) -> Basis:
     identities = {(change.subject, change.is_alternative): change for change in changes if change.kind == "identity"}
     subjects = {(one.subject, False): SubjectBasis(one.subject, holders_of=one.holders_of) for one in changes}
     for key, change in identities.items():
@@ -122,6 +123,13 @@ def _basis(changes: Sequence[PolicyChange], awaits_creation: bool) -> Basis:
         only_adds_allows=all(map(_only_adds_allows, identities.values())),
         unread_holders_of=tuple(one for change in changes if change.caveat for one in change.holders_of),
     )
+
+
+def _with_paths(basis: Basis, paths: PathFindings) -> Basis:
+    """Add the policies of the other principals on the paths that the plan opens."""
+    on_paths = (replace(subject, is_on_path=True) for subject in _basis(paths.rested_on).subjects)
+    covers_paths = not any(one.may_be_certain for one in paths.unchecked)
+    return replace(basis, subjects=(*basis.subjects, *on_paths), covers_paths=covers_paths)
 
 
 def _only_adds_allows(change: PolicyChange) -> bool:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from ..._account.conventions import NO_SUCH_ENTITY, is_aws_managed, issuer_of
+from ..._account.conventions import NO_SUCH_ENTITY, belongs_to_aws, is_aws_managed, issuer_of
+from ..._account.fresh_listing import fresh_listing
 from ..._account.kinds import GROUP, OIDC_PROVIDER, USER
 from ..._account.listing import default_document
 from ..._account.roles.read import Role, whole_role_from
@@ -25,7 +26,7 @@ from ..._values.inputs import Options, require_usable_text
 from ..identity.holder import Holder
 from ..identity.rules import as_path
 from ..provider import OidcProvider, provider_view, read_provider
-from .inventory import belongs_to_aws, fresh_listing, is_named, provider_arns, users_or_groups
+from .inventory import is_named, provider_arns, users_or_groups
 from .vars_file import as_vars_file
 
 _DEFAULTS = {"path": "/", "max_session_duration": 3600}

@@ -5,36 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from ..._account.conventions import issuer_of
+from ..._account.conventions import belongs_to_aws, issuer_of
 from ..._account.kinds import GROUP, OIDC_PROVIDER, POLICY, ROLE, USER
-from ..._account.listing import LISTED_KINDS, Listing, default_document, list_account
-from ..._account.roles.read import whole_role_from
-from ..._account.roles.view import role_view
+from ..._account.listing import Listing
 from ..._account.users.read import UserOrGroup, user_or_group_from
-from ..._account.users.view import user_or_group_view
+from ..._account.whole import WholeAccount
+from ..._account.whole_reader import with_aws_policies
 from ..._aws.client import Aws
 from ..._aws.shapes import snake_case
 from ..._engine.context import TaskAws
 from ..._engine.model.kinds import Address, ResourceKind
 from ..._engine.model.mode import Mode
 from ..._engine.model.resource import Result
-from ..._engine.model.view import View
-from ..._engine.reads.freshness import is_stale, read_fresh, recently_written
 from ..._values.arns import last_segment
 from ..._values.inputs import matches_any
 
-_AWS_PATHS = ("/aws-service-role/", "/aws-reserved/")
 _SAML_UNLISTED = "SAML providers were not listed, since this caller may not call iam:ListSAMLProviders."
-
-
-def fresh_listing(aws: TaskAws) -> Listing:
-    """List the account, and again until the listing shows what the earlier tasks have written."""
-    return read_fresh(aws, lambda: list_account(aws), lambda listing: _is_behind(aws, listing))
-
-
-def belongs_to_aws(path: str) -> bool:
-    """Tell whether the path is one under which only AWS creates entities."""
-    return path.startswith(_AWS_PATHS)
 
 
 def provider_arns(aws: Aws) -> list[str]:
@@ -57,14 +43,24 @@ def find_unmanaged(
     aws: TaskAws, mode: Mode, listing: Listing, listed: Iterable[Address], ignored: Sequence[str]
 ) -> tuple[Result, list[str]]:
     """Return all that the task neither lists nor ignores, with any warnings, and add it to the report."""
+    # This loads the solver, which an export and a converged fleet do not need.
+    from ..._account.paths.rulebook import Rulebook
+
     managed = set(listed)
+    account = with_aws_policies(aws, WholeAccount.listed(aws.identity, listing))
+    rulebook = Rulebook(())
+
+    def holdings(kind: ResourceKind, name: str) -> Result:
+        principal = account.principals[kind.address(name)]
+        rules = rulebook.held_rules(account.policies_of(principal))
+        return {"holds": account.policy_names(principal), "administrator": rulebook.is_administrator(rules)}
 
     def is_unmanaged(kind: ResourceKind, name: str, path: str = "") -> bool:
         return kind.address(name) not in managed and not belongs_to_aws(path) and not is_named(name, path, ignored)
 
     def unmanaged_of(kind: ResourceKind) -> list[Result]:
         return [
-            {"name": one.name, "arn": one.arn, "created": one.create_date}
+            {"name": one.name, "arn": one.arn, "created": one.create_date, **holdings(kind, one.name)}
             for one in users_or_groups(listing, kind)
             if is_unmanaged(kind, one.name, one.path)
         ]
@@ -78,6 +74,7 @@ def find_unmanaged(
                 "name": role["RoleName"],
                 "arn": role["Arn"],
                 "last_used": snake_case(role.get("RoleLastUsed", {}).get("LastUsedDate")),
+                **holdings(ROLE, role["RoleName"]),
             }
             for _name, role in sorted(listing.roles.items())
             if is_unmanaged(ROLE, role["RoleName"], role["Path"])
@@ -107,21 +104,3 @@ def _saml_provider_arns(aws: Aws) -> list[str] | None:
     with aws.unless_denied():
         return sorted(item["Arn"] for item in aws.call("iam:ListSAMLProviders")["SAMLProviderList"])
     return None
-
-
-def _is_behind(aws: TaskAws, listing: Listing) -> bool:
-    """Tell whether the listing lacks a write that an earlier task has made."""
-
-    def view_of(kind: ResourceKind, name: str) -> View:
-        detail = listing.of_kind(kind).get(name)
-        if kind is POLICY:
-            return {"document": {"": default_document(detail)} if detail else {}}
-        if kind is ROLE:
-            return role_view(whole_role_from(detail) if detail else None)
-        return user_or_group_view(kind, user_or_group_from(kind, detail) if detail else None)
-
-    return any(
-        is_stale(aws, kind, kind.address(name), partial(view_of, kind, name))
-        for kind in LISTED_KINDS.values()
-        for name in recently_written(aws, kind)
-    )

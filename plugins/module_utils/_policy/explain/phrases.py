@@ -150,6 +150,11 @@ def _principal(name: str) -> str:
     return name
 
 
+def caller_phrase(principal: str, condition: Document) -> str:
+    """Say whom one principal of a statement stands for, as in "account 999999999999" or "GitHub subject repo:o/r"."""
+    return _callers({"principals": [principal], "condition": condition})[0]
+
+
 def _callers(entry: Mapping[str, Any]) -> tuple[str, Document]:
     """Describe the entry's principals, and return that with the part of the condition that is still to be said.
 

@@ -21,6 +21,8 @@ EFS_DEFAULT: Document = {
     }
 }
 
+ALLOW_EVERYTHING: Document = {"Version": "2012-10-17", "Statement": {"Effect": "Allow", "Action": "*", "Resource": "*"}}
+
 # Stands in for a policy without statements, which IAM refuses. It has no effect: no Deny can stop this action.
 EMPTY_POLICY: Document = {
     "Version": "2012-10-17",

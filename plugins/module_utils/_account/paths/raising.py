@@ -1,0 +1,227 @@
+"""The steps by which an actor gives more access to itself, to a principal that it can enter, or to one that it makes.
+
+Such a step leads to another actor: the same principal, with the policies that the edits leave it. A boundary or a Deny
+that the editor cannot remove still holds there.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ..._engine.model.kinds import ResourceKind
+from ..._policy.language.statements import ALLOW_EVERYTHING, has_deny, statements
+from ..._policy.model.clauses import RESOURCE
+from ..._policy.model.globs import Glob
+from ..._policy.solver.permits import SUREST_FIRST, Certainty, Facts, Permit
+from ..._policy.solver.samples import samples
+from ..._values.arns import parse_arn
+from ..conventions import belongs_to_aws, is_aws_managed
+from ..holdings import Holding
+from ..kinds import GROUP, ROLE, USER
+from ..principal import Principal
+from ..whole import WholeAccount
+from . import catalogue
+from .actor import Actor, facts_of_target
+from .cast import Cast
+from .catalogue import Edit
+from .entering import Targets
+from .step import Move, Step
+
+# The label of the policy that an editor adds.
+_ADDED = "a policy that is added on the way"
+# Among an actor's edits, for a principal that does not exist until somebody on the path makes it.
+MADE = "made"
+
+
+class _Raised(NamedTuple):
+    """A principal after some moves."""
+
+    actor: Actor
+    moves: tuple[Move, ...]
+
+
+def raising_steps(editor: Actor, account: WholeAccount, cast: Cast, targets: Targets) -> list[Step]:
+    """Return the editor's steps to raised actors. Once one is sure to make an administrator, no others matter."""
+    steps: dict[Actor, Step] = {}
+    for at_least in SUREST_FIRST if editor.step_actions & catalogue.EDIT_ACTIONS else ():
+        for actor, moves in _Raising(editor, account, cast, at_least).everything(targets):
+            steps.setdefault(actor, Step.of(actor, moves))
+            if actor.is_administrator:
+                return list(steps.values())
+    return list(steps.values())
+
+
+class _Raising:
+    """What one editor can make of principals, by moves of at least one certainty."""
+
+    def __init__(self, editor: Actor, account: WholeAccount, cast: Cast, at_least: Certainty) -> None:
+        self._editor, self._account, self._cast, self._at_least = editor, account, cast, at_least
+        self._aws_policies = [
+            f"arn:{account.caller.partition}:iam::aws:policy/{name}" for name in catalogue.ADMINISTRATOR_POLICIES
+        ]
+
+    def everything(self, targets: Targets) -> Iterator[_Raised]:
+        """Yield the editor itself, whom it can enter and whom it can make, each with more access than before."""
+        editor = self._editor
+        yield from self._with_more_access(editor)
+        if editor.is_administrator:
+            return
+        entered: set[Actor] = set()
+        for entry in self._cast.entrant(editor).steps_into(targets, self._at_least, skipping=entered):
+            entered.add(entry.target)
+            for actor, moves in self._with_more_access(entry.target):
+                yield _Raised(actor, (*moves, *entry.moves))
+        for made, creation, entry_moves in self._makeable():
+            for actor, moves in self._with_more_access(made):
+                yield _Raised(actor, (creation, *moves, *entry_moves))
+
+    def _with_more_access(self, target: Actor) -> Iterator[_Raised]:
+        """Yield the most that edits make of the target, alone and after each policy or group that it can be given."""
+        if belongs_to_aws(target.principal.path):
+            return
+        plain = self._edited(_Raised(target, ()))
+        options: Iterable[_Raised] = ()
+        # A policy that allows everything leaves nothing for a group to add.
+        if _ADDED not in plain.actor.policies.documents and target.edits <= {MADE}:
+            options = (one if one.actor.is_administrator else self._edited(one) for one in self._additions(target))
+        for raised in (plain, *options):
+            if raised.moves and self._cast.rulebook.allows_more(raised.actor.rules, than=target.rules):
+                yield raised
+
+    def _edited(self, start: _Raised) -> _Raised:
+        """Make one edit after another, until none is left or they have made an administrator."""
+        raised = start
+        while edited := self._grant(raised) or self._lift_boundary(raised) or self._lift_deny(raised):
+            raised = edited
+            if raised.actor.is_administrator and not start.actor.is_administrator:
+                break
+        return raised
+
+    def _grant(self, raised: _Raised) -> _Raised | None:
+        actor = raised.actor
+        if _ADDED in actor.policies.documents:
+            return None
+        holders = (actor.principal, *self._account.groups_of(actor.principal))
+        options = [(catalogue.PUT_POLICY, holder, "") for holder in holders]
+        options += [(catalogue.ATTACH_POLICY, holder, arn) for holder in holders for arn in self._aws_policies]
+        options += [
+            (edit, holding.holder, holding.arn)
+            for edit in catalogue.POLICY_REWRITES
+            for holding in self._holdings(actor)
+            if holding.arn
+        ]
+        documents = {**actor.policies.documents, _ADDED: ALLOW_EVERYTHING}
+        return self._after(raised, options, _ADDED, documents=documents)
+
+    def _lift_boundary(self, raised: _Raised) -> _Raised | None:
+        principal = raised.actor.principal
+        if raised.actor.policies.boundary is None:
+            return None
+        options = [(catalogue.DELETE_BOUNDARY, principal, "")]
+        options += [(catalogue.PUT_BOUNDARY, principal, arn) for arn in self._aws_policies]
+        options += [(edit, principal, principal.boundary) for edit in catalogue.POLICY_REWRITES]
+        return self._after(raised, options, "without its boundary", boundary=None)
+
+    def _lift_deny(self, raised: _Raised) -> _Raised | None:
+        documents = raised.actor.policies.documents
+        for label, holder, _name, arn in self._holdings(raised.actor):
+            only_denies = all(statement.get("Effect") == "Deny" for statement in statements(documents[label]))
+            # Otherwise its Allows would go with it.
+            if has_deny(documents[label]) and (only_denies or _ADDED in documents):
+                removals = catalogue.MANAGED_REMOVALS if arn else catalogue.INLINE_REMOVALS
+                others = {other: document for other, document in documents.items() if other != label}
+                options = [(edit, holder, arn) for edit in removals]
+                if lifted := self._after(raised, options, f"without {label}", documents=others):
+                    return lifted
+        return None
+
+    def _holdings(self, actor: Actor) -> list[Holding]:
+        return [one for one in self._account.holdings_of(actor.principal) if one.label in actor.policies.documents]
+
+    def _after(
+        self, raised: _Raised, options: Iterable[tuple[Edit, Principal, str]], effect: str, **fields: Any
+    ) -> _Raised | None:
+        """Return the actor with these fields of its policies, if one of the options for that edit is allowed."""
+        actor = raised.actor
+        # An actor that raises itself makes each edit with what the last has given it.
+        editor = actor if actor.principal.address == self._editor.principal.address else self._editor
+        move = next(filter(None, (self._edit(editor, *option) for option in options)), None)
+        if move is None:
+            return None
+        policies = replace(actor.policies, **fields)
+        principal = actor.principal if policies.boundary else actor.principal._replace(boundary="")
+        edited = self._cast.actor(self._account, principal, policies, actor.edits | {effect})
+        return _Raised(edited, (*raised.moves, move))
+
+    def _edit(self, editor: Actor, edit: Edit, holder: Principal, policy_arn: str) -> Move | None:
+        action, policy = edit.action(holder.kind), self._cast.rulebook.stand_in(policy_arn)
+        if action not in editor.step_actions or (edit.is_on_policy and is_aws_managed(policy)):
+            return None
+        request = Facts({RESOURCE: (policy,)}) if edit.is_on_policy else self._request_on(holder)
+        if edit.policy_key:
+            request = request.with_values({edit.policy_key: (policy,)})
+        return self._move(action, editor.permit(action, request), edit.needs)
+
+    def _move(self, action: str, permit: Permit | None, needs: str = "") -> Move | None:
+        move = permit and Move(action, permit, needs)
+        return move if move and move.certainty >= self._at_least else None
+
+    def _request_on(self, principal: Principal) -> Facts:
+        facts = facts_of_target(principal, self._cast.rulebook.stand_in(self._account.arn_of(principal)))
+        # The maker of a principal chooses its tags.
+        return facts if principal.address in self._account.principals else facts._replace(complete=())
+
+    def _additions(self, target: Actor) -> Iterator[_Raised]:
+        """Yield the target with each existing policy that the editor can attach, and in each group that it can join."""
+        editor, principal = self._editor, target.principal
+
+        def added(changed: Principal, what: str, move: Move) -> _Raised:
+            return _Raised(self._cast.actor(self._account, changed, edits=target.edits | {f"with {what}"}), (move,))
+
+        may_attach = catalogue.ATTACH_POLICY.action(principal.kind) in editor.step_actions
+        for arn in (policy.arn for policy in self._account.policies.values()) if may_attach else ():
+            if arn not in principal.attached and (move := self._edit(editor, catalogue.ATTACH_POLICY, principal, arn)):
+                yield added(principal._replace(attached=(*principal.attached, arn)), arn, move)
+        if principal.kind is USER and catalogue.JOIN_GROUP in editor.step_actions:
+            for group in (one for one in self._account.principals.values() if one.kind is GROUP):
+                move = self._move(catalogue.JOIN_GROUP, editor.permit(catalogue.JOIN_GROUP, self._request_on(group)))
+                if move and group.name not in principal.groups:
+                    yield added(principal._replace(groups=(*principal.groups, group.name)), group.title, move)
+
+    def _makeable(self) -> Iterator[tuple[Actor, Move, Sequence[Move]]]:
+        """Yield each role or user that the editor can make, with the move that does, and those that then enter it."""
+        for kind in (ROLE, USER):
+            action = catalogue.CREATIONS[kind.name]
+            for principal in self._new_principals(kind, action) if action in self._editor.step_actions else ():
+                request = self._request_on(principal)
+                creation = self._move(action, self._editor.permit(action, request))
+                ways = (way.on_target for way in catalogue.WAYS_IN if way.target is USER and kind is USER)
+                entry = list(filter(None, (self._move(one, self._editor.permit(one, request)) for one in ways)))[:1]
+                if creation and (entry or kind is ROLE):
+                    edits = frozenset({MADE})
+                    yield self._cast.actor(self._account, principal, edits=edits), creation, entry
+
+    def _new_principals(self, kind: ResourceKind, creation: str) -> Iterator[Principal]:
+        """Yield principals that do not exist, with the names and boundaries that the editor's policies speak of."""
+        actions = (creation, catalogue.PUT_POLICY.action(kind), catalogue.ATTACH_POLICY.action(kind))
+        sides = [self._editor.permissions(action) for action in actions]
+        rules = [rule for side in sides for rule in (*side.allows, *side.denies, *(side.boundary or ()))]
+        clauses = [clause for rule in rules for clause in rule.clauses]
+
+        def globs_of(part: str) -> list[Glob]:
+            return [glob.widened for clause in clauses if clause.part == part for glob in clause.globs]
+
+        arns = (policy.arn for policy in self._account.policies.values())
+        wanted = globs_of("iam:permissionsboundary")
+        boundaries = [
+            "",
+            *(arn for arn in arns if any(glob.matches(self._cast.rulebook.stand_in(arn)) for glob in wanted)),
+        ]
+        resources = (parse_arn(next(samples(RESOURCE, glob))).resource for glob in globs_of(RESOURCE))
+        for resource in dict.fromkeys((f"{kind.name}/example", *resources)):
+            start, _slash, name = resource.rpartition("/")
+            if start.partition("/")[0] == kind.name and kind.address(name) not in self._account.principals:
+                path = f"{start.removeprefix(kind.name)}/"
+                yield from (Principal(kind, name, boundary=boundary, path=path) for boundary in boundaries)

@@ -1,0 +1,84 @@
+"""One step of a path, and a path as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ..._engine.review.digests import without_shared_secrets
+from ..._policy.explain.paths import PathStep
+from ..._policy.language.document import Document
+from ..._policy.model.change import BOUNDARY
+from ..._policy.model.rules import Rule
+from ..._policy.solver.permits import Certainty, Permit
+from .actor import Actor
+from .catalogue import ENTRY_ACTIONS
+
+_ASSUMING = {action for actions in ENTRY_ACTIONS.values() for action in actions}
+
+
+class Move(NamedTuple):
+    """One action of a step, and why it is allowed. Without an action, it is a service's assuming of the role."""
+
+    action: str
+    permit: Permit
+    # What has to exist, though IAM cannot show it.
+    needs: str = ""
+
+    @property
+    def certainty(self) -> Certainty:
+        return Certainty.UNCERTAIN if self.needs else self.permit.certainty
+
+
+class Step(NamedTuple):
+    """The moves by which somebody comes to act as the target."""
+
+    target: Actor
+    moves: tuple[Move, ...]
+    certainty: Certainty
+
+    @classmethod
+    def of(cls, target: Actor, moves: Sequence[Move]) -> Step:
+        return cls(target, tuple(moves), min(move.certainty for move in moves))
+
+    def described(self, title: str) -> PathStep:
+        """Return the step as plain data, with no value from any policy. `title` is what to call its target."""
+        actions = list(dict.fromkeys(move.action for move in self.moves if move.action))
+        clauses = [clause for move in self.moves for clause in move.permit.open_clauses]
+        described = PathStep(to=title, arn=self.target.arn, actions=actions)
+        if _ASSUMING.issuperset(actions):
+            described["assumes"] = True
+        if self.target.edits:
+            described["raises"] = True
+        # A token's subject and audience are in the caller's name already.
+        if keys := [clause.key for clause in clauses if clause.key and not clause.key.endswith((":sub", ":aud"))]:
+            described["condition_keys"] = list(dict.fromkeys(keys))
+        if any(not symbol.is_variable for clause in clauses for symbol in clause.symbols):
+            described["unresolved"] = True
+        if self.certainty is Certainty.UNCERTAIN:
+            needs = (move.needs for move in self.moves if move.needs)
+            described["needs"] = next(needs, "the very resource that the role's trust names")
+        return described
+
+    def in_detail(self, title: str) -> PathStep:
+        """Return the same, with the policies and the conditions that allow it."""
+        allows = [rule for move in self.moves for rule in move.permit.allows]
+        return {**self.described(title), "policy": sources_of(allows), "condition": condition_of(allows)}
+
+
+Steps = tuple[Step, ...]
+
+
+def sources_of(allows: Iterable[Rule]) -> str:
+    """Name the policies that these Allows are in. A boundary grants nothing, so it is left out."""
+    return " and ".join(dict.fromkeys(rule.source for rule in allows if rule.source != BOUNDARY))
+
+
+def condition_of(rules: Iterable[Rule]) -> Document:
+    """Merge the conditions of some rules, without any external id. Where two test one key alike, the first is kept."""
+    merged: Document = {}
+    for rule in rules:
+        for operator, tests in rule.condition.items():
+            merged[operator] = {**tests, **merged.get(operator, {})}
+    condition: Document = without_shared_secrets({"Statement": [], "Condition": merged})["Condition"]
+    return condition

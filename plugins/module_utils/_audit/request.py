@@ -1,0 +1,75 @@
+"""The request that an audit asks about, with the policy of its resource."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from .._account.paths.audit import OwnPolicy, Request, principal_with_arn
+from .._account.whole import WholeAccount
+from .._engine.apply.deadline import while_lagging
+from .._engine.context import TaskAws
+from .._engine.reads.freshness import is_stale, read_fresh
+from .._policy.language.actions import is_sts_action
+from .._policy.model.change import TRUST
+from .._resource_policies.registry import RESOURCE_POLICIES
+from .._resource_policies.resource import PolicyState, ResourcePolicy
+from .._values.arns import parse_arn
+from .._values.errors import TaskError
+from .._values.inputs import Options, require_format
+
+_ON_OBJECTS = re.compile(r"s3:(?!.*bucket).*(object|multipartupload)", re.IGNORECASE)
+
+
+class Asked(NamedTuple):
+    request: Request
+    # Why the resource's own policy is not part of it, although it may have one.
+    gap: str = ""
+
+
+def parse_request(options: Options) -> Request | None:
+    """Return the request in the options, or None if the question is about administrators."""
+    action, resource = options["action"], options["resource"]
+    if action is None:
+        if resource is not None:
+            raise TaskError("resource needs an action. Without both, the question is who can be an administrator.")
+        return None
+    require_format("action", action, r"[\w-]+:\w+", "give one action without wildcards, such as s3:GetObject")
+    resource = "*" if resource is None else resource
+    require_format("resource", resource, r"\*|arn:([^:]*:){4}.{1,2000}", "give an ARN, such as arn:aws:s3:::logs/*")
+    arn = parse_arn(resource)
+    if arn.service == "s3" and _ON_OBJECTS.match(action) and {"/", "*"}.isdisjoint(arn.resource):
+        # No such request is made on the bucket itself, so its objects are meant.
+        resource += "/*"
+    return Request(action, resource)
+
+
+def with_own_policy(aws: TaskAws, account: WholeAccount, request: Request) -> Asked:
+    """Add the policy of the request's resource, if that is a role or belongs to a service with a module here."""
+    arn = parse_arn(request.resource)
+    if arn.account.isdigit() and arn.account != account.caller.account:
+        return Asked(request, f"{request.resource} belongs to another account, whose policies have to allow it too")
+    role = principal_with_arn(account, request.resource)
+    if role and role.trust and is_sts_action(request.action):
+        return Asked(request._replace(policy=OwnPolicy(TRUST, role.trust, must_allow=True)))
+    for service in RESOURCE_POLICIES:
+        if holder := re.fullmatch(service.holder_in_arn, request.resource):
+            if not {"*", "?"}.isdisjoint(holder[1] + arn.region):
+                return Asked(request, f"resource names no one {service.kind.name}, so none's own policy was read")
+            return _with_policy_of(
+                aws.in_region(arn.region) if arn.region else aws, service.to_read(holder[1]), request
+            )
+    return Asked(request)
+
+
+def _with_policy_of(aws: TaskAws, resource: ResourcePolicy, request: Request) -> Asked:
+    aws = aws.about(resource.title)
+
+    def is_behind(state: PolicyState) -> bool:
+        return is_stale(aws, resource.kind, resource.locate(state), lambda: resource.view(state))
+
+    state = read_fresh(aws, lambda: while_lagging(aws, lambda: resource.read(aws), resource.lagging_reads), is_behind)
+    if not (state.exists or state.document):
+        return Asked(request, f"{resource.service} has no {resource.title}, so it has no policy of its own yet")
+    document = state.document or resource.default_policy(state.holder)
+    return Asked(request._replace(policy=OwnPolicy(f"the policy of {resource.title}", document, resource.must_allow)))

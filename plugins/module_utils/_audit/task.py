@@ -1,0 +1,145 @@
+"""The iam_access_info task, which says who can do what today."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from .._account.kinds import USER
+from .._account.paths.actor import Actor
+from .._account.paths.audit import Audit, Finding, Request
+from .._account.paths.graph import as_path, title_of
+from .._account.paths.outsiders import Outsider
+from .._account.paths.step import Step, condition_of, sources_of
+from .._account.reader import UnreadableError
+from .._account.whole import WholeAccount
+from .._account.whole_reader import read_whole_account
+from .._aws.settings import parse_accounts
+from .._engine.context import TaskAws
+from .._engine.model.mode import Mode
+from .._engine.model.resource import Result
+from .._policy.model.budget import ExhaustedError
+from .._values.errors import TaskError
+from .._values.inputs import Options
+from .._values.text import join_titles
+from .last_use import last_use_of_users
+from .request import Asked, parse_request, with_own_policy
+
+_NO_LAST_USE = (
+    "The users' last use is not known. It takes iam:ListUsers, iam:ListAccessKeys and iam:GetAccessKeyLastUsed."
+)
+
+
+def audit_access(options: Options, aws: TaskAws, mode: Mode) -> Result:
+    """Answer the task's question, and add the answer to the report."""
+    request, trusted = parse_request(options), _trusted_accounts(options, mode)
+    try:
+        account = read_whole_account(aws)
+        asked = request and with_own_policy(aws, account, request)
+        audit = Audit(account)
+        findings = audit.able_to_make(asked.request) if asked else audit.administrators()
+        entrances = list(audit.entrances(trusted))
+    except (UnreadableError, ExhaustedError) as error:
+        raise TaskError(f"The question cannot be answered, since {error}.") from None
+    users = [
+        one.who.principal.name for one in findings if isinstance(one.who, Actor) and one.who.principal.kind is USER
+    ]
+    last_use = last_use_of_users(aws, users)
+    answer = _Answer(account, asked, last_use)
+    findings.sort(key=answer.rank)
+    gaps = answer.gaps()
+    if mode.reported:
+        aws.task.output.setdefault("audits", []).append(answer.for_the_report(findings, entrances))
+    return {
+        "principals": list(map(answer.principal, findings)),
+        "outsiders": [_entrance(outsider, step) for outsider, step in entrances],
+        "warnings": gaps,
+    }
+
+
+def _trusted_accounts(options: Options, mode: Mode) -> list[str]:
+    """Return the task's own list or, without one, the accounts that every guard with such a list trusts."""
+    given = parse_accounts("trusted_accounts", options["trusted_accounts"])
+    if given is not None:
+        return given
+    lists = [set(guard.trusted_accounts) for guard in mode.guards if guard.trusted_accounts is not None]
+    return sorted(set.intersection(*lists)) if lists else []
+
+
+class _Answer:
+    """Turns findings into plain data. `last_use` is that of the users, or None if it could not be read."""
+
+    def __init__(self, account: WholeAccount, asked: Asked | None, last_use: Mapping[str, str] | None) -> None:
+        self._account, self._asked, self._last_use = account, asked, last_use
+
+    def rank(self, finding: Finding) -> tuple[bool, bool, int, str]:
+        """Return a key that sorts outsiders first, then the certain, then the direct."""
+        who = finding.who
+        return isinstance(who, Actor), not self._is_certain(finding), len(finding.steps), title_of(who)
+
+    def gaps(self) -> list[str]:
+        """Say what the answer leaves out."""
+        gaps = [f"No answer is certain, since {self._asked.gap}."] if self._asked and self._asked.gap else []
+        if unread := [one.title for one in self._account.callers() if self._account.policies_of(one).unread]:
+            gaps.append(f"Some policies of {join_titles(unread)} could not be read, and do not count.")
+        return gaps if self._last_use is not None else [*gaps, _NO_LAST_USE]
+
+    def principal(self, finding: Finding) -> Result:
+        """Return an entry of the result's `principals`."""
+        who, steps, permit = finding
+        end = steps[-1].target if steps else who
+        administrator = end.administrator_policy if isinstance(end, Actor) else ""
+        described: Result = {
+            "arn": who.arn if isinstance(who, Actor) else who.principal,
+            "name": title_of(who),
+            "type": who.principal.kind.name if isinstance(who, Actor) else "outsider",
+            "certain": self._is_certain(finding),
+            "path": [step.in_detail(title_of(step.target)) for step in steps],
+            "policy": sources_of(permit.allows) if permit else administrator,
+            "condition": condition_of(permit.allows if permit else ()),
+            "denied_when": [condition_of([deny]) for deny in permit.denies if deny.condition] if permit else [],
+        }
+        if isinstance(who, Actor):
+            described.update(last_used=self._last_used(who), holds=self._account.policy_names(who.principal))
+        return described
+
+    def for_the_report(self, findings: Sequence[Finding], entrances: Sequence[tuple[Outsider, Step]]) -> Result:
+        """Return the answer with no value from a condition, since the report may be published."""
+        request: Request | None = self._asked and self._asked.request
+        return {
+            "account": self._account.caller.account,
+            "action": request and request.action,
+            "resource": request and request.resource,
+            "principals": list(map(self._reported, findings)),
+            "outsiders": [as_path(outsider, (step,)) for outsider, step in entrances],
+            "gaps": self.gaps(),
+        }
+
+    def _reported(self, finding: Finding) -> Result:
+        principal, permit = self.principal(finding), finding.permit
+        keys = [clause.key for clause in permit.open_clauses if clause.key] if permit else []
+        return {
+            **as_path(finding.who, finding.steps),
+            **{key: principal[key] for key in ("certain", "policy", "last_used") if key in principal},
+            "condition_keys": list(dict.fromkeys(keys)),
+            "is_use_known": principal["type"] != USER.name or self._last_use is not None,
+        }
+
+    def _is_certain(self, finding: Finding) -> bool:
+        return finding.is_certain and not (self._asked and self._asked.gap)
+
+    def _last_used(self, actor: Actor) -> str | None:
+        principal = actor.principal
+        return (self._last_use or {}).get(principal.name) if principal.kind is USER else principal.last_used or None
+
+
+def _entrance(outsider: Outsider, step: Step) -> Result:
+    """Return an entry of the result's `outsiders`."""
+    role = step.target
+    return {
+        "arn": outsider.principal,
+        "name": outsider.title,
+        "condition": outsider.condition,
+        "role": role.arn,
+        "role_name": role.principal.name,
+        "last_used": role.principal.last_used or None,
+    }

@@ -1,0 +1,80 @@
+"""Accounts as plain values, and the paths in them as sentences."""
+
+from ansible_collections.steady.aws.plugins.module_utils._account.kinds import GROUP, ROLE, USER
+from ansible_collections.steady.aws.plugins.module_utils._account.paths.audit import Audit
+from ansible_collections.steady.aws.plugins.module_utils._account.paths.graph import as_path
+from ansible_collections.steady.aws.plugins.module_utils._account.paths.opened import find_openings
+from ansible_collections.steady.aws.plugins.module_utils._account.principal import Principal
+from ansible_collections.steady.aws.plugins.module_utils._account.whole import ManagedPolicy, WholeAccount
+from ansible_collections.steady.aws.plugins.module_utils._aws.connection import Identity
+from ansible_collections.steady.aws.plugins.module_utils._policy.explain.paths import path_rank, path_sentence
+
+OWN = "123456789012"
+IAM = f"arn:aws:iam::{OWN}:"
+ADMIN = "arn:aws:iam::aws:policy/AdministratorAccess"
+
+
+def statement(effect, action, resource="*", **condition):
+    """Return a statement. Each keyword is a condition operator, with its tests."""
+    return {"Effect": effect, "Action": action, "Resource": resource, **({"Condition": condition} if condition else {})}
+
+
+def allow(action, resource="*", **condition):
+    return statement("Allow", action, resource, **condition)
+
+
+def deny(action, resource="*", **condition):
+    return statement("Deny", action, resource, **condition)
+
+
+def document(*statements):
+    return {"Version": "2012-10-17", "Statement": list(statements)}
+
+
+def trusts(name, kind="AWS", action="sts:AssumeRole", effect="Allow", **condition):
+    tests = {"Condition": condition} if condition else {}
+    return {"Effect": effect, "Principal": {kind: name}, "Action": action, **tests}
+
+
+def service(name, **condition):
+    return trusts(f"{name}.amazonaws.com", "Service", **condition)
+
+
+def holder(kind, name, statements, **fields):
+    return Principal(kind, name, {"own": document(*statements)} if statements else {})._replace(**fields)
+
+
+def role(name, *statements, trust=(), **fields):
+    return holder(ROLE, name, statements, trust=document(*trust or [service("events")]), **fields)
+
+
+def user(name, *statements, **fields):
+    return holder(USER, name, statements, **fields)
+
+
+def group(name, *statements, **fields):
+    return holder(GROUP, name, statements, **fields)
+
+
+def admin(*trust, name="admin", **fields):
+    return role(name, trust=trust, attached=(ADMIN,), **fields)
+
+
+def account(*principals, partition="aws", **policies):
+    """Return an account. Each keyword is the name of a managed policy, with its statements."""
+    managed = [ManagedPolicy(f"{IAM}policy/{name}", document(*statements)) for name, statements in policies.items()]
+    caller = Identity(f"arn:{partition}:iam::{OWN}:user/caller", OWN, "AIDACALLER")
+    whole = WholeAccount(caller, {principal.address: principal for principal in principals}, {})
+    return whole.with_policies([ManagedPolicy(ADMIN, document(allow("*"))), *managed])
+
+
+def ways_to_administrator(*principals, **policies):
+    """Return the sentence for each one who can become an administrator, and is none yet."""
+    findings = Audit(account(*principals, **policies)).administrators()
+    return sorted(path_sentence(as_path(one.who, one.steps)) for one in findings if one.steps)
+
+
+def opened(before, after, **policies):
+    """Return the sentences for what a change opens. `after` has only the principals that change."""
+    openings = find_openings(account(*before, **policies), account(*before, *after, **policies))
+    return list(map(path_sentence, sorted((as_path(one.source, one.steps) for one in openings), key=path_rank)))
