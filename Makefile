@@ -7,14 +7,17 @@ PORT ?= 4599
 ENVS := $(if $(word 2,$(CURDIR)),$(HOME)/.cache/steady.aws/$(firstword $(shell pwd | cksum)),$(CURDIR)/.build)
 BIN := $(ENVS)/venv/bin
 LINK := .build/collections/ansible_collections/steady/aws
-PYTEST := -m pytest -q -n 2 --dist worksteal
+# One worker more than two cores, since many tests wait.
+PYTEST := -m pytest -q -n 3 --dist worksteal
 SUITES := tests/unit tests/functional tests/playbooks
+SAMPLED := $(patsubst %,tests/functional/test_%.py,fault_sweep generated_runs several_tasks) \
+	tests/publishing/test_ecosystem.py::test_units
 
 export PYTHONPYCACHEPREFIX := $(CURDIR)/.build/cache/python
 export SANDBOX_PYTHON := $(BIN)/python
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo sandbox unit lint test test-all test-portable test-newest test-oldest test-adoption mutate docs benchmark clean
+.PHONY: demo sandbox unit lint test test-all test-thorough test-portable test-newest test-oldest test-adoption mutate docs benchmark clean
 
 demo: $(ENVS)/venv/sandbox
 	@$(BIN)/python -m tools.demo
@@ -34,7 +37,11 @@ lint: $(ENVS)/venv/tools
 test: lint
 	$(BIN)/python $(PYTEST) $(SUITES) tests/publishing
 
-test-all: test test-newest test-oldest test-adoption
+test-all: test test-thorough test-newest test-oldest test-adoption
+
+# All the cases of the tests of which `test` takes a sample.
+test-thorough: $(ENVS)/venv/tools
+	THOROUGH=1 $(BIN)/python $(PYTEST) $(SAMPLED)
 
 # For macOS, where tasks run as modules: all but the tests of running on the controller, and Ansible's own tools.
 test-portable: $(ENVS)/venv/tools

@@ -2,10 +2,14 @@
 
 import importlib
 import json
+import os
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 MODULES = sorted(path.stem for path in (ROOT / "plugins/modules").glob("[a-z]*.py"))
+
+# `make test-thorough` sets this. Otherwise the generated tests and the fault sweep take a fixed sample of their cases.
+THOROUGH = "THOROUGH" in os.environ
 
 ACCOUNT = "123456789012"
 IAM = f"arn:aws:iam::{ACCOUNT}:"
@@ -15,6 +19,11 @@ SNS_ROLE = "arn:aws:iam::aws:policy/service-role/AmazonSNSRole"
 POWER_USER = "arn:aws:iam::aws:policy/PowerUserAccess"
 GITHUB = "token.actions.githubusercontent.com"
 READS = ["*:Get*", "*:List*", "*:Describe*"]
+
+
+def seeds(count):
+    """Return this many seeds in a thorough run, and otherwise the first third of them."""
+    return range(count if THOROUGH else count // 3)
 
 
 def module_of(name):

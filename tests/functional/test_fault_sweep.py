@@ -1,4 +1,7 @@
-"""Every fault, at every call of every resource's create, update and delete, and seeded pairs of them."""
+"""Every fault, at every call of every resource's create, update and delete, and seeded pairs of them.
+
+Unless the run is thorough, each call meets every second fault, and the next call the others.
+"""
 
 import itertools
 import json
@@ -8,7 +11,7 @@ import pytest
 
 from tests.functional.subjects import ONE_STATEMENT, SUBJECTS, TWO_STACKS
 from tests.sandbox import faults
-from tests.support import create_profile
+from tests.support import THOROUGH, create_profile, seeds
 
 SWEPT = {**SUBJECTS, "one statement": ONE_STATEMENT, "two stacks": TWO_STACKS}
 NOT_FOUND = {
@@ -73,11 +76,13 @@ def any_effect(sandbox, stack=""):
 
 def schedules(writing, rng):
     """Yield each fault by itself. Then pairs: trouble at a write, and more of it soon after, under a lagging IAM."""
-    for fault, position in itertools.product(FAULTS, range(len(writing))):
-        if not fault.endswith("read") or (any(writing[:position]) and not writing[position]):
-            yield {position: fault}, 0
+    for number, fault in enumerate(FAULTS):
+        after_a_write = [at for at in range(len(writing)) if any(writing[:at]) and not writing[at]]
+        positions = after_a_write if fault.endswith("read") else range(len(writing))
+        is_sampled = not THOROUGH and len(positions) > 3
+        yield from (({position: fault}, 0) for position in (positions[number % 2 :: 2] if is_sampled else positions))
     writes = [position for position, is_write in enumerate(writing) if is_write]
-    for _pair in range(PAIRS):
+    for _pair in seeds(PAIRS):
         first = rng.choice(writes)
         pair = {first: rng.choice(["lost reply", "lost reply", "500"]), first + rng.randint(1, 3): rng.choice(FAULTS)}
         yield pair, rng.choice([0, 6])

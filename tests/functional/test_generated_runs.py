@@ -20,8 +20,9 @@ from tests.functional.generated_runs import (
     with_outputs,
 )
 from tests.sandbox import faults
+from tests.support import seeds
 
-SEEDS = range(*map(int, os.environ.get("RUN_SEEDS", "0 150").split()))
+SEEDS = range(*map(int, os.environ["RUN_SEEDS"].split())) if "RUN_SEEDS" in os.environ else seeds(200)
 REFUSED = "The approved plan does not cover"
 
 

@@ -17,11 +17,12 @@ from tests.support import (
     create_profile,
     granting,
     queue,
+    seeds,
     template,
     trusting,
 )
 
-SEEDS = range(12)
+SEEDS = seeds(12)
 
 
 def calls(result):
@@ -78,7 +79,7 @@ LINKED_TASKS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", seeds(60))
 def test_any_sequence_on_roles_with_a_policy_and_a_profile_between_them(tasks, agree, seed):
     dice = random.Random(seed)
     tasks([LINKED_TASKS[0], *dice.choices(LINKED_TASKS, k=dice.randint(0, 3))])

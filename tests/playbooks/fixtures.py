@@ -21,8 +21,13 @@ class Outcome:
         return [result.get("changed", False) for result in self.results]
 
 
+@pytest.fixture(scope="session")
+def packaged_modules(tmp_path_factory):
+    return tmp_path_factory.mktemp("packaged")
+
+
 @pytest.fixture
-def playbook(sandbox, tmp_path):
+def playbook(sandbox, tmp_path, packaged_modules):
     """Run a playbook file, or a list of tasks, through ansible-playbook. The sandbox's log then holds just this run."""
 
     def playbook(source, *arguments, fails=False, status=0, collections=COLLECTIONS, environment=None, **play):
@@ -36,6 +41,8 @@ def playbook(sandbox, tmp_path):
         variables = ansible_environment(
             sandbox, tmp_path, collections, ANSIBLE_CALLBACK_PLUGINS=callbacks, RECORD=record, **environment or {}
         )
+        if collections == COLLECTIONS:
+            variables["PACKAGED_MODULES"] = str(packaged_modules)
         sandbox.requests = []
         output = output_of("ansible-playbook", source, *arguments, env=variables, status=2 if fails else status)
         assert "Traceback" not in output

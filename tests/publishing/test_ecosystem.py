@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support import ROOT
+from tests.support import ROOT, THOROUGH
 
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
@@ -30,7 +30,9 @@ def test_sanity(checkout, ansible_test):
 
 
 def test_units(ansible_test):
-    assert int(re.findall(r"(\d+) passed", ansible_test("units", "--num-workers", "1"))[-1]) > 100
+    # pytest runs all of them anyway, so a few are enough to show that ansible-test can.
+    some = [] if THOROUGH else ["tests/unit/test_gate.py", "tests/unit/test_path_kinds.py"]
+    assert int(re.findall(r"(\d+) passed", ansible_test("units", "--num-workers", "1", *some))[-1]) > 100
 
 
 def test_integration(sandbox, aws, checkout, ansible_test):

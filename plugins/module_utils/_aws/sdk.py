@@ -6,6 +6,7 @@ import functools
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from .._values.errors import TaskError
@@ -20,6 +21,7 @@ try:
     import botocore.parsers
     import botocore.retries.standard
     import botocore.session
+    import botocore.utils
 except ImportError:
     INSTALLED = False
 else:
@@ -96,7 +98,16 @@ def _blank_session() -> Any:
     # botocore would parse a JSON template, turning 1.10 into 1.1.
     session.unregister("after-call.cloudformation.GetTemplate", botocore.handlers.json_decode_template_body)
     session.register("provide-client-params.iam.CreateOpenIDConnectProvider", _thumbprints_are_optional)
+    session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_parse_timestamp)
     return session
+
+
+def _parse_timestamp(value: Any) -> Any:
+    """Parse a time as botocore does. IAM's form takes a quicker way, since botocore's is most of a listing's cost."""
+    if isinstance(value, str) and value.endswith("Z"):
+        with suppress(ValueError):
+            return datetime.fromisoformat(f"{value[:-1]}+00:00")
+    return botocore.utils.parse_timestamp(value)
 
 
 def _thumbprints_are_optional(model: Any, **event: Any) -> None:

@@ -1,8 +1,9 @@
-"""Write each task's result to a file, for tests to read."""
+"""Write each task's result to a file, for tests to read, and let the runs of one session share packaged modules."""
 
 import json
 import os
 
+from ansible import constants
 from ansible.plugins.callback import CallbackBase
 
 
@@ -10,6 +11,11 @@ class CallbackModule(CallbackBase):
     CALLBACK_VERSION = 2.0
     CALLBACK_TYPE = "aggregate"
     CALLBACK_NAME = "record"
+
+    def v2_playbook_on_start(self, playbook):
+        # Ansible takes seconds to package a module, and keeps the package for one run only.
+        if shared := os.environ.get("PACKAGED_MODULES"):
+            os.symlink(shared, os.path.join(constants.DEFAULT_LOCAL_TMP, "ansiballz_cache"))
 
     def v2_runner_on_ok(self, result, failed=False):
         recorded = {key: value for key, value in result.result.items() if not key.startswith("_ansible")}

@@ -1,6 +1,8 @@
 """Listings that filter and come in pages, and stay fast in a large account."""
 
 from collections import defaultdict
+from datetime import datetime
+from html import escape
 
 from moto.core.responses import ActionResult
 from moto.iam.responses import IamResponse
@@ -28,6 +30,28 @@ def list_roles(response):
 
 
 @method(IamResponse)
+def list_policies(response):
+    """moto's serializer takes half a second for AWS's policies, so this writes the reply itself."""
+    given = response._get_param
+    found = response.backend.list_policies(
+        given("OnlyAttached", False), given("PathPrefix", "/"), given("Scope", "All")
+    )
+    result = page(response, ["Policies"], [("Policies", policy) for policy in found])
+    members = "".join(f"<member>{as_xml(policy_summary(policy))}</member>" for policy in result.pop("Policies"))
+    body = f"<ListPoliciesResult><Policies>{members}</Policies>{as_xml(result)}</ListPoliciesResult>"
+    return f"<ListPoliciesResponse>{body}</ListPoliciesResponse>"
+
+
+def as_xml(fields):
+    def text(value):
+        if isinstance(value, datetime):
+            return f"{value.replace(tzinfo=None).isoformat()}Z"
+        return str(value).lower() if isinstance(value, bool) else escape(str(value))
+
+    return "".join(f"<{name}>{text(value)}</{name}>" for name, value in fields.items() if value is not None)
+
+
+@method(IamResponse)
 def get_account_authorization_details(response):
     iam = response.backend
     sources = {
@@ -50,6 +74,10 @@ def get_account_authorization_details(response):
 
 
 def policy_detail(policy):
+    return {**policy_summary(policy), "PolicyVersionList": policy.policy_version_list}
+
+
+def policy_summary(policy):
     return {
         "PolicyName": policy.name,
         "PolicyId": policy.id,
@@ -61,7 +89,6 @@ def policy_detail(policy):
         "IsAttachable": True,
         "CreateDate": policy.create_date,
         "UpdateDate": policy.update_date,
-        "PolicyVersionList": policy.policy_version_list,
     }
 
 
