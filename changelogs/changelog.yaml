@@ -228,8 +228,8 @@ releases:
       - Under a guard, a change that can add a step to a path is refused if the account
         cannot be listed. Such a change grants ``sts:AssumeRole``, ``iam:PassRole``
         or an edit of IAM, lifts a ``Deny`` or a boundary over those, widens a trust,
-        or puts an existing role into an instance profile. Allow the caller ``iam:ListRoles``
-        and ``iam:GetAccountAuthorizationDetails``.
+        makes a user, or puts an existing role into an instance profile. Allow the
+        caller ``iam:ListRoles`` and ``iam:GetAccountAuthorizationDetails``.
       - With the report on, a run that leaves reviewed writes undone exits with 1.
         Review with the same ``--tags`` and ``--limit`` as you apply with.
       - '``STEADY_AWS_FAIL_ON_CHANGE`` exits with 11, not 10, if a change can only

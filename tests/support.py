@@ -42,6 +42,14 @@ def allow(action, resource="*"):
     return policy({"Effect": "Allow", "Action": action, "Resource": resource})
 
 
+def when(document, **condition):
+    return policy(*({**statement, "Condition": condition} for statement in document["Statement"]))
+
+
+def both(*documents):
+    return policy(*(statement for document in documents for statement in document["Statement"]))
+
+
 def trusting(*principals):
     return policy({"Effect": "Allow", "Principal": {"AWS": list(principals)}, "Action": "sts:AssumeRole"})
 

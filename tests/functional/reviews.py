@@ -17,6 +17,10 @@ def role(name="web", **options):
     return Task("iam_role", {"name": name, "assume_role_policy_document": TRUST, **options})
 
 
+def entered_by(trust, name, **options):
+    return role(name, **{**options, "assume_role_policy_document": trust})
+
+
 def managed(name="shared", **options):
     return Task("iam_managed_policy", {"name": name, **options})
 

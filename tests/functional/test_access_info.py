@@ -4,13 +4,14 @@ import json
 
 import pytest
 
-from tests.functional.reviews import ADMIN, Task, fleet, role
+from tests.functional.reviews import ADMIN, Task, entered_by, fleet, role
 from tests.sandbox import faults
 from tests.support import (
     ACCOUNT,
     IAM,
     READS,
     allow,
+    both,
     create_bucket,
     create_file_system,
     create_key,
@@ -25,23 +26,12 @@ from tests.support import (
     policy,
     trusting,
     trusting_service,
+    when,
 )
 
 OUTSIDE = "999999999999"
 OBJECTS = "arn:aws:s3:::logs/*"
 READING = {"action": "s3:GetObject", "resource": "arn:aws:s3:::logs/today"}
-
-
-def entered_by(trust, name, **options):
-    return role(name, **{**options, "assume_role_policy_document": trust})
-
-
-def when(document, **condition):
-    return policy(*({**statement, "Condition": condition} for statement in document["Statement"]))
-
-
-def both(*documents):
-    return policy(*(statement for document in documents for statement in document["Statement"]))
 
 
 def by_name(result):
@@ -215,6 +205,20 @@ def test_without_the_resources_policy_no_answer_is_certain(tasks, ask, resource,
     result = ask(action="s3:GetObject", resource=resource)
     assert words in result["warnings"][0]
     assert [one["certain"] for one in result["principals"]] == [False]
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        {"action": "sts:AssumeRole", "resource": f"{IAM}role/missing"},
+        {"action": "sts:AssumeRole", "resource": f"{IAM}role/*"},
+        {"action": "kms:Decrypt", "resource": f"arn:aws:kms:us-east-1:{ACCOUNT}:*"},
+        {"action": "kms:Decrypt"},
+    ],
+)
+def test_no_answer_is_certain_without_a_policy_that_must_allow_the_request(tasks, ask, question):
+    tasks([role(inline_policies={"a": allow(["sts:AssumeRole", "kms:Decrypt"])})])
+    assert [one["certain"] for one in ask(**question)["principals"]] == [False]
 
 
 @pytest.mark.parametrize("denied", ["iam:GetAccountAuthorizationDetails", "s3:GetBucketPolicy"])

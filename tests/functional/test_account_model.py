@@ -27,19 +27,15 @@ from tests.support import (
     GITHUB,
     READS,
     allow,
+    both,
     create_role,
     deny,
     github_trust,
-    policy,
     queue,
     trusting,
 )
 
 NO_NEW_ACCESS = {"no_new_access": True}
-
-
-def both(*documents):
-    return policy(*(statement for document in documents for statement in document["Statement"]))
 
 
 @pytest.fixture

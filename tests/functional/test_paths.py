@@ -4,9 +4,34 @@ import json
 
 import pytest
 
-from tests.functional.reviews import ADMIN, PROVIDER, SHARED, Task, adding, deploying, fleet, managed, role, stack_role
+from tests.functional.reviews import (
+    ADMIN,
+    PROVIDER,
+    SHARED,
+    Task,
+    adding,
+    deploying,
+    entered_by,
+    fleet,
+    managed,
+    role,
+    stack_role,
+)
 from tests.sandbox import faults
-from tests.support import ACCOUNT, IAM, allow, deny, github_trust, policy, trusting, trusting_service
+from tests.support import (
+    ACCOUNT,
+    IAM,
+    POWER_USER,
+    allow,
+    both,
+    create_profile,
+    deny,
+    github_trust,
+    policy,
+    trusting,
+    trusting_service,
+    when,
+)
 
 LISTING = "iam:GetAccountAuthorizationDetails"
 OUTSIDE = "999999999999"
@@ -15,13 +40,10 @@ FROM_INSIDE = "role vendor can become an administrator: role break-glass (Admini
 TO_ETL = "role ci can become role etl: iam:PassRole and lambda:CreateFunction"
 ASSUME = allow("sts:AssumeRole", f"{IAM}role/break-glass")
 PASS = allow(["iam:PassRole", "lambda:CreateFunction"])
+TO_BOSS = allow("sts:AssumeRole", f"{IAM}role/boss")
 NO_IAM = {"never": ["iam:Create*"]}
 NO_OUTSIDERS = {"trusted_accounts": []}
 GUARDS = [NO_IAM, NO_OUTSIDERS, {"within": allow(["s3:*", "sts:*"])}]
-
-
-def entered_by(trust, name, **options):
-    return role(name, **{**options, "assume_role_policy_document": trust})
 
 
 def vendor(*documents, **options):
@@ -88,6 +110,25 @@ def test_a_path_that_was_open_before_refuses_nothing(tasks, verdict, guard):
     assert lines(result) == []
 
 
+def test_what_the_source_has_through_several_principals_is_not_gained(tasks, verdict):
+    def ci(*names):
+        assuming = allow("sts:AssumeRole", [f"{IAM}role/{name}" for name in names])
+        return role("ci", inline_policies={"a": both(assuming, allow("s3:PutObject"))})
+
+    reader = entered_by(trusting(ACCOUNT), "reader", inline_policies={"a": allow("s3:GetObject")})
+    editor = entered_by(trusting(ACCOUNT), "editor", inline_policies={"a": allow(["s3:GetObject", "s3:PutObject"])})
+    tasks([reader, editor, ci("reader")])
+    result = verdict(ci("reader", "editor"), guard={"never": ["s3:*"]})
+    assert lines(result) == ["role ci can become role editor: sts:AssumeRole"]
+    assert "msg" not in result
+
+
+def test_an_outsider_that_is_an_administrator_already_gains_nothing(tasks, verdict):
+    trust = when(trusting(OUTSIDE), StringEquals={"sts:ExternalId": "swordfish"})
+    tasks([entered_by(trusting(ACCOUNT, OUTSIDE), "break-glass"), entered_by(trust, "vendor")])
+    assert "msg" not in verdict(entered_by(trust, "vendor", inline_policies={"a": ASSUME}), guard=NO_OUTSIDERS)
+
+
 def test_an_uncertain_path_is_shown_and_refuses_nothing(verdict):
     result = verdict(vendor(allow("lambda:UpdateFunctionCode")), guard={"never": ["s3:*"], **NO_OUTSIDERS})
     assert "msg" not in result
@@ -102,6 +143,12 @@ def test_a_new_role_for_a_service_is_judged_without_the_account(sandbox, tasks, 
     new = entered_by(trusting_service("lambda"), "new", managed_policies=[ADMIN], create_instance_profile=True)
     assert "msg" not in verdict(new, guard=NO_OUTSIDERS)
     assert LISTING not in sandbox.calls
+
+
+def test_a_new_administrator_for_a_service_is_judged_alike_in_a_fleet(tasks, verdict):
+    tasks([vendor(PASS)])
+    new = entered_by(trusting_service("lambda"), "new", managed_policies=[ADMIN])
+    assert "msg" not in verdict(fleet(new, vendor(PASS, TO_BOSS)), guard=NO_OUTSIDERS)
 
 
 def test_an_exemption_spares_who_gains_and_not_what_is_reached(verdict):
@@ -124,6 +171,69 @@ def test_never_counts_what_a_new_outsider_reaches(verdict):
     assert "account 888888888888 can become an administrator" in verdict(opening, guard=NO_IAM)["msg"]
 
 
+def denying_all_but(*accounts):
+    anyone = trusting("*")["Statement"][0]
+    others = {"StringNotEquals": {"aws:PrincipalAccount": list(accounts)}}
+    return policy(anyone, {**anyone, "Effect": "Deny", "Condition": others})
+
+
+def test_outsiders_who_differ_only_by_a_deny_are_told_apart(tasks, verdict):
+    partner, stranger = denying_all_but("222222222222"), denying_all_but(OUTSIDE)
+    tasks([entered_by(partner, "partner"), entered_by(stranger, "vendor")])
+    assuming = entered_by(stranger, "vendor", inline_policies={"a": ASSUME})
+    assert "role vendor -> role break-glass" in verdict(assuming, guard={"trusted_accounts": ["222222222222"]})["msg"]
+
+
+def test_loosening_a_deny_in_a_trust_opens_a_path(tasks, verdict):
+    tasks([entered_by(denying_all_but("222222222222"), "break-glass")])
+    loosened = entered_by(denying_all_but("222222222222", OUTSIDE), "break-glass")
+    assert "can become an administrator: role break-glass" in verdict(loosened, guard=NO_IAM)["msg"]
+
+
+def attaching(arn):
+    return when(allow("iam:AttachRolePolicy", f"{IAM}role/vendor"), ArnLike={"iam:PolicyARN": arn})
+
+
+READING = managed(policy=allow("s3:GetObject"))
+OPENED_UP = managed(policy=allow("*"))
+DELEGATED = when(
+    allow(["iam:CreateRole", "iam:PutRolePolicy"], f"{IAM}role/app-*"), StringEquals={"iam:PermissionsBoundary": SHARED}
+)
+LIFT = allow("iam:DeleteRolePermissionsBoundary", f"{IAM}role/vendor")
+# Tasks that are there already, and one after which the vendor can give itself more.
+RAISES = {
+    "a boundary for delegates widens": ([READING, vendor(DELEGATED)], OPENED_UP),
+    "a boundary that a delegate holds widens": (
+        [READING, vendor(DELEGATED), role("app-1", boundary=SHARED)],
+        OPENED_UP,
+    ),
+    "a policy that may be attached widens": ([READING, vendor(attaching(SHARED))], OPENED_UP),
+    "a policy may be made and attached": ([], vendor(allow("iam:CreatePolicy"), attaching(f"{IAM}policy/team-*"))),
+    "a policy of AWS that nobody holds may be attached": ([], vendor(attaching(POWER_USER))),
+    "a policy lands behind a boundary that may be lifted": (
+        [managed(policy=LIFT), vendor(LIFT, boundary=SHARED)],
+        vendor(LIFT, boundary=SHARED, managed_policies=[ADMIN]),
+    ),
+    "a user appears who may be taken over": (
+        [vendor(allow("iam:CreateAccessKey", f"{IAM}user/svc-*"))],
+        Task("iam_user", {"name": "svc-data", "inline_policies": {"a": allow("s3:*")}}),
+    ),
+}
+
+
+@pytest.mark.parametrize(("existing", "change"), RAISES.values(), ids=RAISES)
+def test_a_change_to_what_an_old_step_leads_to_opens_a_path(tasks, verdict, existing, change):
+    tasks(existing)
+    message = verdict(change, guard=NO_OUTSIDERS)["msg"]
+    assert message.startswith(f"guard.trusted_accounts refuses the change: account {OUTSIDE} can ")
+
+
+def test_a_role_with_an_instance_profile_is_called_a_role(aws, verdict):
+    create_profile(aws, "hosts")
+    result = verdict(role("ci", inline_policies={"a": ASSUME}, instance_profiles=["hosts"]))
+    assert lines(result) == ["role ci can become an administrator: role break-glass (AdministratorAccess)"]
+
+
 def group(**options):
     return Task("iam_group", {"name": "ops", **options})
 
@@ -142,7 +252,6 @@ def stack_admin(**properties):
 
 
 EXEMPT = {**NO_IAM, "exempt": [{"subject": f"role {name}*", "reason": "r"} for name in ("boss", "host")]}
-TO_BOSS = allow("sts:AssumeRole", f"{IAM}role/boss")
 HOST = entered_by(trusting_service("ec2"), "host", managed_policies=[ADMIN])
 GITHUB_ROLE = entered_by(github_trust("repo:o/r:pull_request"), "deploy", inline_policies={"a": ASSUME})
 # Tasks that are there already, then a playbook whose last task opens a path, and words of that path.
@@ -268,6 +377,7 @@ def test_an_account_that_cannot_be_read_is_said_to_be_unchecked_and_a_guard_refu
     for guard in GUARDS:
         assert f"the paths that role vendor opens were {why}" in verdict(vendor(ASSUME), guard=guard)["msg"]
     assert "msg" not in verdict(vendor(allow("lambda:UpdateFunctionCode")), guard=NO_IAM)
+    assert "msg" not in verdict(vendor(ASSUME), guard={"never": []})
 
 
 def test_a_stacks_role_that_is_known_only_from_its_template_is_unchecked(verdict):
@@ -288,7 +398,7 @@ def make_function_role(iam):
 def trust_outsider(iam):
     iam.update_assume_role_policy(
         RoleName="etl",
-        PolicyDocument=json.dumps(policy(*trusting_service("lambda")["Statement"], *trusting(OUTSIDE)["Statement"])),
+        PolicyDocument=json.dumps(both(trusting_service("lambda"), trusting(OUTSIDE))),
     )
 
 
@@ -306,6 +416,33 @@ def test_an_approved_plan_is_refused_if_its_paths_lead_elsewhere_now(sandbox, aw
     drift(aws("iam"))
     assert words in tasks([passing], approved=approved)[0]["msg"]
     assert sandbox.writes == []
+
+
+def test_an_approved_plan_pins_the_boundary_that_limits_a_raise(aws, tasks, reviewed):
+    tasks([READING])
+    approved = reviewed(vendor(DELEGATED))
+    aws("iam").create_policy_version(PolicyArn=SHARED, PolicyDocument=json.dumps(allow("*")), SetAsDefault=True)
+    assert (
+        "AWS has changed since the review (the boundary of role app-"
+        in tasks([vendor(DELEGATED)], approved=approved)[0]["msg"]
+    )
+
+
+def test_an_approved_plan_pins_the_group_that_a_user_may_join(aws, tasks, reviewed):
+    tasks([group(inline_policies={"a": allow("s3:GetObject")}), user()])
+    joining = user(inline_policies={"a": allow("iam:AddUserToGroup", f"{IAM}group/ops")})
+    approved = reviewed(joining)
+    aws("iam").attach_group_policy(GroupName="ops", PolicyArn=ADMIN)
+    assert "managed policy AdministratorAccess of group ops" in tasks([joining], approved=approved)[0]["msg"]
+
+
+def test_a_target_that_the_review_could_not_know_is_applied(tasks, reviewed):
+    def assuming(name):
+        return role("ci", inline_policies={"a": allow("sts:AssumeRole", f"{IAM}role/{name}")})
+
+    tasks([entered_by(trusting(ACCOUNT), "reader")])
+    approved = reviewed(assuming("known-after-apply"))
+    assert tasks([assuming("reader")], approved=approved)[0].get("msg") is None
 
 
 def test_drift_on_a_later_tasks_path_is_found_before_the_first_write(sandbox, aws, tasks, reviewed):
@@ -347,3 +484,24 @@ def test_a_review_has_no_value_from_the_policies_of_others(tasks, reviewed):
     assert "aws:SourceVpc" in text
     assert "swordfish" not in text
     assert "marlin" not in text
+
+
+@pytest.mark.parametrize("check", [True, False])
+@pytest.mark.parametrize(
+    "last",
+    [
+        Task("iam_role", {"name": "deploy", "inline_policies": {"a": PASS}, "purge_inline_policies": False}),
+        Task("iam_access_info", {"action": "sqs:SendMessage", "trusted_accounts": []}),
+    ],
+    ids=["a change", "an audit"],
+)
+def test_a_secret_parameter_in_an_outsiders_name_reaches_no_review(tasks, notes, last, check):
+    trust = github_trust({"Fn::Sub": "repo:o/${Key}:pull_request"})
+    deploy = stack_role(allow("sqs:*"), RoleName="deploy", AssumeRolePolicyDocument=trust)
+    stack = deploying(parameters={"Key": {"Type": "String", "NoEcho": True}}, Deploy=deploy)
+    stack.options["template_parameters"] = {"Key": "swordfish"}
+    tasks([stack])
+    tasks([stack, last], check=check, reported=True)
+    text = json.dumps(notes, default=str)
+    assert "a caller whom role deploy trusts" in text
+    assert "swordfish" not in text

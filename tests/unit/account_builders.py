@@ -2,8 +2,8 @@
 
 from ansible_collections.steady.aws.plugins.module_utils._account.kinds import GROUP, ROLE, USER
 from ansible_collections.steady.aws.plugins.module_utils._account.paths.audit import Audit
-from ansible_collections.steady.aws.plugins.module_utils._account.paths.graph import as_path
 from ansible_collections.steady.aws.plugins.module_utils._account.paths.opened import find_openings
+from ansible_collections.steady.aws.plugins.module_utils._account.paths.titles import Titles
 from ansible_collections.steady.aws.plugins.module_utils._account.principal import Principal
 from ansible_collections.steady.aws.plugins.module_utils._account.whole import ManagedPolicy, WholeAccount
 from ansible_collections.steady.aws.plugins.module_utils._aws.connection import Identity
@@ -71,10 +71,10 @@ def account(*principals, partition="aws", **policies):
 def ways_to_administrator(*principals, **policies):
     """Return the sentence for each one who can become an administrator, and is none yet."""
     findings = Audit(account(*principals, **policies)).administrators()
-    return sorted(path_sentence(as_path(one.who, one.steps)) for one in findings if one.steps)
+    return sorted(path_sentence(Titles().path(one.who, one.steps)) for one in findings if one.steps)
 
 
 def opened(before, after, **policies):
     """Return the sentences for what a change opens. `after` has only the principals that change."""
     openings = find_openings(account(*before, **policies), account(*before, *after, **policies))
-    return list(map(path_sentence, sorted((as_path(one.source, one.steps) for one in openings), key=path_rank)))
+    return list(map(path_sentence, sorted((Titles().path(one.source, one.steps) for one in openings), key=path_rank)))

@@ -121,6 +121,20 @@ def test_an_outsider_is_new_only_if_the_trust_lets_more_callers_in(before, after
     assert len(opened([admin(before)], [admin(after)])) == is_new
 
 
+@pytest.mark.parametrize(
+    ("issuer", "operator", "subject"),
+    [
+        (GITHUB, "ForAnyValue:StringLike", "repo:o/r:ref:refs/heads/main"),
+        ("oidc.eks.us-east-1.amazonaws.com/id/ABC", "StringEquals", "system:serviceaccount:web:app"),
+    ],
+)
+def test_an_outsider_is_named_with_the_subject_that_limits_it(issuer, operator, subject):
+    limits = {operator: {f"{issuer}:sub": subject}}
+    trust = trusts(f"{IAM}oidc-provider/{issuer}", "Federated", "sts:AssumeRoleWithWebIdentity", **limits)
+    [path] = opened([admin()], [admin(trust)])
+    assert f"subject {subject}" in path
+
+
 def test_an_outsider_that_a_deny_keeps_out_has_no_path():
     assert opened([admin()], [admin(trusts(OUTSIDE), trusts("*", effect="Deny"))]) == []
 

@@ -322,6 +322,11 @@ def test_removing_a_deny():
         "role ci can become an administrator: iam:DetachRolePolicy"
     ]
     assert ways_to_administrator(managed, fence=[all_but("iam:DeleteRolePolicy")]) == []
+    member = user("ann", attached=(ADMIN,), groups=("fenced",))
+    assert ways_to_administrator(member, group("fenced", all_but("iam:RemoveUserFromGroup"))) == [
+        "user ann can become an administrator: iam:RemoveUserFromGroup"
+    ]
+    assert ways_to_administrator(member, group("fenced", all_but("iam:DeleteUserPolicy"))) == []
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,6 +23,9 @@ from .policies.current import document_in, sets_document
 from .principal import Principal, after_effects
 from .roles.read import whole_role_from
 from .users.read import user_or_group_from
+
+# In the text of a document, as in a condition on iam:PolicyARN.
+_AWS_POLICY = re.compile(r"'(arn:[\w-]+:iam::aws:policy/[\w+=,.@/-]+)'")
 
 
 class ManagedPolicy(NamedTuple):
@@ -78,9 +82,13 @@ class WholeAccount:
         return replace(self, policies={**self.policies, **{policy_key(one.arn): one for one in policies}})
 
     def missing_aws_policies(self) -> list[str]:
-        """Return the ARNs of AWS's policies that some principal holds, but whose documents are not here."""
-        held = {arn for principal in self.principals.values() for arn in (*principal.attached, principal.boundary)}
-        return sorted(arn for arn in held if is_aws_managed(arn) and arn not in self.policies)
+        """Return the ARNs of AWS's policies whose documents are not here, but that somebody holds or may attach."""
+        principals = self.principals.values()
+        held = {arn for principal in principals for arn in (*principal.attached, principal.boundary)}
+        inline = (document for principal in principals for document in principal.inline.values())
+        own = (policy.document for policy in self.policies.values() if not is_aws_managed(policy.arn))
+        named = {arn for document in (*inline, *own) for arn in _AWS_POLICY.findall(str(document))}
+        return sorted(arn for arn in held | named if is_aws_managed(arn) and arn not in self.policies)
 
     def callers(self) -> Iterator[Principal]:
         """Yield the roles and users, in the order of their names."""

@@ -59,6 +59,9 @@ def with_own_policy(aws: TaskAws, account: WholeAccount, request: Request) -> As
             return _with_policy_of(
                 aws.in_region(arn.region) if arn.region else aws, service.to_read(holder[1]), request
             )
+    # Nobody can assume a role or use a key by the caller's own policies alone.
+    if request.action.lower().startswith(("sts:assumerole", "kms:")):
+        return Asked(request, "resource names no one role or key of the account, whose own policy would decide")
     return Asked(request)
 
 

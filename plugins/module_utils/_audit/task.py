@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from .._account.kinds import USER
 from .._account.paths.actor import Actor
 from .._account.paths.audit import Audit, Finding, Request
-from .._account.paths.graph import as_path, title_of
 from .._account.paths.outsiders import Outsider
 from .._account.paths.step import Step, condition_of, sources_of
+from .._account.paths.titles import Titles
 from .._account.reader import UnreadableError
 from .._account.whole import WholeAccount
 from .._account.whole_reader import read_whole_account
@@ -17,6 +17,7 @@ from .._aws.settings import parse_accounts
 from .._engine.context import TaskAws
 from .._engine.model.mode import Mode
 from .._engine.model.resource import Result
+from .._engine.render.discretion import Discretion
 from .._policy.model.budget import ExhaustedError
 from .._values.errors import TaskError
 from .._values.inputs import Options
@@ -44,7 +45,7 @@ def audit_access(options: Options, aws: TaskAws, mode: Mode) -> Result:
         one.who.principal.name for one in findings if isinstance(one.who, Actor) and one.who.principal.kind is USER
     ]
     last_use = last_use_of_users(aws, users)
-    answer = _Answer(account, asked, last_use)
+    answer = _Answer(account, asked, last_use, Titles(with_secrets=Discretion(aws.task.journal).templates_of))
     findings.sort(key=answer.rank)
     gaps = answer.gaps()
     if mode.reported:
@@ -68,13 +69,16 @@ def _trusted_accounts(options: Options, mode: Mode) -> list[str]:
 class _Answer:
     """Turns findings into plain data. `last_use` is that of the users, or None if it could not be read."""
 
-    def __init__(self, account: WholeAccount, asked: Asked | None, last_use: Mapping[str, str] | None) -> None:
+    def __init__(
+        self, account: WholeAccount, asked: Asked | None, last_use: Mapping[str, str] | None, titles: Titles
+    ) -> None:
         self._account, self._asked, self._last_use = account, asked, last_use
+        self._titles = titles
 
     def rank(self, finding: Finding) -> tuple[bool, bool, int, str]:
         """Return a key that sorts outsiders first, then the certain, then the direct."""
         who = finding.who
-        return isinstance(who, Actor), not self._is_certain(finding), len(finding.steps), title_of(who)
+        return isinstance(who, Actor), not self._is_certain(finding), len(finding.steps), self._titles.of(who)
 
     def gaps(self) -> list[str]:
         """Say what the answer leaves out."""
@@ -90,10 +94,10 @@ class _Answer:
         administrator = end.administrator_policy if isinstance(end, Actor) else ""
         described: Result = {
             "arn": who.arn if isinstance(who, Actor) else who.principal,
-            "name": title_of(who),
+            "name": self._titles.of(who),
             "type": who.principal.kind.name if isinstance(who, Actor) else "outsider",
             "certain": self._is_certain(finding),
-            "path": [step.in_detail(title_of(step.target)) for step in steps],
+            "path": [step.in_detail(self._titles.of(step.target)) for step in steps],
             "policy": sources_of(permit.allows) if permit else administrator,
             "condition": condition_of(permit.allows if permit else ()),
             "denied_when": [condition_of([deny]) for deny in permit.denies if deny.condition] if permit else [],
@@ -110,7 +114,7 @@ class _Answer:
             "action": request and request.action,
             "resource": request and request.resource,
             "principals": list(map(self._reported, findings)),
-            "outsiders": [as_path(outsider, (step,)) for outsider, step in entrances],
+            "outsiders": [self._titles.path(outsider, (step,)) for outsider, step in entrances],
             "gaps": self.gaps(),
         }
 
@@ -118,7 +122,7 @@ class _Answer:
         principal, permit = self.principal(finding), finding.permit
         keys = [clause.key for clause in permit.open_clauses if clause.key] if permit else []
         return {
-            **as_path(finding.who, finding.steps),
+            **self._titles.path(finding.who, finding.steps),
             **{key: principal[key] for key in ("certain", "policy", "last_used") if key in principal},
             "condition_keys": list(dict.fromkeys(keys)),
             "is_use_known": principal["type"] != USER.name or self._last_use is not None,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ..._policy.model.change import TRUST, Policies
 from ..._policy.model.clauses import PRINCIPAL, RESOURCE, Clause, Values, condition_clause
@@ -22,11 +22,13 @@ _PRINCIPAL_TAG = "aws:principaltag/"
 
 def from_now_on() -> tuple[Clause, ...]:
     """Return the limits that keep a request out of the past, so that a grant which has expired opens nothing."""
-    now = str(int(time.time()))
-    return (
-        condition_clause("DateGreaterThanEquals", "aws:CurrentTime", now, has_variables=False),
-        condition_clause("DateGreaterThanEquals", "aws:EpochTime", now, has_variables=False),
-    )
+    return _not_before(int(time.time()))
+
+
+@lru_cache(maxsize=1)
+def _not_before(moment: int) -> tuple[Clause, ...]:
+    keys = ("aws:CurrentTime", "aws:EpochTime")
+    return tuple(condition_clause("DateGreaterThanEquals", key, str(moment), has_variables=False) for key in keys)
 
 
 def facts_of_target(principal: Principal, arn: str) -> Facts:
@@ -109,9 +111,12 @@ class Actor:
             # Only a service's requests have these.
             **dict.fromkeys(("aws:sourcearn", "aws:sourceaccount", "aws:principalservicename"), ()),
         }
+        limits = from_now_on()
         if principal.unique_id and not has_unknown(principal.unique_id):
-            values["aws:userid"] = (f"{principal.unique_id}:session" if is_role else principal.unique_id,)
-        return _with_tags(Facts(values, limits=from_now_on()), principal, (_PRINCIPAL_TAG,))
+            # A role's caller chooses the name of its session.
+            user_id = f"{principal.unique_id}:*" if is_role else principal.unique_id
+            limits += (condition_clause("StringLike", "aws:userid", user_id, has_variables=False),)
+        return _with_tags(Facts(values, limits=limits), principal, (_PRINCIPAL_TAG,))
 
     def permissions(self, action: str) -> Permissions:
         """Return its rules that include the action."""

@@ -14,6 +14,7 @@ from ..kinds import GROUP, ROLE, USER
 
 ASSUME_ROLE = "sts:AssumeRole"
 PASS_ROLE = "iam:PassRole"
+CREATE_POLICY = "iam:CreatePolicy"
 JOIN_GROUP = "iam:AddUserToGroup"
 # The actions by which a trust policy lets in each kind of principal.
 ENTRY_ACTIONS = {
@@ -173,12 +174,15 @@ POLICY_REWRITES = (
 )
 INLINE_REMOVALS = (Edit("Delete{}Policy"), PUT_POLICY)
 MANAGED_REMOVALS = (Edit("Detach{}Policy", policy_key="iam:policyarn"), *POLICY_REWRITES)
-_EDITS = (ATTACH_POLICY, PUT_BOUNDARY, DELETE_BOUNDARY, *INLINE_REMOVALS, *MANAGED_REMOVALS)
+LEAVE_GROUP = Edit("RemoveUserFromGroup")
+_EDITS = (LEAVE_GROUP, ATTACH_POLICY, PUT_BOUNDARY, DELETE_BOUNDARY, *INLINE_REMOVALS, *MANAGED_REMOVALS)
 
 # The policies of AWS that make their holder an administrator.
 ADMINISTRATOR_POLICIES = ("AdministratorAccess", "IAMFullAccess")
 # A new role trusts whom its maker likes. A new user still needs a way in.
 CREATIONS = {ROLE.name: "iam:CreateRole", USER.name: "iam:CreateUser"}
+# These are part of a step only together with an edit.
+CREATION_ACTIONS = frozenset((CREATE_POLICY, *CREATIONS.values()))
 
 EDIT_ACTIONS = frozenset((JOIN_GROUP, *(edit.action(kind) for edit in _EDITS for kind in (ROLE, USER, GROUP)))) - {
     # A group has no boundary.
@@ -186,6 +190,6 @@ EDIT_ACTIONS = frozenset((JOIN_GROUP, *(edit.action(kind) for edit in _EDITS for
     for edit in (PUT_BOUNDARY, DELETE_BOUNDARY)
 }
 STEP_ACTIONS = frozenset(
-    (*EDIT_ACTIONS, *CREATIONS.values(), *(one for way in WAYS_IN for options in way.requirements for one in options))
+    (*EDIT_ACTIONS, *CREATION_ACTIONS, *(one for way in WAYS_IN for options in way.requirements for one in options))
 )
 SERVICES = frozenset(way.service for way in WAYS_IN if way.service)

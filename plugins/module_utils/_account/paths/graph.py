@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import cached_property
-from types import MappingProxyType
 
-from ..._engine.model.kinds import Address
-from ..._policy.explain.paths import Path
 from ..._policy.model.change import TRUST
 from ..._policy.solver.permits import Certainty
 from ..conventions import SERVICE_LINKED_PATH
@@ -18,10 +15,8 @@ from .cast import Cast
 from .catalogue import ENTRY_ACTIONS
 from .entering import Targets
 from .outsiders import Outsider, outsiders_in
-from .raising import MADE, raising_steps
+from .raising import raising_steps
 from .step import Move, Step, Steps
-
-_NO_TITLES: Mapping[Address, str] = MappingProxyType({})
 
 
 class Graph:
@@ -61,7 +56,9 @@ class Graph:
                 entrances.setdefault(outsider.key, []).append((outsider, step))
         return entrances
 
-    def paths_from(self, starts: Mapping[Actor, Steps], at_least: Certainty) -> dict[Actor, Steps]:
+    def paths_from(
+        self, starts: Mapping[Actor, Steps], at_least: Certainty, avoiding: Container[Actor] = ()
+    ) -> dict[Actor, Steps]:
         """Return the shortest path to each actor that these lead to. The search ends at the first administrator."""
         paths, unvisited = dict(starts), deque(starts)
         if any(actor.is_administrator for actor in starts):
@@ -69,6 +66,8 @@ class Graph:
         while unvisited:
             actor = unvisited.popleft()
             for step in self._steps_from(actor, at_least, paths):
+                if step.target in avoiding:
+                    continue
                 paths[step.target] = (*paths[actor], step)
                 if step.target.is_administrator:
                     return paths
@@ -103,25 +102,3 @@ class Graph:
         if actor not in self._raising_steps:
             self._raising_steps[actor] = raising_steps(actor, self.account, self._cast, self._targets)
         return self._raising_steps[actor]
-
-
-def title_of(who: Actor | Outsider, titles: Mapping[Address, str] = _NO_TITLES) -> str:
-    """Return what to call somebody. `titles` has those principals that a verdict does not call by their names."""
-    if isinstance(who, Outsider):
-        return who.title
-    if MADE in who.edits:
-        return f"a new {who.principal.kind.name}"
-    return titles.get(who.principal.address, who.principal.title)
-
-
-def as_path(source: Actor | Outsider, steps: Steps, titles: Mapping[Address, str] = _NO_TITLES) -> Path:
-    """Return a path as plain data, with no value from any policy. `titles` is as for `title_of`."""
-    end = steps[-1].target if steps else source
-    policy = end.administrator_policy if isinstance(end, Actor) else ""
-    return Path(
-        source=title_of(source, titles),
-        from_outside=isinstance(source, Outsider),
-        certain=all(step.certainty > Certainty.UNCERTAIN for step in steps),
-        administrator=policy.removeprefix("managed policy "),
-        steps=[step.described(title_of(step.target, titles)) for step in steps],
-    )

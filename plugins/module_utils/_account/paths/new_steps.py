@@ -20,7 +20,8 @@ from ..._policy.solver.gains import find_gains
 from ..._policy.solver.permits import Certainty
 from ..._policy.solver.queries import Permissions, Scope, read_sides
 from ..._values.arns import service_principals
-from ..kinds import ITS_PROFILES, PRINCIPAL_KINDS, ROLE
+from ..kinds import ITS_PROFILES, POLICY, PRINCIPAL_KINDS, ROLE, USER
+from ..policies.current import sets_document
 from ..principal import CREATED
 from . import catalogue
 from .rulebook import is_administrator, step_actions_in
@@ -30,28 +31,32 @@ class NewStep(NamedTuple):
     """A subject that a change may give a step, or make the target of one."""
 
     subject: str
-    # None if the subject was judged without the account, as from a template alone.
-    address: Address | None
-    may_be_certain: bool
+    # Of the principal, or of the plan's managed policies. Empty if it was judged without the account.
+    addresses: tuple[Address, ...]
+    may_be_certain: bool = True
 
 
 def new_steps(changes: Sequence[PolicyChange], effects: Effects, account: Callable[[], str]) -> Iterator[NewStep]:
     """Yield whom these changes may give a step. `account` gives the account's id, which can cost a call."""
     identities = {change.subject: change for change in changes if change.kind == "identity"}
+    written = (effect.address for effect in effects if effect.kind is POLICY)
+    policies = tuple(POLICY.address(one.name) for one in written if sets_document(effects.at(one)))
     for change in changes:
         identity = identities.get(change.subject)
         address = address_in(identity) if identity else None
-        is_new = (identity is None or not identity.before.origins) and not change.before.documents
+        # Somebody else may be able to attach one of those policies, or to make a role with it as its boundary.
+        addresses = tuple(filter(None, (address, *policies))) if address or not change.caveat else ()
         if change.kind == "trust":
+            is_new = (identity is None or not identity.before.origins) and not change.before.documents
             is_new_service_role = is_new and all(map(trusts_only_services, change.after.documents.values()))
             if not is_new_service_role and _opens_trust(replace(change, owner=account())):
-                yield NewStep(change.subject, address, may_be_certain=True)
-        # A managed policy that nobody holds has neither, and no more has a principal that is deleted.
-        is_principal = change.kind == "identity" and ("" in change.after.origins or change.caveat)
+                yield NewStep(change.subject, addresses if address else ())
+        is_deleted = bool(change.before.origins) and not change.after.origins
+        is_in_iam = change.kind == "identity" and bool(addresses or change.caveat) and not is_deleted
         # The first test, for any account, spares most changes the call.
-        if is_principal and _gained_steps(change, "*") and (gained := _gained_steps(change, account())):
-            yield NewStep(change.subject, address, may_be_certain=max(gained) > Certainty.UNCERTAIN)
-    yield from _joined_profiles(effects)
+        if is_in_iam and _gained_steps(change, "*") and (gained := _gained_steps(change, account())):
+            yield NewStep(change.subject, addresses, may_be_certain=max(gained) > Certainty.UNCERTAIN)
+    yield from _new_targets(effects)
 
 
 def address_in(identity: PolicyChange) -> Address | None:
@@ -106,7 +111,12 @@ def _steps(change: PolicyChange, account: str, is_new_service_role: bool) -> lis
         lifted, after, _about(catalogue.STEP_ACTIONS, resources), partial=True
     ):
         return [Certainty.UNCONDITIONAL]
-    usable = _usable_actions(step_actions_in(after.allows))
+    allowed = step_actions_in(after.allows)
+    within_boundary = allowed if after.boundary is None else allowed & step_actions_in(after.boundary)
+    if within_boundary & catalogue.EDIT_ACTIONS:
+        # It may be able to lift what holds its Allows back.
+        before, after = Permissions(before.allows), Permissions(after.allows)
+    usable = _usable_actions(allowed)
     return [one for one, actions in usable.items() if actions and _gains(before, after, _about(actions, resources))]
 
 
@@ -114,7 +124,7 @@ def _usable_actions(allowed: frozenset[str]) -> dict[Certainty, set[str]]:
     """Return the actions of each way for which these are enough, by how sure that way can be."""
     usable: dict[Certainty, set[str]] = {Certainty.UNCONDITIONAL: set(), Certainty.UNCERTAIN: set()}
     if edits := allowed & catalogue.EDIT_ACTIONS:
-        usable[Certainty.UNCONDITIONAL] |= edits | (allowed & {*catalogue.CREATIONS.values()})
+        usable[Certainty.UNCONDITIONAL] |= edits | (allowed & catalogue.CREATION_ACTIONS)
     for way in catalogue.WAYS_IN:
         if all(not allowed.isdisjoint(options) for options in way.requirements):
             usable[Certainty.UNCERTAIN if way.needs else Certainty.UNCONDITIONAL].update(*way.requirements)
@@ -131,9 +141,12 @@ def _gains(before: Permissions, after: Permissions, scope: Scope, partial: bool 
     return bool(findings.gains or findings.undecided)
 
 
-def _joined_profiles(effects: Effects) -> Iterator[NewStep]:
-    """Yield the existing roles that join an instance profile, by which they can be passed to an instance."""
-    for address in dict.fromkeys(effect.address for effect in effects if effect.kind is ROLE):
+def _new_targets(effects: Effects) -> Iterator[NewStep]:
+    """Yield the new users, who can be taken over, and the existing roles that join an instance profile."""
+    for kind, name in dict.fromkeys(effect.address[:2] for effect in effects):
+        address = Address(kind, name)
         expected = effects.at(address)
-        if expected.linked(ITS_PROFILES) and not (expected.state or {}).get(CREATED):
-            yield NewStep(ROLE.title(address.name), ROLE.address(address.name), may_be_certain=True)
+        is_created = bool((expected.state or {}).get(CREATED))
+        is_new_user = kind == USER.name and is_created
+        if is_new_user or (kind == ROLE.name and not is_created and expected.linked(ITS_PROFILES)):
+            yield NewStep(PRINCIPAL_KINDS[kind].title(name), (address,))

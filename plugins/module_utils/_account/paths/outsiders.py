@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from ..._engine.review.digests import without_shared_secrets
@@ -33,10 +34,12 @@ class Outsider:
     action: str
     permit: Permit
 
-    @property
+    @cached_property
     def key(self) -> tuple[str, str]:
-        """The same for the same callers, in whichever policy they stand."""
-        return whole_account(self.principal) or self.principal, content_key(self.condition)
+        """The same for the same callers, in whichever policy they stand. Without any limit, the second is empty."""
+        _allow, *denies = statements(self.policy)
+        limits = content_key([self.condition, denies]) if self.condition or denies else ""
+        return whole_account(self.principal) or self.principal, limits
 
     @property
     def title(self) -> str:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..._engine.model.kinds import ResourceKind
@@ -16,12 +17,12 @@ from ..._policy.model.clauses import RESOURCE
 from ..._policy.model.globs import Glob
 from ..._policy.solver.permits import SUREST_FIRST, Certainty, Facts, Permit
 from ..._policy.solver.samples import samples
-from ..._values.arns import parse_arn
+from ..._values.arns import last_segment, parse_arn
 from ..conventions import belongs_to_aws, is_aws_managed
 from ..holdings import Holding
 from ..kinds import GROUP, ROLE, USER
 from ..principal import Principal
-from ..whole import WholeAccount
+from ..whole import WholeAccount, policy_key
 from . import catalogue
 from .actor import Actor, facts_of_target
 from .cast import Cast
@@ -65,7 +66,7 @@ class _Raising:
     def everything(self, targets: Targets) -> Iterator[_Raised]:
         """Yield the editor itself, whom it can enter and whom it can make, each with more access than before."""
         editor = self._editor
-        yield from self._with_more_access(editor)
+        yield from self._with_more_access(editor, may_add=not editor.edits)
         if editor.is_administrator:
             return
         entered: set[Actor] = set()
@@ -77,14 +78,14 @@ class _Raising:
             for actor, moves in self._with_more_access(made):
                 yield _Raised(actor, (creation, *moves, *entry_moves))
 
-    def _with_more_access(self, target: Actor) -> Iterator[_Raised]:
+    def _with_more_access(self, target: Actor, may_add: bool = True) -> Iterator[_Raised]:
         """Yield the most that edits make of the target, alone and after each policy or group that it can be given."""
         if belongs_to_aws(target.principal.path):
             return
         plain = self._edited(_Raised(target, ()))
         options: Iterable[_Raised] = ()
         # A policy that allows everything leaves nothing for a group to add.
-        if _ADDED not in plain.actor.policies.documents and target.edits <= {MADE}:
+        if may_add and _ADDED not in plain.actor.policies.documents:
             options = (one if one.actor.is_administrator else self._edited(one) for one in self._additions(target))
         for raised in (plain, *options):
             if raised.moves and self._cast.rulebook.allows_more(raised.actor.rules, than=target.rules):
@@ -113,7 +114,34 @@ class _Raising:
             if holding.arn
         ]
         documents = {**actor.policies.documents, _ADDED: ALLOW_EVERYTHING}
-        return self._after(raised, options, _ADDED, documents=documents)
+        if granted := self._after(raised, options, _ADDED, documents=documents):
+            return granted
+        for arn, creation in self._new_policies:
+            options = [(catalogue.ATTACH_POLICY, holder, arn) for holder in holders]
+            if granted := self._after(_Raised(actor, (*raised.moves, creation)), options, _ADDED, documents=documents):
+                return granted
+        return None
+
+    @cached_property
+    def _new_policies(self) -> list[tuple[str, Move]]:
+        """The ARNs of some policies that the editor can make, each with the move that does."""
+        editor, action = self._editor, catalogue.CREATE_POLICY
+        if action not in editor.step_actions:
+            return []
+        attaching = (catalogue.ATTACH_POLICY.action(kind) for kind in (ROLE, USER, GROUP))
+        resources = _sample_resources(self._globs_in((action, *attaching), RESOURCE, "iam:policyarn"), "policy")
+        arns = (
+            arn for arn in map(self._account.caller.iam_arn, resources) if policy_key(arn) not in self._account.policies
+        )
+        moves = ((arn, self._move(action, editor.permit(action, Facts({RESOURCE: (arn,)})))) for arn in arns)
+        return [(arn, move) for arn, move in moves if move]
+
+    def _globs_in(self, actions: Iterable[str], *parts: str) -> list[Glob]:
+        """Return the patterns that the editor's rules for these actions have for these parts of a request."""
+        sides = map(self._editor.permissions, actions)
+        rules = (rule for side in sides for rule in (*side.allows, *side.denies, *(side.boundary or ())))
+        clauses = (clause for rule in rules for clause in rule.clauses if clause.part in parts)
+        return [glob.widened for clause in clauses for glob in clause.globs]
 
     def _lift_boundary(self, raised: _Raised) -> _Raised | None:
         principal = raised.actor.principal
@@ -133,6 +161,8 @@ class _Raising:
                 removals = catalogue.MANAGED_REMOVALS if arn else catalogue.INLINE_REMOVALS
                 others = {other: document for other, document in documents.items() if other != label}
                 options = [(edit, holder, arn) for edit in removals]
+                if holder.kind is GROUP:
+                    options.append((catalogue.LEAVE_GROUP, holder, ""))
                 if lifted := self._after(raised, options, f"without {label}", documents=others):
                     return lifted
         return None
@@ -180,10 +210,14 @@ class _Raising:
         def added(changed: Principal, what: str, move: Move) -> _Raised:
             return _Raised(self._cast.actor(self._account, changed, edits=target.edits | {f"with {what}"}), (move,))
 
-        may_attach = catalogue.ATTACH_POLICY.action(principal.kind) in editor.step_actions
-        for arn in (policy.arn for policy in self._account.policies.values()) if may_attach else ():
-            if arn not in principal.attached and (move := self._edit(editor, catalogue.ATTACH_POLICY, principal, arn)):
-                yield added(principal._replace(attached=(*principal.attached, arn)), arn, move)
+        holders = [principal, *self._account.groups_of(principal)]
+        holders = [one for one in holders if catalogue.ATTACH_POLICY.action(one.kind) in editor.step_actions]
+        for arn in (policy.arn for policy in self._account.policies.values()) if holders else ():
+            moves = (self._edit(editor, catalogue.ATTACH_POLICY, holder, arn) for holder in holders)
+            if arn not in principal.attached and (move := next(filter(None, moves), None)):
+                yield added(
+                    principal._replace(attached=(*principal.attached, arn)), f"policy {last_segment(arn)}", move
+                )
         if principal.kind is USER and catalogue.JOIN_GROUP in editor.step_actions:
             for group in (one for one in self._account.principals.values() if one.kind is GROUP):
                 move = self._move(catalogue.JOIN_GROUP, editor.permit(catalogue.JOIN_GROUP, self._request_on(group)))
@@ -200,28 +234,23 @@ class _Raising:
                 ways = (way.on_target for way in catalogue.WAYS_IN if way.target is USER and kind is USER)
                 entry = list(filter(None, (self._move(one, self._editor.permit(one, request)) for one in ways)))[:1]
                 if creation and (entry or kind is ROLE):
-                    edits = frozenset({MADE})
+                    edits = frozenset({MADE, f"within {last_segment(principal.boundary) or 'no boundary'}"})
                     yield self._cast.actor(self._account, principal, edits=edits), creation, entry
 
     def _new_principals(self, kind: ResourceKind, creation: str) -> Iterator[Principal]:
         """Yield principals that do not exist, with the names and boundaries that the editor's policies speak of."""
         actions = (creation, catalogue.PUT_POLICY.action(kind), catalogue.ATTACH_POLICY.action(kind))
-        sides = [self._editor.permissions(action) for action in actions]
-        rules = [rule for side in sides for rule in (*side.allows, *side.denies, *(side.boundary or ()))]
-        clauses = [clause for rule in rules for clause in rule.clauses]
-
-        def globs_of(part: str) -> list[Glob]:
-            return [glob.widened for clause in clauses if clause.part == part for glob in clause.globs]
-
+        wanted = self._globs_in(actions, "iam:permissionsboundary")
         arns = (policy.arn for policy in self._account.policies.values())
-        wanted = globs_of("iam:permissionsboundary")
-        boundaries = [
-            "",
-            *(arn for arn in arns if any(glob.matches(self._cast.rulebook.stand_in(arn)) for glob in wanted)),
-        ]
-        resources = (parse_arn(next(samples(RESOURCE, glob))).resource for glob in globs_of(RESOURCE))
-        for resource in dict.fromkeys((f"{kind.name}/example", *resources)):
+        boundaries = [arn for arn in arns if any(glob.matches(self._cast.rulebook.stand_in(arn)) for glob in wanted)]
+        for resource in _sample_resources(self._globs_in(actions, RESOURCE), kind.name):
             start, _slash, name = resource.rpartition("/")
-            if start.partition("/")[0] == kind.name and kind.address(name) not in self._account.principals:
+            if kind.address(name) not in self._account.principals:
                 path = f"{start.removeprefix(kind.name)}/"
-                yield from (Principal(kind, name, boundary=boundary, path=path) for boundary in boundaries)
+                yield from (Principal(kind, name, boundary=boundary, path=path) for boundary in ("", *boundaries))
+
+
+def _sample_resources(patterns: Iterable[Glob], noun: str) -> list[str]:
+    """Return resources of one kind, as in role/example: a plain one, and one that matches each ARN pattern."""
+    resources = (parse_arn(next(samples(RESOURCE, glob))).resource for glob in patterns)
+    return [one for one in dict.fromkeys((f"{noun}/example", *resources)) if one.startswith(f"{noun}/")]

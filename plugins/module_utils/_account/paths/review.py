@@ -7,7 +7,8 @@ compares two graphs.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -15,20 +16,22 @@ from ..._engine.context import TaskAws
 from ..._engine.model.effect import Effects
 from ..._engine.model.kinds import Address
 from ..._engine.model.paths import OpenedPath, PathFindings, Unchecked
+from ..._engine.render.discretion import Discretion
 from ..._policy.explain.paths import path_rank
 from ..._policy.language.statements import ALLOW_EVERYTHING
 from ..._policy.model.budget import ExhaustedError
 from ..._policy.model.change import Policies, PolicyChange
 from ..._policy.solver.permits import Certainty
-from ..kinds import GROUP, OIDC_PROVIDER
+from ..._values.arns import last_segment
+from ..kinds import GROUP, OIDC_PROVIDER, POLICY
 from ..listing import LISTED_KINDS
 from ..reader import UnreadableError
 from ..whole import WholeAccount
 from ..whole_reader import read_whole_account, with_aws_policies
 from .actor import Actor
-from .graph import as_path, title_of
 from .new_steps import NewStep, address_in, new_steps
 from .opened import Opening, find_openings
+from .titles import Titles
 
 _UNPLACED = "it was not judged as a principal of the account"
 
@@ -38,7 +41,7 @@ class _Comparison(NamedTuple):
 
     before: WholeAccount
     after: WholeAccount
-    # By each principal that is on a path, or is a group of one who is.
+    # By each principal that is on a path, and by each group and managed policy of one who is.
     openings: Mapping[Address, Sequence[Opening]]
 
 
@@ -54,13 +57,22 @@ def find_paths(aws: TaskAws, changes: Sequence[PolicyChange], own: Effects, task
         comparison = _compare(aws, own, task)
     except (UnreadableError, ExhaustedError) as error:
         return PathFindings(unchecked=_unchecked(steps, str(error)))
-    titles = {
-        address: change.subject for change in changes if change.kind == "identity" and (address := address_in(change))
-    }
-    found = {id(one): one for step in steps if step.address for one in comparison.openings.get(step.address, ())}
+    subjects = _subjects_by_address(changes)
+    titles = Titles(subjects, Discretion(aws.task.journal).templates_of)
+    addresses = dict.fromkeys(address for step in steps for address in step.addresses)
+    found = {id(one): one for address in addresses for one in comparison.openings.get(address, ())}
     opened = sorted((_opened_path(opening, titles) for opening in found.values()), key=lambda one: path_rank(one.path))
-    unplaced = _unchecked((step for step in steps if step.address is None), _UNPLACED)
-    return PathFindings(tuple(opened), unplaced, _rested_on(found.values(), comparison, titles))
+    unplaced = _unchecked((step for step in steps if not step.addresses), _UNPLACED)
+    return PathFindings(tuple(opened), unplaced, tuple(_rested_on(found.values(), comparison, subjects)))
+
+
+def _subjects_by_address(changes: Iterable[PolicyChange]) -> dict[Address, str]:
+    """Return what the verdict calls each principal. An instance profile, which has its role's policies, comes later."""
+    subjects: dict[Address, str] = {}
+    for change in changes:
+        if change.kind == "identity" and (address := address_in(change)):
+            subjects.setdefault(address, change.subject)
+    return subjects
 
 
 def _unchecked(steps: Iterable[NewStep], reason: str) -> tuple[Unchecked, ...]:
@@ -85,39 +97,45 @@ def _comparison(
     after = with_aws_policies(aws, before.after(effect for effects in plans for effect in effects))
     by_address: dict[Address, list[Opening]] = {}
     for opening in find_openings(before, after, providers):
-        principals = [actor.principal for actor in opening.actors]
-        groups = (GROUP.address(name) for principal in principals for name in principal.groups)
-        for address in {*(principal.address for principal in principals), *groups}:
+        for address in {address for actor in opening.actors for address in _made_of(actor)}:
             by_address.setdefault(address, []).append(opening)
     return _Comparison(before, after, by_address)
 
 
-def _opened_path(opening: Opening, titles: Mapping[Address, str]) -> OpenedPath:
+def _made_of(actor: Actor) -> Iterator[Address]:
+    principal = actor.principal
+    yield principal.address
+    yield from map(GROUP.address, principal.groups)
+    yield from (POLICY.address(last_segment(origin.name)) for label, origin in actor.policies.origins.items() if label)
+
+
+def _opened_path(opening: Opening, titles: Titles) -> OpenedPath:
     source, end = opening.source, opening.actors[-1]
+    path = titles.path(source, opening.steps)
     return OpenedPath(
-        as_path(source, opening.steps, titles),
+        path,
         # An administrator can give itself whatever it lacks.
         reaches=Policies({"the policy": ALLOW_EVERYTHING}) if end.is_administrator else end.policies,
         had=[actor.policies for actor in opening.reached_before],
-        subjects=(title_of(source, titles), title_of(opening.opener, titles)),
+        subjects=(path["source"], titles.of(opening.opener)),
         entrance=None if isinstance(source, Actor) else source.policy,
     )
 
 
 def _rested_on(
     openings: Iterable[Opening], comparison: _Comparison, own: Collection[Address]
-) -> tuple[PolicyChange, ...]:
-    """Return the policies of the principals on the certain paths, apart from the plan's own."""
+) -> Iterator[PolicyChange]:
+    """Yield the policies of all that is on the certain paths, apart from the plan's own principals as they are."""
     certain = (one for one in openings if all(step.certainty > Certainty.UNCERTAIN for step in one.steps))
-    addresses = {actor.principal.address for opening in certain for actor in opening.actors}
+    actors = dict.fromkeys(actor for opening in certain for actor in opening.actors)
     before, after = comparison.before, comparison.after
-    return tuple(
-        PolicyChange(
-            after.principals[address].title,
-            "identity",
-            before.policies_of(before.principals.get(address)),
-            after.policies_of(after.principals[address]),
-        )
-        for address in sorted(addresses & after.principals.keys())
-        if address not in own
-    )
+    for address in sorted({actor.principal.address for actor in actors} & after.principals.keys()):
+        if address not in own:
+            old, new = (account.policies_of(account.principals.get(address)) for account in (before, after))
+            yield PolicyChange(after.principals[address].title, "identity", old, new)
+    # These can have a group, a policy or a boundary that no principal on the path has yet.
+    for actor in (actor for actor in actors if actor.edits):
+        held = actor.policies.by_label()
+        origins = {label: origin for label, origin in actor.policies.origins.items() if label and label in held}
+        raised = replace(actor.policies, origins=origins)
+        yield PolicyChange(f"{actor.principal.title} ({', '.join(sorted(actor.edits))})", "identity", raised, raised)

@@ -9,6 +9,7 @@ from ..._engine.review.digests import without_shared_secrets
 from ..._policy.explain.paths import PathStep
 from ..._policy.language.document import Document
 from ..._policy.model.change import BOUNDARY
+from ..._policy.model.clauses import Clause
 from ..._policy.model.rules import Rule
 from ..._policy.solver.permits import Certainty, Permit
 from .actor import Actor
@@ -50,8 +51,7 @@ class Step(NamedTuple):
             described["assumes"] = True
         if self.target.edits:
             described["raises"] = True
-        # A token's subject and audience are in the caller's name already.
-        if keys := [clause.key for clause in clauses if clause.key and not clause.key.endswith((":sub", ":aud"))]:
+        if keys := [clause.key for clause in clauses if clause.key and not _goes_without_saying(clause)]:
             described["condition_keys"] = list(dict.fromkeys(keys))
         if any(not symbol.is_variable for clause in clauses for symbol in clause.symbols):
             described["unresolved"] = True
@@ -67,6 +67,13 @@ class Step(NamedTuple):
 
 
 Steps = tuple[Step, ...]
+
+
+def _goes_without_saying(clause: Clause) -> bool:
+    """Tell whether it tests a token's subject, which is in the caller's name, or the audience that all tokens have."""
+    if clause.part.endswith(":sub"):
+        return not (clause.negated or clause.operator.endswith(("IfExists", "Null")))
+    return clause.part.endswith(":aud") and [glob.text for glob in clause.globs] == ["sts.amazonaws.com"]
 
 
 def sources_of(allows: Iterable[Rule]) -> str:

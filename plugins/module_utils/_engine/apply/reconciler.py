@@ -342,11 +342,11 @@ class Reconciler(Generic[State]):
     def _with_views(self, before: State, plan: Plan[State], with_policies: bool = True) -> Planned[State]:
         resource, mode = self.resource, self.mode
         policies: tuple[PolicyChange, ...] = ()
+        paths = PathFindings()
         if plan.calls and mode.needs_policies and with_policies:
             policies = tuple(resource.policies(self.aws, before, plan.after, self.task_effects))
-        paths = PathFindings()
-        if policies and mode.find_paths:
-            paths = mode.find_paths(self.aws, policies, Effects(self._effects_of(before, plan)), self.task_effects)
+            if mode.find_paths:
+                paths = mode.find_paths(self.aws, policies, Effects(self._effects_of(before, plan)), self.task_effects)
         return Planned(
             address=resource.kind.completed(self.aws, resource.address) if mode.reviewed else resource.address,
             title=resource.title,

@@ -46,6 +46,16 @@ class PathFindings(NamedTuple):
     # The policies of the other principals on the certain paths. An approved plan pins them.
     rested_on: tuple[PolicyChange, ...] = ()
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether no certain path can have a principal that is not known here.
+
+        A path to an administrator stands for all others. If it depends on unknown text, another may be the real one.
+        """
+        to_administrators = (one.path["steps"] for one in self.opened if one.path["administrator"])
+        is_unresolved = any(step.get("unresolved") for steps in to_administrators for step in steps)
+        return not is_unresolved and not any(one.may_be_certain for one in self.unchecked)
+
 
 # Takes a plan's changes of access, its effects, and the effects of all the task's plans.
 PathFinder = Callable[[TaskAws, Sequence["PolicyChange"], Effects, Effects], PathFindings]

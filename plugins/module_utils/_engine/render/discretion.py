@@ -41,6 +41,10 @@ class Discretion:
         for holder, document in journal.marks(_TOPIC, ""):
             self._templates.setdefault(holder, []).append(document)
 
+    def templates_of(self, holder: str) -> Sequence[Any]:
+        """Return the policies of a principal, or the managed policy, that a stack has put a secret into."""
+        return self._templates.get(holder.lower(), ())
+
     def of(self, planned: Planned[Any]) -> Planned[Any]:
         """Return the plan with placeholders for those secrets. What its own calls send is the task's, and stays."""
         if not planned.calls:
@@ -50,7 +54,7 @@ class Discretion:
         own_texts = {node for node in walk(list(map(dict, sent))) if isinstance(node, str)}
 
         def as_in_template(value: Any, holder: str) -> Any:
-            templates = self._templates.get(holder.lower(), ()) if is_policy(value) else ()
+            templates = self.templates_of(holder) if is_policy(value) else ()
             return next((one for one in templates if is_compatible(one, value)), value)
 
         def document(value: Any, holder: str) -> Any:

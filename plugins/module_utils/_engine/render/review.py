@@ -55,7 +55,7 @@ def _plans_to_show(run: Reconciler[Any]) -> list[Planned[Any]]:
 def _judgements(run: Reconciler[Any], discretion: Discretion) -> list[SubjectJudgement]:
     plans = _plans_to_show(run)
     changes = [change for planned in plans for change in discretion.of(planned).policies]
-    if not changes:
+    if not changes and not any(planned.paths.opened or planned.paths.unchecked for planned in plans):
         return []
     # This loads the solver, which a converged task does not need.
     from .access import judge_changes, judge_paths

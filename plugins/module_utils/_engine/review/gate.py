@@ -102,7 +102,7 @@ def _losses(planned: Planned[Any]) -> list[Refusal]:
 
 
 def _guards(aws: Aws, planned: Planned[Any], mode: Mode) -> list[Refusal]:
-    if not mode.guards or not planned.policies:
+    if not mode.guards or not (planned.policies or planned.paths.opened or planned.paths.unchecked):
         return []
     from ..._policy.guard import refusals
     from .path_guard import path_refusals

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..._policy.explain.paths import path_sentence
 from ..._policy.guard import Breach, Guard, admits_outsiders, breaches
+from ..._policy.language.statements import has_deny
 from ..._policy.model.change import Policies, PolicyChange
 from ..model.paths import OpenedPath, PathFindings
 
@@ -17,6 +18,8 @@ _MOST_COMPARED = 20
 
 def path_refusals(guard: Guard, findings: PathFindings, own_account: str) -> list[str]:
     """Return a sentence for each of the first few paths that the guard refuses, or cannot judge."""
+    if not guard.limits:
+        return []
     unchecked = [
         guard.refusal(guard.limits[0], f"the paths that {one.subject} opens were not checked, since {one.reason}")
         for one in findings.unchecked
@@ -41,11 +44,19 @@ def _refusals(guard: Guard, opened: OpenedPath, own_account: str) -> Iterator[st
 
 
 def _breach(guard: Guard, opened: OpenedPath, own_account: str) -> Breach | None:
-    """Return a limit that the path's end breaks, unless its source had all of that through one principal already."""
+    """Return a limit that the path's end breaks, unless its source had all of that already."""
     first = None
-    for had in opened.had[:_MOST_COMPARED] or [Policies({})]:
+    for had in _merged(opened.had[:_MOST_COMPARED]):
         found = breaches(guard, PolicyChange("", "identity", had, opened.reaches), own_account)
         if not found:
             return None
         first = first or found[0]
     return first
+
+
+def _merged(principals: Sequence[Policies]) -> list[Policies]:
+    """Make one of all the principals that have only Allows. A Deny or a boundary holds for its own principal alone."""
+    limited = [one for one in principals if one.boundary or any(map(has_deny, one.documents.values()))]
+    plain = (one.documents.values() for one in principals if one not in limited)
+    documents = {f"policy {number}": document for number, document in enumerate(itertools.chain(*plain))}
+    return [Policies(documents), *limited]

@@ -128,8 +128,7 @@ def _basis(changes: Sequence[PolicyChange], awaits_creation: bool = False) -> Ba
 def _with_paths(basis: Basis, paths: PathFindings) -> Basis:
     """Add the policies of the other principals on the paths that the plan opens."""
     on_paths = (replace(subject, is_on_path=True) for subject in _basis(paths.rested_on).subjects)
-    covers_paths = not any(one.may_be_certain for one in paths.unchecked)
-    return replace(basis, subjects=(*basis.subjects, *on_paths), covers_paths=covers_paths)
+    return replace(basis, subjects=(*basis.subjects, *on_paths), covers_paths=paths.is_complete)
 
 
 def _only_adds_allows(change: PolicyChange) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 from ..._values.text import join_first, printable
 from ..._values.unknown import show_unknown_names
 from ..language.document import Document, listed, lower, quoted
-from ..language.providers import shared_provider
+from ..language.providers import provider_host, shared_provider
 from ..model.clauses import read_operator
 from ..model.patterns import whole_account
 from .levels import is_notable
@@ -152,7 +152,27 @@ def _principal(name: str) -> str:
 
 def caller_phrase(principal: str, condition: Document) -> str:
     """Say whom one principal of a statement stands for, as in "account 999999999999" or "GitHub subject repo:o/r"."""
-    return _callers({"principals": [principal], "condition": condition})[0]
+    provider = shared_provider(principal)
+    if subjects := token_subjects(principal, condition):
+        return _with_subjects(provider.name if provider else provider_host(principal), subjects)
+    return f"any {provider.name} subject" if provider else _principal(principal)
+
+
+def token_subjects(principal: str, condition: Document) -> list[str]:
+    """Return the subjects to which a condition confines the tokens of an OIDC provider, if it lists any."""
+    wanted = lower(f"{provider_host(principal)}:sub")
+    for name, keys in condition.items():
+        operator = read_operator(name)
+        confines = operator and not (operator.negated or operator.if_exists or operator.comparison == "Null")
+        for key, values in keys.items() if confines else ():
+            if lower(key) == wanted:
+                return _texts(values)
+    return []
+
+
+def _with_subjects(provider: str, subjects: Sequence[str]) -> str:
+    noun = "subjects" if len(subjects) > 1 or "*" in subjects[0] else "subject"
+    return f"{provider} {noun} {_series(subjects)}"
 
 
 def _callers(entry: Mapping[str, Any]) -> tuple[str, Document]:
@@ -177,8 +197,7 @@ def _callers(entry: Mapping[str, Any]) -> tuple[str, Document]:
                 rest.setdefault(operator, {})[key] = values
     if not subjects:
         return f"any {provider.name} subject", rest
-    noun = "subjects" if len(subjects) > 1 or "*" in subjects[0] else "subject"
-    return f"{provider.name} {noun} {_series(subjects)}", rest
+    return _with_subjects(provider.name, subjects), rest
 
 
 def _example_details(entry: Mapping[str, Any]) -> str:
