@@ -10,7 +10,7 @@ LINK := .build/collections/ansible_collections/steady/aws
 # One worker more than two cores, since many tests wait.
 PYTEST := -m pytest -q -n 3 --dist worksteal
 SUITES := tests/unit tests/functional tests/playbooks
-SAMPLED := $(patsubst %,tests/functional/test_%.py,fault_sweep generated_runs several_tasks) \
+SAMPLED := $(patsubst %,tests/functional/test_%.py,fault_sweep generated_runs several_tasks stale_reads write_order) \
 	tests/publishing/test_ecosystem.py::test_units
 
 export PYTHONPYCACHEPREFIX := $(CURDIR)/.build/cache/python
@@ -34,8 +34,9 @@ lint: $(ENVS)/venv/tools
 	$(BIN)/mypy -p ansible_collections.steady.aws.plugins
 	PYTHONPATH=.build/collections $(BIN)/lint-imports --no-logo --cache-dir .build/cache/imports
 
+# The longest tests come first, so that no core is idle at the end.
 test: lint
-	$(BIN)/python $(PYTEST) $(SUITES) tests/publishing
+	$(BIN)/python $(PYTEST) tests/publishing $(SUITES)
 
 test-all: test test-thorough test-newest test-oldest test-adoption
 

@@ -22,8 +22,8 @@ READS = ["*:Get*", "*:List*", "*:Describe*"]
 
 
 def seeds(count):
-    """Return this many seeds in a thorough run, and otherwise the first third of them."""
-    return range(count if THOROUGH else count // 3)
+    """Return this many seeds in a thorough run, and otherwise the first sixth of them."""
+    return range(count if THOROUGH else count // 6)
 
 
 def module_of(name):

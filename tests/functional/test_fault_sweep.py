@@ -79,8 +79,8 @@ def schedules(writing, rng):
     for number, fault in enumerate(FAULTS):
         after_a_write = [at for at in range(len(writing)) if any(writing[:at]) and not writing[at]]
         positions = after_a_write if fault.endswith("read") else range(len(writing))
-        is_sampled = not THOROUGH and len(positions) > 3
-        yield from (({position: fault}, 0) for position in (positions[number % 2 :: 2] if is_sampled else positions))
+        stride = 1 if THOROUGH else max(1, len(positions) // 2)
+        yield from (({position: fault}, 0) for position in positions[number % stride :: stride])
     writes = [position for position, is_write in enumerate(writing) if is_write]
     for _pair in seeds(PAIRS):
         first = rng.choice(writes)

@@ -8,7 +8,7 @@ import pytest
 
 from tests.functional.subjects import SUBJECTS
 from tests.sandbox import faults
-from tests.support import BROKEN_RESOURCE, S3_READ, TRUST, allow, create_profile, planned, queue, template
+from tests.support import BROKEN_RESOURCE, S3_READ, TRUST, allow, create_profile, planned, queue, seeds, template
 
 WAITING = "waiting for reads"
 
@@ -129,7 +129,7 @@ def test_without_lag_no_sequence_of_tasks_waits(aws, clock, progress, run, kind)
     subject = SUBJECTS[kind]
     create_profile(aws, "a")
     create_profile(aws, "b")
-    for seed in range(6):
+    for seed in seeds(6):
         identity = subject.arrange(aws, f"n{seed}")
         for options in random_tasks(kind, random.Random(seed), 10):
             run(subject.module, **identity, **options, same_run=True)
@@ -140,7 +140,7 @@ def test_without_lag_no_sequence_of_tasks_waits(aws, clock, progress, run, kind)
 @pytest.mark.parametrize("kind", ["role", "user", "group", "policy", "provider"])
 def test_whichever_replica_answers_a_sequence_of_tasks_ends_as_it_does_without_lag(sandbox, aws, clock, run, kind):
     subject = SUBJECTS[kind]
-    for seed in range(8):
+    for seed in seeds(12):
         rng = random.Random(seed)
         tasks = list(random_tasks(kind, rng, 5))
 

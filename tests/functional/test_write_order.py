@@ -8,7 +8,7 @@ import pytest
 
 from tests.sandbox import faults
 from tests.sandbox.evaluator import allows
-from tests.support import S3_READ, TRUST, allow, deny, operations, planned, policy, trusting
+from tests.support import S3_READ, TRUST, allow, deny, operations, planned, policy, seeds, trusting
 
 ADMIN = "arn:aws:iam::aws:policy/AdministratorAccess"
 ACCOUNTS = ["111111111111", "222222222222", "333333333333"]
@@ -258,7 +258,7 @@ def random_role(rng, name, policies):
     }
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", seeds(6))
 def test_no_order_of_a_roles_writes_grants_more(run, managed, safely, seed):
     rng = random.Random(seed)
     arns = [managed(f"p{number}", random_policy(rng)) for number in range(5)]
@@ -266,7 +266,7 @@ def test_no_order_of_a_roles_writes_grants_more(run, managed, safely, seed):
         safely(functools.partial(run, "iam_role", **options))
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", seeds(6))
 def test_no_order_of_a_fleets_writes_grants_more(run, safely, seed):
     rng = random.Random(seed)
     names = ["p0", "p1", "p2"]
@@ -278,7 +278,7 @@ def test_no_order_of_a_fleets_writes_grants_more(run, safely, seed):
         assert safely(task) == predicted
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", seeds(6))
 def test_an_approved_fleet_that_fails_at_any_write_can_go_on(sandbox, run, notes, seed):
     rng = random.Random(seed)
     names = ["p0", "p1", "p2"]
