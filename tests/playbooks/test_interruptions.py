@@ -10,6 +10,8 @@ import threading
 
 import pytest
 import yaml
+from ansible.release import __version__ as ansible_version
+from packaging.version import Version
 
 from tests.running import ansible_environment, output_of
 from tests.sandbox import faults
@@ -90,6 +92,7 @@ def test_a_task_after_one_that_timed_out_waits_for_its_writes(sandbox, playbook,
     assert planned(playbook(tasks).results[1]) == ["iam:DeleteRole"]
 
 
+@pytest.mark.skipif(Version(ansible_version) < Version("2.19.4"), reason="Ctrl-C reaches only Ansible's last worker.")
 @pytest.mark.parametrize("on_controller", [True, False], ids=["controller", "module"])
 def test_after_ctrl_c_the_report_has_the_writes(sandbox, tmp_path, hang, report, reporting, on_controller):
     arrived = hang("iam:AttachRolePolicy")
