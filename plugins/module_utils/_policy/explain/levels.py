@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from enum import IntEnum
 from fnmatch import fnmatchcase
 
@@ -13,6 +14,9 @@ from .known_actions import levels_of
 from .results import LevelSummary
 
 _MOST_SERVICES = 5
+# More than AWS has actions, so that a summary of all of them looks each up once.
+_MOST_CACHED = 32768
+_WILDCARD = re.compile(r"[*?[]")
 
 
 class Level(IntEnum):
@@ -54,15 +58,14 @@ _LEVELS_BY_NAME = (
 )
 
 
-@functools.lru_cache(maxsize=8192)
+@functools.lru_cache(maxsize=_MOST_CACHED)
 def level_of(pattern: str) -> Level:
     """Return the highest level among the actions that a pattern covers."""
     pattern = lower(pattern)
-    if any(fnmatchcase(action, pattern) for action in _HANDS_ON_A_ROLE):
+    if _covered(pattern, _HANDS_ON_A_ROLE):
         return Level.PERMISSIONS
     known = levels_of(pattern.partition(":")[0])
-    start = re.split(r"[*?]", pattern)[0]
-    names = {level for action, level in known.items() if action.startswith(start) and fnmatchcase(action, pattern)}
+    names = {known[action] for action in _covered(pattern, known)}
     if names:
         return max(map(_named_level, names))
     return next((level for words, level in _LEVELS_BY_NAME if words.match(pattern)), Level.WRITE)
@@ -79,12 +82,13 @@ def is_notable(pattern: str) -> bool:
 
 def summary_of(patterns: Sequence[str]) -> list[LevelSummary]:
     """Count the patterns of each level, highest first, and name their main services."""
-    summaries = []
+    summaries, ranked = [], weightiest_first(patterns)
     for level in sorted(Level, reverse=True):
-        own = [pattern for pattern in weightiest_first(patterns) if level_of(pattern) is level]
+        own = [pattern for pattern in ranked if level_of(pattern) is level]
         services = [lower(pattern).partition(":")[0] for pattern in own]
         notable = [service for service, pattern in zip(services, own, strict=True) if is_notable(pattern)]
-        others = sorted(dict.fromkeys(services), key=lambda one: (one not in _NOTABLE_SERVICES, -services.count(one)))
+        counts = Counter(services)
+        others = sorted(counts, key=lambda one: (one not in _NOTABLE_SERVICES, -counts[one]))
         ordered = list(dict.fromkeys([*notable, *others]))
         if own:
             more = len(ordered[_MOST_SERVICES:])
@@ -96,10 +100,18 @@ def summary_of(patterns: Sequence[str]) -> list[LevelSummary]:
     return summaries
 
 
-@functools.lru_cache(maxsize=8192)
+@functools.lru_cache(maxsize=_MOST_CACHED)
 def _notability(pattern: str) -> int:
     """Return the position of the first notable action that the pattern covers, or one past the last."""
-    return next((index for index, action in enumerate(_NOTABLE) if fnmatchcase(action, lower(pattern))), len(_NOTABLE))
+    return min(map(_NOTABLE.index, _covered(lower(pattern), _NOTABLE)), default=len(_NOTABLE))
+
+
+def _covered(pattern: str, actions: Collection[str]) -> list[str]:
+    """Return those of the actions that a pattern covers. All are in lower case."""
+    start, *rest = _WILDCARD.split(pattern)
+    if not rest:
+        return [pattern] if pattern in actions else []
+    return [action for action in actions if action.startswith(start) and fnmatchcase(action, pattern)]
 
 
 def _named_level(name: str) -> Level:
