@@ -14,7 +14,7 @@ from typing import Any
 
 from .._engine.context import TaskAws
 from .._engine.journal.entries import JournalEntry
-from .._engine.model.effect import sum_of
+from .._engine.model.effect import Expected, sum_of
 from .._engine.model.kinds import Address
 from .._engine.reads.expected import predictions_of
 from .._values.errors import AwsError
@@ -137,8 +137,7 @@ def _with_principal(aws: TaskAws, reader: AccountReader, account: WholeAccount, 
     principal = reader.principal(aws, address, known.name if known else "")
     if principal and principal.kind is ROLE:
         # The journal has what the run did to its instance profiles, which saves a call.
-        own_writes = (one for one in aws.task.journal.expectations(*address[:2]) if one.account == aws.identity.account)
-        profiles = sum_of(own_writes).linked(ITS_PROFILES, known.profiles if known else ())
+        profiles = _left_by_the_run(aws, address).linked(ITS_PROFILES, known.profiles if known else ())
         principal = principal._replace(profiles=tuple(profiles))
     if principal:
         principals[address] = principal
@@ -154,10 +153,15 @@ def _with_principal(aws: TaskAws, reader: AccountReader, account: WholeAccount, 
 
 def _with_policy(aws: TaskAws, reader: AccountReader, account: WholeAccount, address: Address) -> WholeAccount:
     known = account.policies.get(address.name)
-    writes = [one for one in aws.task.journal.expectations(*address[:2]) if one.account == aws.identity.account]
-    arn = (sum_of(writes).state or {}).get("arn") or (known and known.arn)
+    arn = (_left_by_the_run(aws, address).state or {}).get("arn") or (known and known.arn)
     document = reader.policies.document(aws, arn) if arn else None
     if not (arn and document):
         # Deleting a policy also changes its holders.
         raise UnreadableError(f"policy {address.name} is gone, or this caller may not read it")
     return account.with_policies([ManagedPolicy(arn, document)])
+
+
+def _left_by_the_run(aws: TaskAws, address: Address) -> Expected:
+    """Return what the journal says that the run has left at this address of the account."""
+    expectations = aws.task.journal.expectations(address.kind, address.name)
+    return sum_of(one for one in expectations if one.account == aws.identity.account)

@@ -9,7 +9,7 @@ from .._account.paths.actor import Actor
 from .._account.paths.audit import Audit, Finding, Request
 from .._account.paths.outsiders import Outsider
 from .._account.paths.step import Step, condition_of, sources_of
-from .._account.paths.titles import Titles
+from .._account.paths.titles import Titles, administrator_policy_at_end
 from .._account.reader import UnreadableError
 from .._account.whole import WholeAccount
 from .._account.whole_reader import read_whole_account
@@ -90,15 +90,13 @@ class _Answer:
     def principal(self, finding: Finding) -> Result:
         """Return an entry of the result's `principals`."""
         who, steps, permit = finding
-        end = steps[-1].target if steps else who
-        administrator = end.administrator_policy if isinstance(end, Actor) else ""
         described: Result = {
             "arn": who.arn if isinstance(who, Actor) else who.principal,
             "name": self._titles.of(who),
             "type": who.principal.kind.name if isinstance(who, Actor) else "outsider",
             "certain": self._is_certain(finding),
             "path": [step.in_detail(self._titles.of(step.target)) for step in steps],
-            "policy": sources_of(permit.allows) if permit else administrator,
+            "policy": sources_of(permit.allows) if permit else administrator_policy_at_end(who, steps),
             "condition": condition_of(permit.allows if permit else ()),
             "denied_when": [condition_of([deny]) for deny in permit.denies if deny.condition] if permit else [],
         }

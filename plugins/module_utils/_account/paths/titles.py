@@ -18,6 +18,12 @@ from .raising import MADE
 from .step import Steps
 
 
+def administrator_policy_at_end(source: Actor | Outsider, steps: Steps) -> str:
+    """Return the label of the policy that makes a path's end an administrator, or "" if it is none."""
+    end = steps[-1].target if steps else source
+    return end.administrator_policy if isinstance(end, Actor) else ""
+
+
 def _no_secrets(holder: str) -> Sequence[Document]:
     return ()
 
@@ -37,14 +43,12 @@ class Titles(NamedTuple):
 
     def path(self, source: Actor | Outsider, steps: Steps) -> Path:
         """Return a path as plain data, with no value from any policy but the name of an outsider."""
-        end = steps[-1].target if steps else source
-        policy = end.administrator_policy if isinstance(end, Actor) else ""
         is_secret = isinstance(source, Outsider) and bool(steps) and self._names_a_secret(source, steps[0].target)
         return Path(
             source=f"a caller whom {self.of(steps[0].target)} trusts" if is_secret else self.of(source),
             from_outside=isinstance(source, Outsider),
             certain=all(step.certainty > Certainty.UNCERTAIN for step in steps),
-            administrator=policy.removeprefix("managed policy "),
+            administrator=administrator_policy_at_end(source, steps).removeprefix("managed policy "),
             steps=[step.described(self.of(step.target)) for step in steps],
         )
 

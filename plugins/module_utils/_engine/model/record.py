@@ -68,7 +68,7 @@ class SubjectBasis:
     is_unread: bool = False
     # The managed policies, providers and groups through which it was found. Only a plan that is about to run has them.
     holders_of: tuple[str, ...] = field(default=(), compare=False)
-    # Whether it is here only because it is on a path that the plan opens. The same holds for this.
+    # Whether it is here only because it is on a path that the plan opens. This is not stored either.
     is_on_path: bool = field(default=False, compare=False)
 
     @classmethod

@@ -20,7 +20,7 @@ def expected_at(aws: TaskAws, kind: ResourceKind, address: Address) -> Expected:
     """Return what the earlier tasks have left at this address."""
     candidates = [*_in_journal(aws, address), *aws.predicted_in_task(address.kind, address.name)]
     # The account can cost a call, which is made only if there is something to compare it with.
-    return sum_of(one for one in candidates if Address(*one[:4]) == kind.completed(aws, address))
+    return sum_of(one for one in candidates if one.address == kind.completed(aws, address))
 
 
 def predictions_of(aws: TaskAws, kind: ResourceKind) -> list[Expectation]:
