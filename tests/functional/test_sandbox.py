@@ -1,6 +1,8 @@
 """The sandbox's own behaviour, where other tests would pass for the wrong reason without it."""
 
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from botocore.exceptions import ClientError
@@ -19,6 +21,7 @@ from tests.support import (
     create_role,
     granting,
     policy,
+    queue,
     template,
     trusting,
 )
@@ -327,3 +330,32 @@ def test_listings_need_a_star_and_s3_hides_what_is_missing(sandbox, aws, iam, up
     sandbox.policy.append(allow("s3:ListBucket", "arn:aws:s3:::templates"))
     with refused("404"):
         aws("s3").head_object(Bucket="templates", Key="missing")
+
+
+def test_a_call_that_arrived_before_a_reset_does_not_reach_the_emptied_account(sandbox, aws):
+    arrived, was_reset = threading.Event(), threading.Event()
+
+    def hold(request, proceed):
+        arrived.set()
+        was_reset.wait()
+        return proceed() or request.error("Dropped", "", 400)
+
+    sandbox.on("cloudformation:CreateStack", hold)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(aws("cloudformation").create_stack, StackName="late", TemplateBody=json.dumps(template()))
+        arrived.wait()
+        sandbox.reset()
+        was_reset.set()
+    assert aws("cloudformation").describe_stacks()["Stacks"] == []
+
+
+def test_a_stack_operation_does_not_outlive_a_reset(sandbox, aws):
+    def start(name, seconds):
+        sandbox.stack_seconds = {"app": seconds}
+        aws("cloudformation").create_stack(StackName="app", TemplateBody=json.dumps(template(Q=queue(QueueName=name))))
+
+    start("earlier", 0.5)
+    sandbox.reset()
+    start("later", 0.6)
+    aws("cloudformation").get_waiter("stack_create_complete").wait(StackName="app", WaiterConfig={"Delay": 0.1})
+    assert [url.rpartition("/")[2] for url in aws("sqs").list_queues()["QueueUrls"]] == ["later"]

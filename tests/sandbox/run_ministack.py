@@ -16,6 +16,7 @@ CORRECTIONS = (
     "stack_requests",
     "stack_types",
     "stack_durations",
+    "stack_resets",
 )
 
 if __name__ == "__main__":

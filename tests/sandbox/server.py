@@ -17,6 +17,7 @@ from .wire import Request
 
 READ_ONLY_KEY = "read-only"
 _STACKS_KEY = "cloudformation-"
+_LONGEST_CALL = 60
 
 # Parameters that need a second permission.
 _ALSO_NEEDS = (
@@ -44,6 +45,34 @@ class Rule:
     times: float
 
 
+class _Period:
+    """The time between two resets. A task that is cut off leaves calls behind, which must not reach the next one."""
+
+    def __init__(self):
+        self.has_ended = False
+        self._running = 0
+        self._changed = threading.Condition()
+
+    def run(self, serve, request):
+        """Serve a call of this period, or drop it if the period has ended."""
+        with self._changed:
+            if self.has_ended:
+                return None
+            self._running += 1
+        try:
+            return serve(request)
+        finally:
+            with self._changed:
+                self._running -= 1
+                self._changed.notify_all()
+
+    def end(self):
+        """Let no further call start, and wait for those that have."""
+        with self._changed:
+            self.has_ended = True
+            assert self._changed.wait_for(lambda: not self._running, _LONGEST_CALL), "An emulator hangs."
+
+
 class Sandbox:
     stale = staticmethod(faults.stale)
 
@@ -54,6 +83,7 @@ class Sandbox:
         self.url = f"http://127.0.0.1:{self.port}"
         self._lock = threading.Lock()
         self._emulators = Emulators(self.url)
+        self._period = _Period()
         self.reset()
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
 
@@ -66,7 +96,9 @@ class Sandbox:
         self._emulators.stop()
 
     def reset(self):
-        """Empty every account."""
+        """Empty every account. A call that arrived earlier has no effect on what follows."""
+        ended, self._period = self._period, _Period()
+        ended.end()
         self._emulators.reset()
         self.realism = Realism(WallClock)
         self.latency = 0
@@ -114,12 +146,15 @@ class Sandbox:
         return {**kept, **self.settings()}
 
     def handle(self, request):
+        period = self._period
         if request.access_key.startswith(_STACKS_KEY):
-            return self._serve_a_stack(request)
+            return period.run(self._serve_a_stack, request)
         if self.latency:
             time.sleep(self.latency)
         effect = None
         with self._lock:
+            if period.has_ended:
+                return None
             self.requests.append(request)
             for rule in self.rules:
                 if fnmatchcase(request.action, rule.pattern):
@@ -127,7 +162,8 @@ class Sandbox:
                     if rule.skip < 0 < rule.times and effect is None:
                         rule.times -= 1
                         effect = rule.effect
-        return effect(request, lambda: self._proceed(request)) if effect else self._proceed(request)
+        proceed = functools.partial(period.run, self._proceed, request)
+        return effect(request, proceed) if effect else proceed()
 
     def _serve_a_stack(self, request):
         """CloudFormation's own calls to IAM are not logged, and meet no fault, permission or delay."""
