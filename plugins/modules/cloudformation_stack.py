@@ -323,6 +323,11 @@ resource_changes:
     replacement:
       description: Whether it will or may be replaced. This is true too where that was not checked.
       type: bool
+    replaced_by:
+      description: Those of the properties that replace it, or may.
+      type: list
+      elements: str
+      version_added: 4.0.0
     properties:
       description: The properties concerned.
       type: list

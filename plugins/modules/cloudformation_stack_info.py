@@ -105,7 +105,9 @@ cloudformation:
       type: list
       elements: dict
     stack_drift:
-      description: C(status), C(detection_status), C(detection_status_reason) and C(resources), on request.
+      description:
+        - C(status), C(detection_status), C(detection_status_reason) and C(resources), on request.
+        - C(status) is V(DRIFTED), V(IN_SYNC) or, where CloudFormation could not check something, V(UNKNOWN).
       type: dict
 error:
   description: AWS's error, with its C(code).

@@ -87,3 +87,53 @@ def test_a_detection_that_fails_in_part_says_so_and_a_denied_one_fails(sandbox, 
     assert notes["records"][0]["drift_gaps"]
     sandbox.on("cloudformation:DetectStackDrift", faults.deny)
     assert stack(detect_drift=True, fails=True)["error"]["code"] == "AccessDenied"
+
+
+RESOURCES = "cloudformation:DescribeStackResourceDrifts"
+
+
+@pytest.fixture
+def drift_info(run):
+    def drift_info():
+        return run("cloudformation_stack_info", stack_name="app", stack_drift=True)["cloudformation"]["app"]
+
+    return lambda: drift_info()["stack_drift"]
+
+
+@pytest.mark.parametrize(
+    ("action", "status", "cause"),
+    [
+        (STATUS, "UNKNOWN", "gave the stack the status UNKNOWN"),
+        (STATUS, "NOT_CHECKED", "gave the stack the status NOT_CHECKED"),
+        (STATUS, "DRIFTED", "gave the stack the status DRIFTED, and named no resource"),
+        (RESOURCES, "UNKNOWN", "gave the status UNKNOWN to Queue"),
+        (RESOURCES, "NOVEL", "gave the status NOVEL to Queue"),
+    ],
+)
+def test_what_a_complete_detection_did_not_check_is_named(sandbox, stack, drift_info, notes, action, status, cause):
+    stack(template_body=template())
+    sandbox.on(action, faults.edit("IN_SYNC", status))
+    [warning] = stack(detect_drift=True, briefing={"reported": True})["warnings"]
+    assert f"drift was not checked, since CloudFormation {cause}" in warning
+    assert cause in notes["records"][0]["drift_gaps"][0]
+    assert drift_info()["status"] == ("DRIFTED" if status == "DRIFTED" else "UNKNOWN")
+
+
+def test_a_modified_resource_is_drift_although_its_stack_is_in_sync(sandbox, stack, drift_info, edit_queue):
+    stack(template_body=template(Queue=queue(QueueName="a")))
+    edit_queue("a", VisibilityTimeout="99")
+    sandbox.on(STATUS, faults.edit("DRIFTED", "IN_SYNC"))
+    assert [drift["status"] for drift in stack(detect_drift=True)["drift"]] == ["modified"]
+    assert drift_info()["status"] == "DRIFTED"
+
+
+def test_a_detection_that_is_running_already_is_waited_for(sandbox, stack, drift_info):
+    stack(template_body=template())
+    running = faults.error("ValidationError", "Drift detection is already in progress for stack app")
+    sandbox.on("cloudformation:DetectStackDrift", running, times=3)
+    assert stack(detect_drift=True)["drift"] == []
+    sandbox.on("cloudformation:DetectStackDrift", running, times=3)
+    assert drift_info()["status"] == "IN_SYNC"
+    sandbox.on("cloudformation:DetectStackDrift", running)
+    message = stack(detect_drift=True, wait_timeout=60, fails=True)["msg"]
+    assert message.startswith("An earlier drift detection on stack app has not ended after 60 s")

@@ -40,8 +40,9 @@ def test_a_read_only_review_names_the_table_that_a_parameter_replaces(sandbox, s
                 "physical_resource_id": table["physical_resource_id"],
                 "resource_type": "AWS::DynamoDB::Table",
                 "replacement": True,
+                "replaced_by": ["KeySchema"],
                 "properties": ["AttributeDefinitions", "KeySchema"],
-                "certain": False,
+                "certain": True,
                 "unchecked": None,
                 "disposal": "destroyed",
                 "holds_data": True,
@@ -49,7 +50,16 @@ def test_a_read_only_review_names_the_table_that_a_parameter_replaces(sandbox, s
         ]
         assert DESCRIBE_TYPE in result["required_permissions"]
     refused = stack(template_parameters={"Key": "order"}, check=True, fail_on_replacement=True, fails=True)
-    assert "may replace Table (AWS::DynamoDB::Table)" in refused["msg"]
+    assert "would replace Table (AWS::DynamoDB::Table) for its KeySchema" in refused["msg"]
+
+
+@pytest.mark.parametrize("allowed", [READS, None], ids=["by reading", "by a change set"])
+def test_a_new_type_for_a_key_replaces_the_table(sandbox, stack, allowed):
+    stack(template_body=TABLE, template_parameters={"Key": "id"})
+    sandbox.allowed = allowed
+    numeric = json.dumps(TABLE).replace('"S"', '"N"')
+    refused = stack(template_body=numeric, check=True, fail_on_replacement=True, fails=True)
+    assert "would replace Table (AWS::DynamoDB::Table) for its AttributeDefinitions" in refused["msg"]
 
 
 def test_a_real_run_returns_what_its_check_did(stack):
@@ -143,7 +153,8 @@ def test_a_replacement_that_the_review_could_not_check_is_refused(sandbox, tasks
         sandbox.on(DESCRIBE_TYPE, faults.deny, times=1 if may_read_schemas else 2)
         update = stack_task(template_body=body)
         [result] = tasks([update], approved=reviewed(update))
-        assert ("it would replace Queue (AWS::SQS::Queue), which the review did not show" in str(result)) == is_refused
+        objection = "it would replace Queue (AWS::SQS::Queue) for its QueueName, which the review did not show"
+        assert (objection in str(result)) == is_refused
         assert result["changed"] != is_refused
 
 
@@ -167,13 +178,46 @@ def test_a_replacement_that_one_task_proposes_may_be_executed_by_the_next(tasks,
     assert [result.get("msg") for result in tasks(listed, approved=reviewed(*listed))] == [None, None]
 
 
-def test_an_approved_run_that_can_check_nothing_says_so(sandbox, tasks, reviewed):
-    tasks([stack_task(template_body=NAMED)])
-    for action in (DESCRIBE_TYPE, "cloudformation:CreateChangeSet"):
-        sandbox.on(action, faults.deny)
-    renaming = stack_task(template_body=RENAMED)
+@pytest.fixture
+def cannot_check(sandbox):
+    def cannot_check(read=DESCRIBE_TYPE):
+        for action in (read, "cloudformation:CreateChangeSet"):
+            sandbox.on(action, faults.deny)
+
+    return cannot_check
+
+
+def test_an_approved_run_that_can_check_nothing_says_so(tasks, reviewed, cannot_check):
+    named, renamed = (template(Topic={"Type": "AWS::SNS::Topic", "Properties": {"TopicName": name}}) for name in "ab")
+    tasks([stack_task(template_body=named)])
+    cannot_check()
+    renaming = stack_task(template_body=renamed)
     [warning] = tasks([renaming], approved=reviewed(renaming))[0]["warnings"]
-    assert warning.startswith("For stack app, replacement was not checked for Queue")
+    assert warning.startswith("For stack app, replacement was not checked for Topic")
+
+
+@pytest.mark.parametrize(
+    ("denied", "cause"),
+    [(DESCRIBE_TYPE, f"may not call {DESCRIBE_TYPE}"), ("cloudformation:GetTemplate", "template could not be read")],
+)
+def test_a_change_to_data_that_neither_run_could_check_is_refused(
+    sandbox, tasks, reviewed, cannot_check, denied, cause
+):
+    tasks([stack_task(template_body=NAMED)])
+    cannot_check(denied)
+    renaming = stack_task(template_body=RENAMED)
+    [result] = tasks([renaming], approved=reviewed(renaming))
+    assert "neither the review nor this run could check whether it replaces Queue (AWS::SQS::Queue)" in result["msg"]
+    assert cause in result["msg"]
+    assert "cloudformation:UpdateStack" not in sandbox.calls
+
+
+def test_a_change_to_data_that_only_the_review_could_check_is_applied(tasks, reviewed, cannot_check):
+    tasks([stack_task(template_body=NAMED)])
+    delaying = stack_task(template_body=template(Queue=queue(QueueName="a", DelaySeconds=1)))
+    approved = reviewed(delaying)
+    cannot_check()
+    assert tasks([delaying], approved=approved)[0]["changed"]
 
 
 def test_a_harmless_edit_beside_a_secret_name_does_not_fail_a_read_only_check(sandbox, stack):

@@ -76,7 +76,8 @@ def child(value="a", more=""):
         ("Size: 1", "Size: 1", None),
         ("Size: 1", "Size: 2", "is changed: Size"),
         ("Name: a", "Name: !Ref P", None),
-        ("Name: a, Size: 1", "Name: b, Size: 2", f"{REPLACED}: Name, Size"),
+        ("Name: a, Size: 1", "Name: b, Size: 2", f"{REPLACED}: Name (also changed: Size)"),
+        ("Engine: a, Name: a", "Engine: b, Name: b", f"{REPLACED}: Name (also changed: Engine)"),
         ("", "Name: b", f"{REPLACED}: Name"),
         ("Name: a", "Name: !Ref AWS::NoValue", f"{REPLACED}: Name"),
         ("Engine: a", "Engine: b", f"{MAY_BE_REPLACED}: Engine"),
@@ -266,7 +267,7 @@ def test_a_new_value_behind_a_reference_is_told_apart_from_the_edits():
     after = replace(new(referring + box("Size: 2", "Edited")), inputs={Input(SSM, "/name"): True})
     changes = DeploymentChanges(old(referring + box("Size: 1", "Edited")), after, schema_of)
     assert [change.logical_id for change in changes.listed] == ["It", "Edited"]
-    assert [change.as_loss() for change in changes.unseen_by([])] == ["may replace It (A::B::Box)"]
+    assert [change.as_loss() for change in changes.unseen_by([])] == ["may replace It (A::B::Box) for its Name"]
 
 
 def test_a_resource_that_sam_names_by_a_hash_goes_by_its_deployed_name():

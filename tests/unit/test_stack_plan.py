@@ -147,9 +147,9 @@ def test_resources_are_retained_only_where_cloudformation_would():
     [
         (answer(), ()),
         (answer(action="Add"), ()),
-        (answer(replacement="True"), ("would replace Queue (Q)",)),
-        (answer(replacement="Conditional"), ("may replace Queue (Q)",)),
-        (answer(replacement="True", evaluation="Dynamic"), ("may replace Queue (Q)",)),
+        (answer(replacement="True"), ("would replace Queue (Q) for its Size",)),
+        (answer(replacement="Conditional"), ("may replace Queue (Q) for its Size",)),
+        (answer(replacement="True", evaluation="Dynamic"), ("may replace Queue (Q) for its Size",)),
         (answer(action="Remove"), ("would remove Queue (Q)",)),
     ],
 )
@@ -165,7 +165,7 @@ KEY_IN_NAME = edit("QueueName: !Ref Name", "QueueName: !Ref Key")
 
 def test_without_a_change_set_fail_on_replacement_goes_by_reading():
     planned = plan(known=DENIED, **RENAME, fail_on_replacement=True)
-    assert [loss.as_loss() for loss in planned.losses] == ["would replace Queue (Q)"]
+    assert [loss.as_loss() for loss in planned.losses] == ["would replace Queue (Q) for its QueueName"]
     assert planned.forbids_losses
     assert planned.blocker is None
     assert plan(known=DENIED, **edit("Size: 1", "Size: 2"), fail_on_replacement=True).blocker is None
@@ -174,7 +174,7 @@ def test_without_a_change_set_fail_on_replacement_goes_by_reading():
 @pytest.mark.parametrize(
     ("known", "options", "reason"),
     [
-        (DENIED, KEY_IN_NAME, "it may replace Queue (Q). A change set could tell, but it is denied."),
+        (DENIED, KEY_IN_NAME, "it may replace Queue (Q) for its QueueName. A change set could tell, but it"),
         (
             DENIED,
             edit("Description", "Transform: Macro\nDescription"),

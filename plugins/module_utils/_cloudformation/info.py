@@ -7,15 +7,13 @@ from typing import Any
 
 from .._aws.client import Aws
 from .._aws.connection import Reply
-from .._aws.shapes import given, snake_case
+from .._aws.shapes import snake_case
 from .._engine.model.mode import Mode
 from .._engine.model.resource import Result
-from .._values.clock import Backoff
-from .._values.errors import TaskError
 from .._values.inputs import Options
 from .._values.secrets import WITHHELD, mask
 from .read.deployed import Deployed, read_deployed, withheld, withholding_warnings
-from .read.polling import LONGEST_POLL
+from .read.drift_detection import Detector
 from .read.redaction import redacted, redacted_reason
 from .read.stack import NO_SUCH_STACK, read_policy, read_resources, read_template_text, stack_from
 from .spec import require_stack_name
@@ -80,7 +78,7 @@ def _describe(aws: Aws, description: Reply, options: Options) -> Result:
         if "ExportName" in output and not reveal and flow.reaches_export_name(output["OutputKey"]):
             output["ExportName"] = WITHHELD
     description = _with_redacted_reason(description, "StackStatusReason", flow)
-    facts = {
+    facts: Result = {
         "stack_description": _with_masked_reasons(
             {**description, "Outputs": listed_outputs, "Parameters": parameters}, secrets
         ),
@@ -109,7 +107,16 @@ def _describe(aws: Aws, description: Reply, options: Options) -> Result:
             snake_case(_with_redacted_reason(item, "StatusReason", flow)) for item in change_sets
         ]
     if options["stack_drift"]:
-        facts["stack_drift"] = _detect_drift(aws, stack_id, options["wait_timeout"], redact)
+        detector = Detector(aws, options["wait_timeout"])
+        detection = detector.finish(detector.start(stack_id))
+        reason = redacted_reason(detection.summary.get("DetectionStatusReason", ""), flow)
+        facts["stack_drift"] = {
+            "status": detection.status,
+            "detection_status": detection.summary["DetectionStatus"],
+            "detection_status_reason": mask(reason, secrets),
+            "resources": [_drift(redact(drift)) for drift in detection.resources],
+        }
+        facts["warnings"] += [f"In {aws.subject}, drift was not checked, since {gap}." for gap in detection.gaps()]
     return facts
 
 
@@ -146,32 +153,6 @@ def _change_set(aws: Aws, stack_id: str, arn: str, redact: Callable[[Reply], Rep
     head = {key: value for key, value in pages[0].items() if key != "NextToken"}
     changes = (change for page in pages for change in page.get("Changes", ()))
     return {**head, "Changes": [{**change, "ResourceChange": redact(change["ResourceChange"])} for change in changes]}
-
-
-def _detect_drift(aws: Aws, stack_id: str, timeout: int, redact: Callable[[Reply], Reply]) -> Result:
-    """Run drift detection, wait for it, and return what it found."""
-    detection = aws.call("cloudformation:DetectStackDrift", StackName=stack_id)
-    aws.need("cloudformation:DetectStackResourceDrift", {"StackName": stack_id})
-    aws.need("cloudformation:BatchDescribeTypeConfigurations", {})
-    backoff = Backoff(aws.clock, timeout, LONGEST_POLL)
-    action = "cloudformation:DescribeStackDriftDetectionStatus"
-    while (status := aws.call(action, **detection))["DetectionStatus"] == "DETECTION_IN_PROGRESS":
-        if not backoff.pause():
-            raise TaskError(f"Drift detection on {aws.subject} has not ended after {timeout} s. Raise wait_timeout.")
-
-    # botocore has no paginator for this one.
-    drifts: list[Reply] = []
-    page: Reply = {}
-    while not page or page.get("NextToken"):
-        params = given(StackName=stack_id, NextToken=page.get("NextToken"))
-        page = aws.call("cloudformation:DescribeStackResourceDrifts", **params)
-        drifts += page["StackResourceDrifts"]
-    return {
-        "status": status.get("StackDriftStatus", "UNKNOWN"),
-        "detection_status": status["DetectionStatus"],
-        "detection_status_reason": status.get("DetectionStatusReason", ""),
-        "resources": [_drift(redact(drift)) for drift in drifts],
-    }
 
 
 def _drift(drift: Reply) -> Result:

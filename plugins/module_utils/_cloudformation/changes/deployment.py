@@ -6,12 +6,13 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
 
-from ..._engine.model.resource_change import REMOVE, ResourceChange
-from ..template.resolve import walk_stacks
+from ..._engine.model.resource_change import MODIFY, REMOVE, Replacement, ResourceChange
+from ..template.resolve import Resolved, walk_stacks
 from .differences import Certainty
 from .disposal import on_removal, on_replacement
+from .replacement_rules import UNKNOWN_DEFINITION, Definition, replacement_by_rule
 from .schema import NOT_READ, TypeSchema
-from .sides import UNREAD, Inventory, NewSide, OldSide, additions, existing_resources, hidden_parts, removals
+from .sides import UNREAD, Inventory, NewSide, OldSide, additions, data_held, existing_resources, hidden_parts, removals
 from .update import Causes, SchemaLookup, StackUpdate, no_schemas
 
 
@@ -54,18 +55,31 @@ class DeploymentChanges:
     @cached_property
     def gaps(self) -> list[str]:
         """Say in which stacks more may be replaced or removed than is listed, and why."""
+        what = "replacement" if self._new else "what is retained"
+        return [f"{what} was not checked{f' in {path}' if path else ''}, since {reason}" for path, reason in self._gaps]
+
+    @cached_property
+    def data_in_gaps(self) -> list[ResourceChange]:
+        """An unchecked change for each resource that holds data, in the stacks for which an update has a gap."""
+        changes: dict[str, ResourceChange] = {}
+        for path, resource_type in data_held(self._old) if self._old and self._new else ():
+            for stack, reason in self._gaps:
+                if not stack or path.startswith(f"{stack}/"):
+                    change = ResourceChange(MODIFY, path, resource_type, is_certain=False, unchecked_reason=reason)
+                    change = self._inventory.completed(change)
+                    changes[path] = replace(change, replacement=Replacement.UNCHECKED, holds_data=True)
+        return list(changes.values())
+
+    @cached_property
+    def _gaps(self) -> list[tuple[str, str]]:
+        """The path of each stack with a gap, and the reason."""
         if self._old is None:
             return []
         if self.update:
-            gaps = self.update.gaps
-        elif self._new:
-            gaps = [("", UNREAD)]
-        else:
-            gaps = [
-                (path.rstrip("/"), why) for path, resolved in walk_stacks(self._old) for why in hidden_parts(resolved)
-            ]
-        what = "replacement" if self._new else "what is retained"
-        return [f"{what} was not checked{f' in {path}' if path else ''}, since {reason}" for path, reason in gaps]
+            return self.update.gaps
+        if self._new:
+            return [("", UNREAD)]
+        return [(path.rstrip("/"), why) for path, resolved in walk_stacks(self._old) for why in hidden_parts(resolved)]
 
     @property
     def is_complete(self) -> bool:
@@ -95,13 +109,24 @@ class DeploymentChanges:
 
     def described(self, change: ResourceChange) -> ResourceChange:
         """Complete a change set's entry with what the templates and the deployed stack say of its resource."""
-        stack, _slash, name = change.logical_id.rpartition("/")
         side = self._old if change.action == REMOVE else self._new
-        resolved = dict(walk_stacks(side)).get(f"{stack}/" if stack else "") if side else None
+        resolved, name = _template_of(change.logical_id, side)
         if resolved and name in resolved.resources:
             disposal_of = on_removal if change.action == REMOVE else on_replacement
             change = replace(change, disposal=disposal_of(resolved.resources[name]))
-        return self._inventory.completed(change)
+        return self._inventory.completed(self._with_rules(change))
+
+    def _with_rules(self, entry: ResourceChange) -> ResourceChange:
+        """Apply the rules of replacement to a change set's entry. A change set knows no more than the schemas."""
+        if entry.action != MODIFY or entry.replacement is Replacement.CERTAIN:
+            return entry
+        old, new = (_definition_of(entry.logical_id, side) for side in (self._old, self._new))
+        by_property: dict[str, Replacement] = dict.fromkeys(entry.replaced_by or [""], entry.replacement)
+        for name in entry.properties:
+            by_rule = replacement_by_rule(entry.resource_type, name, old, new)
+            if by_rule is not None:
+                by_property[name] = by_rule
+        return entry.decided_by(by_property)
 
     @cached_property
     def _inventory(self) -> Inventory:
@@ -118,6 +143,19 @@ class DeploymentChanges:
         if old and old.resolved and new and new.resolved:
             return StackUpdate(old, new, old.resolved, new.resolved, causes)
         return None
+
+
+def _template_of(path: str, side: OldSide | NewSide | None) -> tuple[Resolved | None, str]:
+    """Return the template that has the resource at this path, and the resource's name in it."""
+    stack, _slash, name = path.rpartition("/")
+    return dict(walk_stacks(side)).get(f"{stack}/" if stack else "") if side else None, name
+
+
+def _definition_of(path: str, side: OldSide | NewSide | None) -> Definition:
+    resolved, name = _template_of(path, side)
+    if resolved is None or hidden_parts(resolved):
+        return UNKNOWN_DEFINITION
+    return resolved.resources.get(name, UNKNOWN_DEFINITION)
 
 
 class _AsDeployed:

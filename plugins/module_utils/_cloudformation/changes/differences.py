@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -75,7 +75,15 @@ class Differ(NamedTuple):
         if old is None or new is None:
             return Certainty.POSSIBLE if may_be_no_value(old or new) else Certainty.CERTAIN
         # Two expressions can give the same value.
-        return Certainty.CERTAIN if _is_literal(old) and _is_literal(new) else Certainty.POSSIBLE
+        return Certainty.CERTAIN if is_literal(old) and is_literal(new) else Certainty.POSSIBLE
+
+
+def group_by_property(differences: Iterable[Difference]) -> dict[str, list[Difference]]:
+    """Group differences by their top-level property. One that concerns all properties is under the empty name."""
+    grouped: dict[str, list[Difference]] = {}
+    for difference in differences:
+        grouped.setdefault(difference.path[0] if difference.path else "", []).append(difference)
+    return grouped
 
 
 def _can_descend(old: Any, new: Any, container: type) -> bool:
@@ -90,7 +98,8 @@ def _given_items(items: list[Any] | None) -> list[Any]:
     return [item for item in items or () if item != NO_VALUE]
 
 
-def _is_literal(value: Any) -> bool:
+def is_literal(value: Any) -> bool:
+    """Tell whether a node is what it says, and no function, dynamic reference or unknown value."""
     if isinstance(value, str):
         return "{{resolve:" not in value and UNKNOWN not in value
     return not is_function(value)

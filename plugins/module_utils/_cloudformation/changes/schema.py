@@ -9,6 +9,13 @@ from typing import NamedTuple
 from ..._engine.model.resource_change import Replacement
 from .differences import ITEM, Certainty, Difference, Path
 
+_IF_CREATE_ONLY = {
+    Certainty.NO: Replacement.NO,
+    Certainty.POSSIBLE: Replacement.POSSIBLE,
+    Certainty.CERTAIN: Replacement.CERTAIN,
+}
+_IF_CONDITIONAL = {**_IF_CREATE_ONLY, Certainty.CERTAIN: Replacement.CONDITIONAL}
+
 
 class TypeSchema(NamedTuple):
     """Each text is a path of property names, such as RootDirectory/Path. The whole is plain data."""
@@ -46,15 +53,15 @@ class TypeSchema(NamedTuple):
             is_legacy=not handlers,
         )
 
-    def replacement_by(self, differences: Sequence[Difference]) -> Replacement:
-        """Tell whether these differences in its properties replace a resource."""
+    def replacement_by(self, differences: Sequence[Difference], by_rule: Replacement | None = None) -> Replacement:
+        """Tell whether these differences in one property replace a resource.
+
+        What a rule says of that property takes the place of the schema's "sometimes".
+        """
         always = _certainty_at(self.create_only, differences)
-        sometimes = _certainty_at(self.conditional_create_only, differences)
-        if always is Certainty.CERTAIN:
-            return Replacement.CERTAIN
-        if sometimes is Certainty.CERTAIN:
-            return Replacement.CONDITIONAL
-        return Replacement.POSSIBLE if always or sometimes else Replacement.NO
+        if by_rule is None:
+            by_rule = _IF_CONDITIONAL[_certainty_at(self.conditional_create_only, differences)]
+        return max(_IF_CREATE_ONLY[always], by_rule)
 
 
 NOT_READ = TypeSchema(unread_reason="its schema was not read")

@@ -127,6 +127,20 @@ def existing_resources(old: OldSide) -> dict[str, Mapping[str, Any]]:
     return {name: body for name, body in existing.items() if name not in deleted}
 
 
+def data_held(old: OldSide, prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Yield the path and type of each resource that holds data, in nested stacks too.
+
+    A stack whose resources are not known may have any, and has * in their place.
+    """
+    for name, body in existing_resources(old).items():
+        if type_of(body) in DATA_TYPES:
+            yield prefix + name, type_of(body)
+    if old.resources is None and hidden_parts(old.resolved):
+        yield f"{prefix}*", "any type"
+    for name, child in old.children.items():
+        yield from data_held(child, f"{prefix}{name}/")
+
+
 def nested_in(stack: str, change: ResourceChange, is_certain: bool = True) -> ResourceChange:
     """Return a nested stack's change as its parent lists it."""
     return replace(change, logical_id=f"{stack}/{change.logical_id}", is_certain=change.is_certain and is_certain)

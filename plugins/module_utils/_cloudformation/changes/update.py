@@ -19,8 +19,9 @@ from ..template.likeness import with_documentation_as_read_back
 from ..template.naming import names_resource
 from ..template.resolve import ANY_ITEM, Referent, Resolved, as_mapping, names_in
 from ..template.transforms import calls_transform, is_custom_resource, is_module, is_sam_type
-from .differences import Certainty, Differ, Difference
+from .differences import Certainty, Differ, Difference, group_by_property
 from .disposal import DATA_TYPES, on_replacement
+from .replacement_rules import Definition, replacement_by_rule
 from .schema import CUSTOM_RESOURCE, NOT_READ, TypeSchema
 from .sides import (
     UNREAD,
@@ -165,7 +166,7 @@ class StackUpdate:
         others = (other for other in self._old_resources if other not in self._new_resources)
         return [other for other in others if fnmatchcase(other, name)] if ANY_ITEM in name else []
 
-    def _condition_may_change(self, old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
+    def _condition_may_change(self, old: Definition, new: Definition) -> bool:
         if old.get("Condition") != new.get("Condition"):
             return True
         return "Condition" in new and self._conditions_may_change
@@ -183,7 +184,7 @@ class StackUpdate:
         gone = [name for name in self._old_resources if name not in kept and name in self._existing]
         return removals(self._old, gone)
 
-    def _modifications(self, name: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[ResourceChange]:
+    def _modifications(self, name: str, old: Definition, new: Definition) -> Iterator[ResourceChange]:
         """Yield the change to a resource that both templates have, and those inside it if it is a nested stack."""
         if type_of(old) != type_of(new) and not (name in self._nested and name in self._old.children):
             change = ResourceChange(MODIFY, name, type_of(old), True, ("Type",), Replacement.CONDITIONAL)
@@ -193,7 +194,7 @@ class StackUpdate:
 
         in_properties = list(self._property_differences(old, new))
         inner = self._update_child(name) if name in self._nested else []
-        own = self._modification(name, new, in_properties) if in_properties or self._macros_may_rewrite else None
+        own = self._modification(name, old, new, in_properties) if in_properties or self._macros_may_rewrite else None
         self._modified[name] = self._effective(name, own)
 
         old_attributes, new_attributes = (_attributes(side) for side in (old, new))
@@ -220,7 +221,7 @@ class StackUpdate:
             return own
         return listed.get(name)
 
-    def _property_differences(self, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Difference]:
+    def _property_differences(self, old: Definition, new: Definition) -> Iterator[Difference]:
         yield from self._differ.differences(old.get("Properties") or {}, new.get("Properties") or {})
         if is_sam_type(type_of(new)):
             yield from self._differ.differences(_globals_for(old, self._before), _globals_for(new, self._after))
@@ -228,20 +229,34 @@ class StackUpdate:
         if not self._causes.only_unseen and (is_module(type_of(new)) or calls_transform(new)):
             yield Difference((), Certainty.POSSIBLE)
 
-    def _modification(self, name: str, new: Mapping[str, Any], differences: Sequence[Difference]) -> ResourceChange:
+    def _modification(
+        self, name: str, old: Definition, new: Definition, differences: Sequence[Difference]
+    ) -> ResourceChange:
         """Return the change that differences in a resource's properties make."""
         resource_type = type_of(new)
         change = ResourceChange(MODIFY, name, resource_type, properties=_top_level_names(differences))
         if name in self._nested:
             return change
         schema = self._schema_of(resource_type) if differences else _REWRITTEN
-        replacement = schema.replacement_by(differences)
-        reason = (_REWRITTEN if self._macros_may_rewrite else schema).unread_reason
-        if schema.is_legacy and resource_type in DATA_TYPES and change.properties != ("Tags",):
-            reason = _LEGACY
-        if reason and replacement is Replacement.NO:
+        by_property = {}
+        without_rule = set()
+        for edited, within in group_by_property(differences).items():
+            by_rule = replacement_by_rule(resource_type, edited, old, new)
+            by_property[edited] = schema.replacement_by(within, by_rule)
+            if by_rule is None:
+                without_rule.add(edited)
+        change = change.decided_by(by_property)
+        if change.replacement is Replacement.NO and (reason := self._unchecked_reason(change, schema, without_rule)):
             return replace(change, replacement=Replacement.UNCHECKED, unchecked_reason=reason)
-        return replace(change, replacement=replacement)
+        return change
+
+    def _unchecked_reason(self, change: ResourceChange, schema: TypeSchema, without_rule: set[str]) -> str:
+        """Say why a change may replace its resource although nothing says so, or return ""."""
+        if self._macros_may_rewrite:
+            return _REWRITTEN.unread_reason
+        if schema.is_legacy and change.resource_type in DATA_TYPES and without_rule - {"Tags"}:
+            return _LEGACY
+        return schema.unread_reason if without_rule else ""
 
     def _schema_of(self, resource_type: str) -> TypeSchema:
         if is_custom_resource(resource_type):

@@ -23,7 +23,7 @@ from .calls import deployment_reason, operation, set_policy, set_protection
 from .predict import predict, references_without_version
 from .probe import probe
 from .proposals import can_reuse_change_set, execute, plan_execution, propose
-from .resource_changes import change_set_hint, resource_changes, unchecked
+from .resource_changes import change_set_hint, changes_for_review, resource_changes, unchecked
 
 _NO_UPDATES = Unneeded("ValidationError", "No updates are to be performed")
 
@@ -70,7 +70,7 @@ def _plan_delete(state: StackState, spec: StackSpec) -> Plan[StackState]:
 
 
 def _listed_changes(state: StackState, spec: StackSpec) -> tuple[ResourceChange, ...]:
-    return tuple(resource_changes(state, spec) or ()) if spec.analysed else ()
+    return tuple(changes_for_review(state, spec)) if spec.analysed else ()
 
 
 def _listed_gaps(state: StackState, spec: StackSpec) -> tuple[str, ...]:

@@ -27,6 +27,17 @@ def resource_changes(state: StackState, spec: StackSpec) -> list[ResourceChange]
     return state.changes.listed
 
 
+def changes_for_review(state: StackState, spec: StackSpec) -> list[ResourceChange]:
+    """List what the task does to each resource, and the resources with data for which that is not known."""
+    changes = {(change.action, change.logical_id): change for change in resource_changes(state, spec) or ()}
+    if state.changes and state.outdated and not state.probe_result:
+        at_risk = {change.logical_id for change in changes.values() if change.may_be_loss}
+        for unknown in (change for change in state.changes.data_in_gaps if change.logical_id not in at_risk):
+            listed = changes.get((MODIFY, unknown.logical_id), unknown)
+            changes[MODIFY, unknown.logical_id] = replace(unknown, properties=listed.properties)
+    return list(changes.values())
+
+
 def unchecked(state: StackState, spec: StackSpec) -> list[str]:
     """Give each reason why more may be replaced or removed than `resource_changes` says."""
     if state.changes is None or (spec.present and not state.outdated):
@@ -72,4 +83,9 @@ def _with_unseen(entry: ResourceChange, unseen: ResourceChange | None) -> Resour
     entry = replace(entry, properties=tuple(sorted({*entry.properties, *unseen.properties})))
     if entry.replacement is not Replacement.NO:
         return entry
-    return replace(entry, replacement=unseen.replacement, unchecked_reason=unseen.unchecked_reason)
+    return replace(
+        entry,
+        replacement=unseen.replacement,
+        replaced_by=unseen.replaced_by,
+        unchecked_reason=unseen.unchecked_reason,
+    )

@@ -23,7 +23,9 @@ from .redaction import redacted_reason
 NO_SUCH_CHANGE_SET = Match("ChangeSetNotFound")
 
 _NO_CHANGES = ("didn't contain changes", "No updates are to be performed")
-_REPLACEMENTS = {"True": Replacement.CERTAIN, "Conditional": Replacement.POSSIBLE}
+_REPLACEMENTS = {"True": Replacement.CERTAIN, "Conditional": Replacement.POSSIBLE, "False": Replacement.NO}
+# The actions that leave no old resource to replace, or leave it as it is.
+_NEVER_REPLACING = ("Add", "Remove", "Import", "SyncWithActual")
 _DISPOSALS = {"Retain": Disposal.RETAINED, "Snapshot": Disposal.SNAPSHOTTED}
 _FROM_ANOTHER_RESOURCE = ("ResourceAttribute", "ResourceReference")
 
@@ -52,7 +54,7 @@ class ChangeSet:
     @property
     def refused(self) -> bool:
         """Whether CloudFormation failed to create it, for another reason than that nothing changes."""
-        return self.status == "FAILED" and not self.empty
+        return self.status != "CREATE_COMPLETE" and not self.empty
 
     def walk_stacks(self, prefix: str = "") -> Iterator[tuple[str, ChangeSet]]:
         """Yield the path and change set of each nested stack, children before their parents."""
@@ -145,18 +147,26 @@ def _change_from(path: str, entry: Reply, may_be_replaced: Callable[[str], bool]
     is_deferred = bool(details) and not static
     targets = [detail.get("Target", {}) for detail in details]
 
-    replacement = _REPLACEMENTS.get(entry.get("Replacement", ""), Replacement.NO)
+    action = entry["Action"]
     is_only_by_values = bool(details) and all(target.get("RequiresRecreation") == "Never" for target in static)
-    if replacement is Replacement.POSSIBLE and is_only_by_values and not may_be_replaced(path):
+    if action in _NEVER_REPLACING:
+        replacement = Replacement.NO
+    else:
+        replacement = _REPLACEMENTS.get(entry.get("Replacement", ""), Replacement.POSSIBLE)
+    is_up_to_reading = action == "Dynamic" or (entry.get("Replacement") == "Conditional" and is_only_by_values)
+    if is_up_to_reading and not may_be_replaced(path):
         replacement = Replacement.NO
 
+    harmless = ("Never", "Conditionally") if replacement is Replacement.CERTAIN else ("Never",)
+    causes = (target.get("Name", "") for target in targets if target.get("RequiresRecreation") not in harmless)
     return ResourceChange(
-        entry["Action"].lower(),
+        action.lower(),
         path,
         entry["ResourceType"],
-        is_certain=not is_deferred and entry["Action"] != "Dynamic",
+        is_certain=not is_deferred and action != "Dynamic",
         properties=tuple(sorted({target.get("Name") or target.get("Attribute", "") for target in targets} - {""})),
         replacement=replacement,
+        replaced_by=() if replacement is Replacement.NO else tuple(sorted(set(causes) - {""})),
         disposal=_DISPOSALS.get(entry.get("PolicyAction", "").removeprefix("ReplaceAnd"), Disposal.DESTROYED),
         physical_id=entry.get("PhysicalResourceId", ""),
     )
@@ -165,11 +175,13 @@ def _change_from(path: str, entry: Reply, may_be_replaced: Callable[[str], bool]
 def refusal_cause(aws: Aws, change_set: ChangeSet, flow: SecretFlow) -> str:
     """Say why CloudFormation refused a change set. Call this before deleting it, which takes the details away."""
     refused_children = ((path, child) for path, child in change_set.walk_stacks() if child.refused)
-    path, failed = next(refused_children, ("", change_set))
+    # Where one child fails, CloudFormation leaves the others unfinished.
+    failed_children = ((path, child) for path, child in refused_children if child.status == "FAILED")
+    path, failed = next(failed_children, ("", change_set))
     flow = flow.at(path)
     if invalid := validation_failures(aws, flow, f"{path}/" if path else "", ChangeSetName=failed.arn):
         return invalid
-    reason = redacted_reason(failed.status_reason, flow).rstrip(". ") or "it gave no reason"
+    reason = redacted_reason(failed.status_reason, flow).rstrip(". ") or f"it is {failed.status}, with no reason"
     return f"{path}: {reason}" if path else reason
 
 

@@ -161,6 +161,8 @@ class PlanRecord:
     basis: Basis = field(default_factory=Basis)
     # What the calls do to the resources that it holds. None in plan format 1, which leaves those free.
     resource_changes: tuple[ResourceChange, ...] | None = ()
+    # Each reason why they may do more than that.
+    unchecked: tuple[str, ...] = ()
     # What the resource's kind needs, beside the address, to read the same view without the task.
     scope: Mapping[str, Any] = field(default_factory=dict)
     # Whether `before` is what AWS held, and not what earlier tasks would have made of it.
@@ -197,6 +199,7 @@ class PlanRecord:
             between=tuple(stored["between"]),
             basis=Basis.from_json(stored["basis"]),
             resource_changes=None if changes is None else tuple(map(ResourceChange.from_json, changes)),
+            unchecked=tuple(stored.get("unchecked", ())),
             scope=stored["scope"],
             is_live=stored["live"],
             task=stored.get("task", ""),
@@ -206,7 +209,13 @@ class PlanRecord:
         )
 
     def to_json(self) -> dict[str, Any]:
-        optional = {"task": self.task, "host": self.host, "id": self.id, "defect": self.defect}
+        optional = {
+            "task": self.task,
+            "host": self.host,
+            "id": self.id,
+            "defect": self.defect,
+            "unchecked": list(self.unchecked),
+        }
         stored = {
             **self.address._asdict(),
             "title": self.title,

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from enum import Enum, auto
+from dataclasses import dataclass, replace
+from enum import Enum, IntEnum, auto
 from typing import Any
 
 from ..._values.secrets import WITHHELD
@@ -15,17 +15,17 @@ MODIFY = "modify"
 REMOVE = "remove"
 
 
-class Replacement(Enum):
-    """Whether a change makes a new resource in place of the old one."""
+class Replacement(IntEnum):
+    """Whether a change makes a new resource in place of the old one. The gravest comes last."""
 
     NO = auto()
+    # Nothing says which changes replace a resource of its type.
+    UNCHECKED = auto()
     # It depends on a value that is not known yet.
     POSSIBLE = auto()
     # A property surely changes, and such a change replaces the resource only sometimes.
     CONDITIONAL = auto()
     CERTAIN = auto()
-    # Nothing says which changes replace a resource of its type.
-    UNCHECKED = auto()
 
 
 class Disposal(Enum):
@@ -60,6 +60,8 @@ class ResourceChange:
     is_certain: bool = True
     properties: tuple[str, ...] = ()
     replacement: Replacement = Replacement.NO
+    # Those of the properties that replace it, or may.
+    replaced_by: tuple[str, ...] = ()
     # Why replacement was not checked.
     unchecked_reason: str = ""
     # Counts only if the resource is removed, or may be replaced.
@@ -91,10 +93,21 @@ class ResourceChange:
         """Whether it is sure to happen, and it is also sure whether it replaces the resource."""
         return self.is_certain and self.replacement in (Replacement.NO, Replacement.CERTAIN)
 
+    def decided_by(self, by_property: Mapping[str, Replacement]) -> ResourceChange:
+        """Return the change with the gravest of these replacements, and with the properties that cause it.
+
+        The empty name stands for properties that cannot be named.
+        """
+        gravest = max(by_property.values(), default=Replacement.NO)
+        least_cause = Replacement.CERTAIN if gravest is Replacement.CERTAIN else Replacement.POSSIBLE
+        causes = sorted(name for name, replacement in by_property.items() if name and replacement >= least_cause)
+        return replace(self, replacement=gravest, replaced_by=tuple(causes))
+
     def as_loss(self) -> str:
-        """Say what is lost, as in "would replace Queue (AWS::SQS::Queue)"."""
+        """Say what is lost, as in "would replace Queue (AWS::SQS::Queue) for its QueueName"."""
         likelihood = "would" if self.is_outcome_certain else "may"
-        return f"{likelihood} {'remove' if self.action == REMOVE else 'replace'} {self.title}"
+        causes = f" for its {', '.join(self.replaced_by)}" if self.replaced_by else ""
+        return f"{likelihood} {'remove' if self.action == REMOVE else 'replace'} {self.title}{causes}"
 
     def as_sentence(self) -> str:
         """Say what happens, as in "Queue (AWS::SQS::Queue) is changed: DelaySeconds"."""
@@ -107,8 +120,13 @@ class ResourceChange:
             outcome = _AFTER_REPLACEMENT[self.disposal]
         else:
             outcome = _PAST_TENSE.get(self.action, self.action)
-        properties = f": {', '.join(self.properties)}" if self.properties else ""
-        return f"{self.title} {verb} {outcome}{properties}"
+        sentence = f"{self.title} {verb} {outcome}"
+        named = self.replaced_by or self.properties
+        if named:
+            sentence += f": {', '.join(named)}"
+        if others := [name for name in self.properties if name not in named]:
+            sentence += f" (also changed: {', '.join(others)})"
+        return sentence
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> ResourceChange:
@@ -125,6 +143,7 @@ class ResourceChange:
             is_certain=stored["certain"],
             properties=tuple(stored["properties"]),
             replacement=replacement,
+            replaced_by=tuple(stored.get("replaced_by", ())),
             unchecked_reason=stored["unchecked"] or "",
             disposal=Disposal(stored["disposal"] or Disposal.DESTROYED),
             holds_data=stored["holds_data"],
@@ -139,6 +158,7 @@ class ResourceChange:
             "physical_resource_id": WITHHELD if withholds_id else self.physical_id,
             "resource_type": self.resource_type,
             "replacement": self.replacement is not Replacement.NO,
+            "replaced_by": list(self.replaced_by),
             "properties": list(self.properties),
             "certain": self.is_outcome_certain,
             "unchecked": self.unchecked_reason or None,

@@ -47,9 +47,6 @@ def report_resource(
         record.update(_plan_fields(run, discretion.of(run.plans[0])))
         if not run.mode.check:
             record["writes"] = result["plan"]
-
-        if run.plans[0].plan.unchecked:
-            record["unchecked"] = mask(list(run.plans[0].plan.unchecked), run.secrets())
     if run.drift:
         record.update(drift=run.drift.resources, drift_gaps=run.drift.gaps)
     record["outcome"] = outcome = _outcome(run).value

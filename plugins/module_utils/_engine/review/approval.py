@@ -5,7 +5,8 @@ It does if all four of these hold:
 1. The resource, and all that the verdict on access rested on, is as the record has it: before, after or in between.
 2. Each of the plan's calls is one of the record's. The plan may have fewer, since an earlier run may have been cut off.
 3. The plan ends where the record ends, and reaches nobody whom the review did not judge.
-4. The review showed each resource that the plan replaces or removes, or may.
+4. The review showed each resource that the plan replaces or removes, or may. For a resource that holds data, at
+   least one of the two runs could check that.
 
 One record must cover the whole plan. Parts of several could add up to a state that nobody reviewed.
 Nothing here reads or remembers anything. progress.py knows which records are used up.
@@ -17,7 +18,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ..model.record import PlanRecord, RecordedCall
-from ..model.resource_change import Disposal, ResourceChange
+from ..model.resource_change import Disposal, Replacement, ResourceChange
 from ..model.view import Fact, differences, exists, is_policy, label, value_of, was_read
 from .basis import Leeway, policy_problems, unjudged_subjects
 from .compatibility import is_compatible, is_compatible_text, unpaired
@@ -54,7 +55,8 @@ def approve(
     for index, record in enumerate(records):
         later = [other for other in records[index + 1 :] if other.address == record.address and other.calls]
         leeway = Leeway(later, _peers(plan, record, approved), interim)
-        objection = record.defect or _objection(plan, record, leeway) or _unreviewed_losses(plan, records)
+        objection = record.defect or _objection(plan, record, leeway)
+        objection = objection or _unreviewed_losses(plan, records) or _unchecked_data(plan, records)
         if not objection and record.id not in used:
             return Approval(record)
         objections.append((record, objection or _USED))
@@ -184,6 +186,33 @@ def _unreviewed_losses(plan: PlanRecord, records: Sequence[PlanRecord]) -> str |
     losses = (change for change in plan.resource_changes or () if change.is_loss)
     unreviewed = [loss.as_loss() for loss in losses if not any(_is_shown_by(loss, other) for other in shown)]
     return f"it {in_words(unreviewed)}, which the review did not show" if unreviewed else None
+
+
+def _unchecked_data(plan: PlanRecord, records: Sequence[PlanRecord]) -> str | None:
+    """Check the rest of the fourth rule."""
+    unchecked = [
+        change
+        for change in plan.resource_changes or ()
+        if change.holds_data
+        and change.replacement is Replacement.UNCHECKED
+        and not any(_has_checked(record, change) for record in records if record.calls)
+    ]
+    if not unchecked:
+        return None
+    return (
+        f"neither the review nor this run could check whether it replaces {in_words(one.title for one in unchecked)}, "
+        f"which holds data, since {unchecked[0].unchecked_reason}. Allow this run cloudformation:CreateChangeSet"
+    )
+
+
+def _has_checked(record: PlanRecord, change: ResourceChange) -> bool:
+    """Tell whether a review knew if its update replaces the resource of this change."""
+    if record.resource_changes is None:
+        return False
+    own = [other for other in record.resource_changes if other.logical_id == change.logical_id]
+    if own:
+        return all(other.replacement is not Replacement.UNCHECKED for other in own)
+    return not record.unchecked
 
 
 def _is_shown_by(loss: ResourceChange, reviewed: ResourceChange) -> bool:

@@ -31,6 +31,7 @@ def record_of(planned: Planned[Any]) -> PlanRecord:
         before=None if planned.awaits_creation else shown(planned.before),
         after=shown(planned.after) if planned.calls else None,
         between=tuple(map(shown, planned.between)),
+        unchecked=planned.plan.unchecked,
         scope=planned.scope,
         is_live=planned.is_live,
     )
