@@ -10,14 +10,15 @@ LINK := .build/collections/ansible_collections/steady/aws
 # One worker more than two cores, since many tests wait.
 PYTEST := -m pytest -q -n 3 --dist worksteal
 SUITES := tests/unit tests/functional tests/playbooks
-SAMPLED := $(patsubst %,tests/functional/test_%.py,fault_sweep generated_runs several_tasks stale_reads write_order) \
+SAMPLED := $(patsubst %,tests/functional/test_%.py,fault_sweep read_sweep generated_runs several_tasks stale_reads) \
+	tests/functional/test_write_order.py tests/functional/test_user_order.py \
 	tests/publishing/test_ecosystem.py::test_units
 
 export PYTHONPYCACHEPREFIX := $(CURDIR)/.build/cache/python
 export SANDBOX_PYTHON := $(BIN)/python
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo sandbox unit lint test test-all test-thorough test-portable test-newest test-oldest test-adoption mutate docs benchmark clean
+.PHONY: demo sandbox unit lint test test-ecosystem test-all test-thorough test-portable test-newest test-oldest test-adoption mutate docs benchmark clean
 
 demo: $(ENVS)/venv/sandbox
 	@$(BIN)/python -m tools.demo
@@ -36,9 +37,13 @@ lint: $(ENVS)/venv/tools
 
 # The longest tests come first, so that no core is idle at the end.
 test: lint
-	$(BIN)/python $(PYTEST) tests/publishing $(SUITES)
+	$(BIN)/python $(PYTEST) -m "not ecosystem" tests/playbooks tests/functional tests/publishing tests/unit
 
-test-all: test test-thorough test-newest test-oldest test-adoption
+# Ansible's publishing tools, upgrades from earlier releases, and the playbook tests again with tasks as modules.
+test-ecosystem: $(ENVS)/venv/tools
+	$(BIN)/python $(PYTEST) -m ecosystem tests/publishing tests/playbooks
+
+test-all: test test-ecosystem test-thorough test-newest test-oldest test-adoption
 
 # All the cases of the tests of which `test` takes a sample.
 test-thorough: $(ENVS)/venv/tools

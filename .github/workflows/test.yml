@@ -16,7 +16,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest]
-        target: [test, test-newest, test-oldest, test-adoption]
+        target: [test, test-ecosystem, test-newest, test-oldest, test-adoption]
         include:
           - {os: macos-latest, target: test-portable}
     steps:

@@ -82,6 +82,7 @@ from ..module_utils._values.text import join_titles, printable
 from ..plugin_utils import approved_plan, run_memory
 from ..plugin_utils.report import document, markdown, summary
 from ..plugin_utils.report.other_tasks import why_not_covered
+from ..plugin_utils.variables import APPROVED_PLAN
 
 _CHANGED = 10
 _UNDETERMINED = 11
@@ -184,9 +185,9 @@ class CallbackModule(CallbackBase):
             if approved_plan.is_in_use(path):
                 self._display.warning(f"{path} is the approved plan, so this run's report does not replace it.")
             else:
-                _write_whole(Path(path), document.as_json(report))
+                _write(Path(path), document.as_json(report))
         if path := self._option("markdown_file"):
-            _write_whole(Path(path), [markdown.page(report)])
+            _write(Path(path), [markdown.page(report)])
 
     def _exit(self) -> None:
         """A callback has no say in the exit status. So this waits until all else is done, Ansible's clean-up too."""
@@ -229,7 +230,7 @@ def _load_approved_plan(play: Any) -> None:
     variables = play.get_variable_manager().get_vars(play=play)
     # A value that needs a host, or a file that is no plan, is left to the tasks.
     with suppress(AnsibleError, TaskError, OSError):
-        path = Templar(play.get_loader(), variables).template(variables.get(approved_plan.VARIABLE))
+        path = Templar(play.get_loader(), variables).template(variables.get(APPROVED_PLAN))
         if path and isinstance(path, str):
             approved_plan.load(os.path.expanduser(path))
 
@@ -242,12 +243,10 @@ def _is_of_interest(task: Any) -> bool:
     return (_is_ours(task) and task.async_val) or str(task.resolved_action).endswith(".async_status")
 
 
-def _write_whole(path: Path, pieces: Iterable[str]) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
-            file.writelines(pieces)
-        draft.replace(path)
-    finally:
-        with suppress(FileNotFoundError):
-            draft.unlink()
+def _write(path: Path, pieces: Iterable[str]) -> None:
+    """Write in place, so that a file keeps its mode, and a link or a pipe stays one."""
+    # A pipe that nobody reads then fails, where it would block for ever.
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NONBLOCK, 0o666)
+    os.set_blocking(descriptor, True)
+    with open(descriptor, "w", encoding="utf-8", errors="backslashreplace") as file:
+        file.writelines(pieces)

@@ -31,9 +31,16 @@ options:
     type: list
     elements: str
   purge_users:
-    description: Whether to remove the members who are not in O(users), when that is given.
+    description:
+      - Whether to remove the members who are not in O(users), when that is given.
+      - Without this option, a task that would remove one fails.
     type: bool
-    default: true
+  purge_policies:
+    description:
+      - Whether to detach the policies that are not in O(managed_policies), when that is given.
+      - Without this option, a task that would detach one fails.
+    type: bool
+    aliases: [purge_policy, purge_managed_policies]
 extends_documentation_fragment:
   - steady.aws.common
   - steady.aws.common.diff
@@ -99,9 +106,9 @@ from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-impo
 from ..module_utils._iam.users.resource import GroupResource
 from ..module_utils._task.entry import Entry, converging
 from ..module_utils._task.module import run_module
-from ..module_utils._task.options import GROUP
+from ..module_utils._task.options import GROUP, PURGE_POLICIES_IF_ASKED, PURGE_USERS_IF_ASKED
 
-ENTRY = Entry(converging(GroupResource.alone), GROUP)
+ENTRY = Entry(converging(GroupResource.alone), {**GROUP, **PURGE_POLICIES_IF_ASKED, **PURGE_USERS_IF_ASKED})
 
 
 def main() -> None:

@@ -36,6 +36,12 @@ options:
     description: The names of the groups that the user is to be in. They have to exist.
     type: list
     elements: str
+  purge_policies:
+    description:
+      - Whether to detach the policies that are not in O(managed_policies), when that is given.
+      - Without this option, a task that would detach one fails.
+    type: bool
+    aliases: [purge_policy, purge_managed_policies]
   purge_groups:
     description: Whether to leave the groups that are not in O(groups), when that is given.
     type: bool
@@ -125,9 +131,9 @@ from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-impo
 from ..module_utils._iam.users.resource import UserResource
 from ..module_utils._task.entry import Entry, converging
 from ..module_utils._task.module import run_module
-from ..module_utils._task.options import USER
+from ..module_utils._task.options import PURGE_POLICIES_IF_ASKED, USER
 
-ENTRY = Entry(converging(UserResource.alone), USER)
+ENTRY = Entry(converging(UserResource.alone), {**USER, **PURGE_POLICIES_IF_ASKED})
 
 
 def main() -> None:

@@ -22,9 +22,7 @@ from ..module_utils._values import json_lines
 from ..module_utils._values.errors import TaskError
 from ..module_utils._values.unknown import UNKNOWN
 from . import run_memory
-
-VARIABLE = "steady_aws_approved_plan"
-MAX_AGE_VARIABLE = "steady_aws_plan_max_age"
+from .variables import APPROVED_PLAN, PLAN_MAX_AGE
 
 _DAY = 24 * 3600
 _DEFAULT_MAX_AGE = 7 * _DAY
@@ -49,10 +47,10 @@ class FiledPlan:
         """Fail if the plan has expired. `max_age` is the user's value, or None."""
         text = str(_DEFAULT_MAX_AGE if max_age is None else max_age).strip()
         if not (text.isascii() and text.isdigit()):
-            raise TaskError(f"{MAX_AGE_VARIABLE} must be a whole number of seconds. Nothing was changed.")
+            raise TaskError(f"{PLAN_MAX_AGE} must be a whole number of seconds. Nothing was changed.")
         if self._age is not None and self._age > int(text):
             raise TaskError(
-                f"{VARIABLE}: {path} has expired: it is {_duration(self._age)} old, and {MAX_AGE_VARIABLE} allows "
+                f"{APPROVED_PLAN}: {path} has expired: it is {_duration(self._age)} old, and {PLAN_MAX_AGE} allows "
                 f"{_duration(int(text))}. Review the run again. Nothing was changed."
             )
 
@@ -103,8 +101,8 @@ def _file(path: str, directory: Path) -> None:
     try:
         plan = read_plan(Path(path))
     except PlanError as error:
-        raise TaskError(f"{VARIABLE}: {path} {error}. Nothing was changed.") from None
-    directory.parent.mkdir(exist_ok=True)
+        raise TaskError(f"{APPROVED_PLAN}: {path} {error}. Nothing was changed.") from None
+    run_memory.make_directory()
     draft = Path(tempfile.mkdtemp(dir=directory.parent))
     for record in plan.records:
         for name in (_ALL, _file_name(filing_name(record.address.name))):

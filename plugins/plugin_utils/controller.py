@@ -14,7 +14,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from ansible import constants, context
 from ansible.errors import AnsibleActionFail
@@ -34,38 +34,24 @@ from ..module_utils._engine.model.kinds import ResourceKind
 from ..module_utils._engine.model.resource import Result
 from ..module_utils._task.entry import SIDE_CHANNEL, Entry, TaskInput
 from ..module_utils._task.options import Spec
-from ..module_utils._values.clock import SYSTEM_CLOCK, Backoff
+from ..module_utils._values.clock import SYSTEM_CLOCK
 from ..module_utils._values.errors import TaskError
 from ..module_utils._values.secrets import mask
 from ..module_utils._values.time_limit import postpone_alarm
 from ..module_utils._values.trees import walk
-from . import approved_plan, run_memory, scope
-
-SWITCH = "steady_aws_run_on_controller"
+from . import approved_plan, run_memory, scope, variables, worker
+from .variables import RUN_ON_CONTROLLER
 
 _MACOS = "botocore can crash a forked worker on macOS"
 # These take effect only when a process starts.
 _STARTUP_VARIABLES = ("PYTHON", "LD_", "DYLD_")
-_REPORT_VARIABLES = (
-    "STEADY_AWS_REPORT",
-    "STEADY_AWS_REPORT_MARKDOWN",
-    "STEADY_AWS_FAIL_ON_CHANGE",
-    "STEADY_AWS_FAIL_ON_UNMANAGED",
-)
 
 # How long after its timeout a task has to return its result, before Ansible ends it.
 _TIME_TO_STOP = 30
-_LONGEST_QUEUE = 600
 _NAME = re.compile(r"[\w+=,.@-]+")
 
 
 display = Display()
-
-
-class Turn(NamedTuple):
-    lock: str
-    # Seconds, after which a host goes on without the lock.
-    longest_wait: float
 
 
 class ControllerAction(ActionBase):
@@ -106,7 +92,7 @@ class ControllerAction(ActionBase):
         self._cleanup = contextlib.ExitStack()
         vars(self).pop("scratch", None)
         postpone_alarm(_TIME_TO_STOP)
-        if (asked := next(filter(os.environ.get, _REPORT_VARIABLES), None)) and not run_memory.Report.enabled:
+        if (asked := next(filter(os.environ.get, variables.OF_THE_REPORT), None)) and not run_memory.Report.enabled:
             display.warning(f"{asked} has no effect, because steady.aws.report is not in callbacks_enabled.")
 
         with self._cleanup:
@@ -117,6 +103,8 @@ class ControllerAction(ActionBase):
         output: TaskOutput = {}
         try:
             run_memory.begin(task)
+            variables.refuse_near_misses(task_vars, os.environ)
+            scope.require_own_connection(self._task, self._templar)
             result, output = self.attempt(task_vars)
         except TaskError as error:
             result = {"changed": False, **error.result()}
@@ -161,18 +149,22 @@ class ControllerAction(ActionBase):
         """Whether the module can use the run's journal directly. Otherwise entries travel to it and back."""
         return self._is_local and not self._connection.become
 
-    def turn(self, arguments: dict[str, Any]) -> Turn | None:
-        """Return the lock under which hosts have to take turns, if there is one."""
+    def turn(self, arguments: dict[str, Any]) -> str | None:
+        """Name the lock under which hosts have to take turns, if there is one."""
         if not self.hosts_take_turns:
             return None
-        return Turn(json.dumps(_as_a_module_gets_them(arguments), sort_keys=True), _LONGEST_QUEUE)
+        return json.dumps(_as_a_module_gets_them(arguments), sort_keys=True)
 
     def _wait_for_other_hosts(self, arguments: dict[str, Any]) -> None:
         """Modules without the journal cannot lock a resource, so their hosts take turns here."""
         turn = None if self._shares_files or self._task.check_mode else self.turn(arguments)
-        if turn:
-            backoff = Backoff(SYSTEM_CLOCK, turn.longest_wait, longest=0.5)
-            self._cleanup.enter_context(run_memory.JOURNAL.locking([turn.lock], backoff.pause))
+        if turn and self._task.async_val:
+            display.warning(
+                "An async task with become, or on a remote host, cannot take turns with the run's other tasks. If "
+                "several write the same policy, one may undo another's change."
+            )
+        elif turn:
+            self._cleanup.enter_context(run_memory.JOURNAL.locking([turn], SYSTEM_CLOCK))
 
     def _arguments(self) -> dict[str, Any]:
         """Return the task's arguments, with the nearest allowed_account_ids that is in scope."""
@@ -195,16 +187,18 @@ class ControllerAction(ActionBase):
             "reported": run_memory.Report.enabled,
             "guards": _as_a_module_gets_them(scope.inherited_guards(self._task, self._templar, task_vars)),
         }
-        # Another host's clock may differ, so there the time counts from the module's start.
         if self._is_local:
-            task_input["started"] = self._started
+            # Another host's clock may differ, so there the time counts from the module's start.
+            task_input.update({"started": self._started, "playbook_pid": worker.playbook_pid()})
+        else:
+            task_input["is_remote"] = True
         if self._shares_files:
             task_input["journal"] = str(run_memory.DIRECTORY)
         path = self.approved_plan_path(task_vars)
         # A preview writes nothing, so no plan holds it.
         if path and not scope.is_preview(self._task, self._templar):
             plan = approved_plan.load(path)
-            plan.require_younger_than(self._templar.template(task_vars.get(approved_plan.MAX_AGE_VARIABLE)), path)
+            plan.require_younger_than(self._templar.template(task_vars.get(variables.PLAN_MAX_AGE)), path)
             task_input.update({"approved": plan.records_for(arguments), "approved_id": plan.id})
             if plan.has_unchecked_accounts() and not self._task.check_mode and not self.read_only:
                 task_input["approved_file"] = str(plan.all_records)
@@ -218,12 +212,12 @@ class ControllerAction(ActionBase):
         return "check" if is_part_of_check else f"{self._task._uuid} {task_vars.get('inventory_hostname')}"
 
     def approved_plan_path(self, task_vars: dict[str, Any]) -> str | None:
-        if approved_plan.VARIABLE not in task_vars:
+        if variables.APPROVED_PLAN not in task_vars:
             return None
-        path = self._templar.template(task_vars[approved_plan.VARIABLE])
+        path = self._templar.template(task_vars[variables.APPROVED_PLAN])
         # An empty value is most likely a variable that was not passed on, and must not turn the check off.
         if not path or not isinstance(path, str):
-            raise TaskError(f"{approved_plan.VARIABLE} is set, but names no file. Nothing was changed.")
+            raise TaskError(f"{variables.APPROVED_PLAN} is set, but names no file. Nothing was changed.")
         return os.path.expanduser(path)
 
     def _for_the_report(self, task_vars: dict[str, Any]) -> dict[str, Any]:
@@ -240,9 +234,9 @@ class ControllerAction(ActionBase):
         }
 
     def _obstacle(self, task_vars: dict[str, Any], environment: Mapping[str, Any]) -> str | None:
-        chosen = SWITCH in task_vars
-        if not boolean(self._templar.template(task_vars.get(SWITCH, True))):
-            return f"{SWITCH} is false"
+        chosen = RUN_ON_CONTROLLER in task_vars
+        if not boolean(self._templar.template(task_vars.get(RUN_ON_CONTROLLER, True))):
+            return f"{RUN_ON_CONTROLLER} is false"
         if not self._is_local:
             return "the connection is not local"
         if self._connection.become:
@@ -283,6 +277,8 @@ class ControllerAction(ActionBase):
         if not self._shares_files:
             task_input["journal_excerpt"] = self._journal_excerpt(arguments, task_input["span"])
         arguments = {**arguments, SIDE_CHANNEL: task_input}
+        if not self._is_local:
+            self._cleanup.enter_context(worker.ending_with_playbook())
         with self._sharing_bytecode():
             result: Result = self._execute_module(module_args=arguments, task_vars=task_vars, wrap_async=detach)
         result.pop("invocation", None)
@@ -352,7 +348,10 @@ def _require_report_writable() -> None:
             continue
         if path.is_dir():
             raise TaskError(f"The report cannot be written to {path}, which is a folder. Nothing was changed.")
-        if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+        if path.exists():
+            if not os.access(path, os.W_OK):
+                raise TaskError(f"The report cannot be written to {path}, which is read-only. Nothing was changed.")
+        elif not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
             raise TaskError(
                 f"The report cannot be written to {path}, because its folder does not exist or is not writable. "
                 "Nothing was changed."
@@ -386,10 +385,10 @@ def _is_this_python(interpreter: str) -> bool:
 
 
 @contextlib.contextmanager
-def _environment(variables: Mapping[str, Any]) -> Iterator[None]:
+def _environment(values: Mapping[str, Any]) -> Iterator[None]:
     """Each task has a forked worker to itself, so only the next loop item could see these."""
-    previous = {str(name): os.environ.get(str(name)) for name in variables}
-    os.environ.update({str(name): str(value) for name, value in variables.items()})
+    previous = {str(name): os.environ.get(str(name)) for name in values}
+    os.environ.update({str(name): str(value) for name, value in values.items()})
     try:
         yield
     finally:

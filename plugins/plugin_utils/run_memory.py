@@ -30,6 +30,11 @@ class Report:
     files: Sequence[Path] = ()
 
 
+def make_directory() -> None:
+    """Make the run's directory, for this user alone, since it holds the account's policies."""
+    DIRECTORY.mkdir(mode=0o700, exist_ok=True)
+
+
 def begin(task: Mapping[str, Any]) -> None:
     """Note that a task has started. Until `keep` is called for it, the report counts it as cut off."""
     unfinished: dict[str, Any] = {
@@ -110,7 +115,7 @@ def _keep_details(attempt: str, output: Mapping[str, Any]) -> None:
 
 def _append(name: str, entries: Sequence[Any]) -> None:
     try:
-        DIRECTORY.mkdir(exist_ok=True)
+        make_directory()
         if entries:
             json_lines.append(DIRECTORY / name, entries)
     except OSError as error:

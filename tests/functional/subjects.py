@@ -152,6 +152,8 @@ def secret_stack(timeout):
     return {"template_body": body, "template_parameters": {"P": timeout}}
 
 
+PURGING = {"purge_users": True, "purge_policies": True}
+
 SUBJECTS = {
     "role": Subject(
         "iam_role",
@@ -197,8 +199,8 @@ SUBJECTS = {
         with_partners("user"),
         observe_user_or_group("group"),
         {
-            "create": {"inline_policies": {"a": allow("s3:A")}, "users": ["left"]},
-            "update": {"managed_policies": [SQS_READ], "inline_policies": {}, "users": ["right"]},
+            "create": {"inline_policies": {"a": allow("s3:A")}, "users": ["left"], **PURGING},
+            "update": {"managed_policies": [SQS_READ], "inline_policies": {}, "users": ["right"], **PURGING},
             "delete": {"state": "absent"},
         },
     ),

@@ -17,6 +17,7 @@ from tests.functional.many_stacks import (
     tagged,
     trading,
 )
+from tests.sandbox import faults
 from tests.support import BROKEN_RESOURCE, READS, queue, template
 
 UNKNOWN = "known-after-apply"
@@ -402,3 +403,49 @@ def test_unmanaged_stacks_are_those_of_the_tasks_regions(run, stacks, upload):
         ("ours", "eu-west-1", "CREATE_COMPLETE"),
     ]
     assert [name for name, *_rest in found(run("cloudformation_stacks", **options))] == ["ours", "parent"]
+
+
+@pytest.mark.parametrize("is_outside", [False, True])
+def test_a_piece_of_another_entrys_secret_stays_out_of_a_failure(sandbox, stacks, progress, notes, is_outside):
+    if is_outside:
+        stacks(keeper())
+    failing = taker(SECRET)
+    failing["template_body"]["Resources"]["Queue"] = {**BROKEN_RESOURCE, "Metadata": {"Login": {"Ref": "In"}}}
+    quoting = faults.edit("(<(?:Resource|Stack)StatusReason>)(?!User|The following)", rf"\1Bad password {PASSWORD}: ")
+    sandbox.on(
+        "cloudformation:DescribeStackEvents",
+        lambda one, proceed: quoting(one, proceed) if one.stack == "taker" else proceed(),
+    )
+    result = stacks(failing, *([] if is_outside else [keeper()]), fails=True, briefing={"reported": True})
+    assert "CreateStack on stack taker ended in ROLLBACK_COMPLETE: Queue" in result["msg"]
+    assert PASSWORD not in json.dumps([result, progress, notes])
+
+
+def test_a_piece_of_another_entrys_secret_is_masked_in_a_refusal(sandbox, stacks, progress, notes):
+    sandbox.on("cloudformation:CreateStack", faults.error("ValidationError", f"{PASSWORD} is too weak"), skip=1)
+    result = stacks(taker(SECRET), keeper(), fails=True, briefing={"reported": True})
+    assert "**** is too weak" in result["msg"]
+    assert PASSWORD not in json.dumps([result, progress, notes])
+
+
+@pytest.mark.parametrize("check", [True, False])
+def test_an_importer_whose_first_create_failed_is_deleted_before_the_exporter(sandbox, stacks, check):
+    exporter, importer = trading("net", exports=["Id"]), trading("app", imports=["Id"])
+    importer["template_body"]["Resources"]["Broken"] = BROKEN_RESOURCE
+    assert "ROLLBACK_COMPLETE" in stacks(exporter, importer, fails=True)["msg"]
+    result = stacks({"stack_name": "net"}, {"stack_name": "app"}, state="absent", check=check)
+    assert [step["target"] for step in result["plan"]] == ["app", "net"]
+
+
+def test_a_failure_is_said_at_once_and_a_stack_that_hangs_now_and_then(sandbox, stacks, progress):
+    def reject(request, proceed):
+        return request.error("ValidationError", "Template error") if request.stack == "bad" else proceed()
+
+    sandbox.on("cloudformation:CreateStack", reject)
+    sandbox.stack_seconds = {"slow": 600}
+    stacks(entry("bad"), entry("slow", wait_timeout=100), concurrency=1, fails=True)
+    assert progress[0].startswith(
+        "stack bad has failed: cloudformation:CreateStack failed for stack bad: Template error"
+    )
+    reminders = [line for line in progress if line.startswith("still waiting for stack slow, after ")]
+    assert len(reminders) == 3

@@ -7,7 +7,7 @@ import pytest
 from tests.functional.policy_holders import BY_ID, NAMED
 from tests.functional.reviews import Task, gains
 from tests.sandbox import faults
-from tests.support import ACCOUNT, IAM, READS, create_role, granting, policy
+from tests.support import ACCOUNT, IAM, READS, S3_READ, create_role, granting, policy
 
 OUTSIDER = "999999999999"
 CALLER = f"{IAM}user/sandbox"
@@ -294,3 +294,107 @@ def test_a_topics_default_statement_counts_only_where_it_comes_or_goes(aws, run)
 def test_a_plan_may_have_the_whole_policy_and_a_part_of_it(bucket, tasks, reviewed, step):
     listed = [bucket.own(statement("A")), bucket.task(statement("A", "e:Whole"))][::step]
     assert [result.get("msg") for result in tasks(listed, approved=reviewed(*listed))] == [None, None]
+
+
+def test_a_queue_that_the_caller_may_not_look_up_is_not_taken_for_missing(sandbox, aws, clock, run):
+    queue = Held(NAMED["queue"], aws, run, is_named=True)
+    queue.run(queue.task(statement("A")))
+    denial = "The specified queue does not exist or you do not have access to it."
+    sandbox.on("sqs:GetQueueUrl", faults.error("AWS.SimpleQueueService.NonExistentQueue", denial))
+    started = clock.now()
+    assert "Allow sqs:GetQueueUrl" in queue.run(queue.task(state="absent"), fails=True)["msg"]
+    assert clock.now() == started
+
+
+@pytest.mark.parametrize(
+    ("host", "region"),
+    [
+        ("us-west-2.queue.amazonaws.com", "us-west-2"),
+        ("queue.amazonaws.com", "us-east-1"),
+        ("sqs-fips.us-east-2.amazonaws.com", "us-east-2"),
+        ("vpce-1-a.sqs.eu-north-1.vpce.amazonaws.com", "eu-north-1"),
+        ("localhost:4566", "eu-west-1"),
+    ],
+)
+def test_every_form_of_a_queues_url_gives_its_region(sandbox, run, host, region):
+    run("sqs_queue_policy", queue=f"https://{host}/{ACCOUNT}/jobs", region="eu-west-1", state="absent")
+    assert {request.region for request in sandbox.requests} == {region}
+
+
+def test_a_keys_arn_gives_its_region(sandbox, aws, run):
+    key = Held(BY_ID["key"], aws, run, is_named=False)
+    arn = f"arn:aws:kms:us-east-1:{ACCOUNT}:key/{key.name}"
+    assert key.run(key.own(statement("A")), key_id=arn, region="eu-west-1")["changed"]
+    assert {request.region for request in sandbox.requests} == {"us-east-1"}
+
+
+@pytest.mark.parametrize(
+    ("module", "option", "name"),
+    [
+        ("sns_topic_policy", "topic", f"arn:aws:sns:us-east-1:{OUTSIDER}:news"),
+        ("sqs_queue_policy", "queue", f"https://sqs.us-east-1.amazonaws.com/{OUTSIDER}/jobs"),
+        ("ecr_repository_policy", "repository", f"arn:aws:ecr:us-east-1:{OUTSIDER}:repository/web"),
+        ("secretsmanager_secret_policy", "secret", f"arn:aws:secretsmanager:us-east-1:{OUTSIDER}:secret:a-AbCdEf"),
+        ("kms_key_policy", "key_id", f"arn:aws:kms:us-east-1:{OUTSIDER}:key/1"),
+    ],
+)
+def test_a_holder_outside_the_allowed_accounts_is_refused(sandbox, run, module, option, name):
+    result = run(module, **{option: name}, policy=policy(statement("A")), allowed_account_ids=[ACCOUNT], fails=True)
+    assert f"in account {OUTSIDER}, but allowed_account_ids permits only {ACCOUNT}" in result["msg"]
+    assert sandbox.writes == []
+
+
+@pytest.mark.parametrize("boundary", ["set", "none", "unreadable"])
+def test_not_principal_does_not_spare_a_caller_with_a_boundary(sandbox, aws, bucket, boundary):
+    aws("iam").create_user(UserName="sandbox")
+    if boundary == "set":
+        aws("iam").put_user_permissions_boundary(UserName="sandbox", PermissionsBoundary=S3_READ)
+    if boundary == "unreadable":
+        sandbox.on("iam:GetUser", faults.deny)
+    fence = {"Effect": "Deny", "NotPrincipal": {"AWS": CALLER}, "Action": "s3:*", "Resource": "*"}
+    result = bucket.run(bucket.task(fence), fails=boundary == "set")
+    assert ("who could then never change it again" in result.get("msg", "")) == (boundary == "set")
+    assert ("whether it has a permissions boundary" in str(result["warnings"])) == (boundary == "unreadable")
+
+
+def test_a_deny_that_cannot_be_analysed_may_be_a_lockout(bucket):
+    fence = denying("s3:*", Condition={"DateLessThan": {"aws:CurrentTime": "next Tuesday"}})
+    assert "a statement that cannot be analysed" in str(bucket.run(bucket.task(fence), check=True)["warnings"])
+
+
+def test_ecr_is_asked_again_for_a_principal_that_it_does_not_find_yet(sandbox, aws, run):
+    repository = Held(NAMED["repository"], aws, run, is_named=True)
+    lagging = faults.error("InvalidParameterException", "Invalid parameter at 'PolicyText': 'Principal not found'")
+    sandbox.on("ecr:SetRepositoryPolicy", lagging, times=2)
+    assert repository.run(repository.task(statement("A")))["changed"]
+
+
+def test_a_canonical_user_is_refused_with_the_arn_to_use(sandbox, bucket):
+    identity = {**statement("A"), "Principal": {"CanonicalUser": "79a59df900b949e55d96a1e698fbaced"}}
+    assert "CloudFront Origin Access Identity ID" in bucket.run(bucket.task(identity), fails=True)["msg"]
+    assert sandbox.writes == []
+
+
+def test_another_owners_statement_with_a_deleted_role_is_named_at_once(sandbox, aws, clock, bucket):
+    bucket.run(bucket.own(statement("Theirs", principal=OUTSIDER)))
+    sandbox.on("s3:GetBucketPolicy", faults.edit(f"(arn:aws:iam::)?{OUTSIDER}(:root)?", "AROADELETED123456789"))
+    sandbox.on("s3:PutBucketPolicy", faults.error("MalformedPolicy", "Invalid principal in policy"))
+    message = bucket.run(bucket.own(statement("Ours")), fails=True)["msg"]
+    assert "The statement Theirs, which this task does not own, names AROADELETED123456789" in message
+    assert sandbox.writes == ["s3:PutBucketPolicy"]
+
+
+@pytest.mark.parametrize(
+    ("denial", "principal", "advice"),
+    [
+        ("public policies are blocked by the BlockPublicPolicy setting", "*", "). Block Public Access refuses"),
+        ("Access Denied", "*", "Either this caller lacks s3:PutBucketPolicy, or Block Public Access refuses"),
+        ("Access Denied", ACCOUNT, "Allow s3:PutBucketPolicy"),
+        ("not authorized, with an explicit deny in a service control policy", ACCOUNT, "which no Allow overrides"),
+    ],
+)
+def test_a_denied_put_gives_its_true_cause(sandbox, bucket, denial, principal, advice):
+    sandbox.on("s3:PutBucketPolicy", faults.error("AccessDenied", denial, 403))
+    message = bucket.run(bucket.task(statement("A", principal=principal)), fails=True)["msg"]
+    assert advice in message
+    assert ("Allow s3:" in message) == advice.startswith("Allow")

@@ -57,7 +57,8 @@ def test_what_is_left_out_stays_and_what_is_given_is_purged(do):
     do(account(user(), user("bob"), group(users=["alice"], managed_policies=[S3_READ]), group("other")))
     assert not do(group())["changed"]
     assert planned(do(group(users=["bob"], purge_users=False))) == ["iam:AddUserToGroup"]
-    assert do(group(users=["BOB"], managed_policies=[SQS_READ]))["iam_group"]["users"] == [{"user_name": "bob"}]
+    purging = group(users=["BOB"], managed_policies=[SQS_READ], purge_users=True, purge_policies=True)
+    assert do(purging)["iam_group"]["users"] == [{"user_name": "bob"}]
     assert do(user("bob", groups=["other"], purge_groups=False))["user"]["groups"] == ["other", "staff"]
     assert do(user("bob", groups=[]))["user"]["groups"] == []
 
@@ -151,7 +152,7 @@ def test_joining_a_group_is_a_gain(do, verdict, task):
     "task",
     [
         user(groups=[]),
-        group(users=[]),
+        group(users=[], purge_users=True),
         group(state="absent"),
         group(inline_policies={}),
         account(user(), group(users=[])),
@@ -255,7 +256,10 @@ def test_no_state_between_two_sets_of_groups_allows_more(do, never_allowed, befo
 @pytest.mark.parametrize("in_fleet", [False, True])
 @pytest.mark.parametrize("joins", [False, True])
 def test_a_member_never_has_the_groups_policies_of_the_wrong_time(do, never_allowed, joins, in_fleet):
-    sides = [{"users": ["alice"], **holding(allow("s3:*"))}, {"users": [], **holding(allow("iam:*"))}]
+    sides = [
+        {"users": ["alice"], **holding(allow("s3:*"))},
+        {"users": [], "purge_users": True, **holding(allow("iam:*"))},
+    ]
     before, after = sides[::-1] if joins else sides
     do(account(user(), group(**before)))
     never_allowed("iam:GetUser", account(user(), group(**after), concurrency=1) if in_fleet else group(**after))
@@ -349,3 +353,30 @@ def test_a_stacks_group_keeps_its_path_and_a_name_its_case_under_a_plan(do, task
     listed = [stack, group(managed_policies=[S3_READ], users=["Alice"])]
     results = tasks(listed, approved=reviewed(*listed), guard={"never": ["iam:*"]})
     assert [result.get("msg") for result in results] == [None, None]
+
+
+@pytest.mark.parametrize("check", [True, False])
+@pytest.mark.parametrize(
+    ("module", "option", "purge", "first", "second", "removed"),
+    [
+        ("iam_group", "users", "purge_users", "ann", "bob", "user ann"),
+        ("iam_group", "managed_policies", "purge_policies", S3_READ, SQS_READ, "policy AmazonS3ReadOnlyAccess"),
+        ("iam_user", "managed_policies", "purge_policies", S3_READ, SQS_READ, "policy AmazonS3ReadOnlyAccess"),
+    ],
+)
+def test_a_task_that_would_purge_has_to_say_so(sandbox, aws, run, check, module, option, purge, first, second, removed):
+    for name in ("ann", "bob"):
+        aws("iam").create_user(UserName=name)
+    run(module, name="it", **{option: [first]})
+    message = run(module, name="it", **{option: [second]}, check=check, fails=True)["msg"]
+    assert f"would take {removed} from {module[4:]} it. Set {purge}: true" in message
+    assert sandbox.writes == []
+    assert len(run(module, name="it", **{option: [second], purge: False}, check=True)["plan"]) == 1
+    assert len(run(module, name="it", **{option: [second], purge: True}, check=True)["plan"]) == 2
+    assert len(run("iam_roles", **{f"{module[4:]}s": [{"name": "it", option: [second]}]})["plan"]) == 2
+
+
+def test_more_groups_than_iam_allows_are_refused_before_any_call(sandbox, run):
+    refused = run("iam_user", name="ann", groups=[f"g{number}" for number in range(300)], fails=True)
+    assert refused["msg"] == "User ann would be in 300 groups, and IAM allows 10."
+    assert sandbox.calls == []

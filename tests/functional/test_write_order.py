@@ -142,14 +142,31 @@ def test_a_bridge_that_an_approved_run_left_is_removed_by_the_next(sandbox, aws,
     assert aws("iam").list_role_policies(RoleName="web")["PolicyNames"] == []
 
 
-@pytest.mark.parametrize(
-    ("also_allowed", "warning"), [([], "Could not read a, b"), (["iam:GetPolicy*"], "A precaution was left out")]
-)
-def test_a_plain_run_needs_no_permission_for_the_order(sandbox, role, crossing, also_allowed, warning):
-    sandbox.allowed = ["iam:GetRole", "iam:ListAttachedRolePolicies", "iam:AttachRolePolicy", *also_allowed]
-    result = role(managed_policies=crossing)
-    assert [policy["policy_arn"] for policy in result["iam_role"]["attached_policies"]] == crossing
-    assert warning in result["warnings"][0]
+ATTACHING = ["iam:GetRole", "iam:ListAttachedRolePolicies", "iam:AttachRolePolicy"]
+
+
+def test_policies_that_may_not_be_read_are_attached_with_a_warning(sandbox, role, crossing):
+    sandbox.allowed = ATTACHING
+    result = role(managed_policies=[*crossing, S3_READ])
+    assert {policy["policy_arn"] for policy in result["iam_role"]["attached_policies"]} == {*crossing, S3_READ}
+    assert "Could not read a, b, AmazonS3ReadOnlyAccess" in result["warnings"][0]
+
+
+@pytest.mark.parametrize(("also_allowed", "denied"), [([], "iam:TagRole"), (["iam:*agRole"], "iam:PutRolePolicy")])
+def test_a_precaution_that_may_not_be_written_is_not_left_out(sandbox, aws, role, crossing, also_allowed, denied):
+    sandbox.allowed = [*ATTACHING, "iam:GetPolicy*", "iam:List*", *also_allowed]
+    assert f"Allow {denied}" in role(managed_policies=crossing, fails=True)["msg"]
+    assert "iam:AttachRolePolicy" not in sandbox.calls
+    assert not aws("iam").get_role(RoleName="web")["Role"].get("Tags")
+
+
+@pytest.mark.parametrize("check", [True, False])
+def test_a_role_without_room_for_a_precaution_holds_back_its_whole_task(sandbox, run, role, crossing, check):
+    role(inline_policies={"full": allow("s3:*", f"arn:aws:s3:::{'x' * 10100}")})
+    roles = [{"name": "other", "assume_role_policy_document": TRUST}, {"name": "web", "managed_policies": crossing}]
+    refused = run("iam_roles", roles=roles, check=check, fails=True, briefing={"reported": True})
+    assert "No safe order was found for the writes to role web" in refused["msg"]
+    assert sandbox.writes == []
 
 
 def test_reading_the_policies_is_a_required_permission_only_where_it_changes_the_order(role, managed):

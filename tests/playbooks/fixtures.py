@@ -52,7 +52,7 @@ def playbook(sandbox, tmp_path, packaged_modules):
     return playbook
 
 
-@pytest.fixture(params=["controller", "module"])
+@pytest.fixture(params=["controller", pytest.param("module", marks=pytest.mark.ecosystem)])
 def play(request, playbook):
     """The same, once for each of the two ways in which a task can run."""
     switch = f"steady_aws_run_on_controller={request.param == 'controller'}"

@@ -156,9 +156,10 @@ def test_a_saved_export_is_converged_and_rebuilds_the_account(sandbox, aws, tmp_
     assert not any(play(EXAMPLES / "whole_account/export.yml", *file).changed)
 
 
-def test_a_stored_export_builds_an_account(converges):
+@pytest.mark.parametrize("release", ["2.0", "3.0"])
+def test_a_stored_export_builds_an_account(converges, release):
     """The stored file stands for what users keep. It is never made anew."""
-    file = json.dumps({"account_file": str(ROOT / "tests/playbooks/stored/export-2.0.yml")})
+    file = json.dumps({"account_file": str(ROOT / f"tests/playbooks/stored/export-{release}.yml")})
     converges(EXAMPLES / "whole_account/converge.yml", "-e", file)
 
 

@@ -134,3 +134,30 @@ def test_a_real_run_refuses_what_a_task_in_check_mode_could_not_know(sandbox, tm
     for option, result in zip(options, results, strict=True):
         assert result["msg"].startswith(f"{option} holds known-after-apply")
     assert sandbox.writes == []
+
+
+def test_a_misspelt_variable_does_not_apply_an_unreviewed_run(sandbox, playbook):
+    [result] = playbook([admin()], "-e", "steady_aws_aproved_plan=plan.json", fails=True).results
+    assert "Did you mean steady_aws_approved_plan?" in result["msg"]
+    assert sandbox.calls == []
+
+
+def test_a_task_that_amazon_awss_defaults_do_not_reach_is_refused(sandbox, playbook):
+    keys = {"aws_access_key": OTHER, "aws_secret_key": "not-to-be-shown"}
+    refused = [
+        {"group/aws": keys},
+        {"group/aws": {"profile": "staging"}},
+        {"group/aws": "{{ {'region': 'eu-west-1'} }}"},
+        {"group/aws": {"access_key": "{{ not_set_yet }}"}},
+        {"group/aws": keys, GROUP: {"region": "eu-west-1"}},
+    ]
+    passed = [
+        {"group/aws": keys, GROUP: keys},
+        {"group/aws": {"region": "eu-west-1"}, GROUP: {"aws_region": "eu-west-1"}},
+        {"group/aws": {"validate_certs": True, "profile": "{{ omit }}"}},
+    ]
+    outcome = playbook([inside(one, task("aws_caller_info")) for one in (*refused, *passed)], ignore_errors=True)
+    advice = "Give the same options to group/steady.aws.aws"
+    assert [advice in result.get("msg", "") for result in outcome.results] == [True] * 5 + [False] * 3
+    assert [result["account"] for result in outcome.results[5:]] == [OTHER, ACCOUNT, ACCOUNT]
+    assert "not-to-be-shown" not in str([result.get("msg") for result in outcome.results])

@@ -1,12 +1,16 @@
 """Every write is in the result and the report, however a run ends and wherever its tasks run."""
 
+import contextlib
 import json
+import os
 import re
 import resource
 import signal
 import subprocess
 import sys
 import threading
+import time
+from pathlib import Path
 
 import pytest
 import yaml
@@ -15,7 +19,7 @@ from packaging.version import Version
 
 from tests.running import ansible_environment, output_of
 from tests.sandbox import faults
-from tests.support import IAM, S3_READ, TRUST, allow, create_role, planned, task
+from tests.support import IAM, S3_READ, TRUST, allow, create_role, planned, task, template
 
 ROLE = task("iam_role", name="web", assume_role_policy_document=TRUST, managed_policies=[S3_READ])
 WRITTEN = "Written by tasks that did not finish\n  role web: iam:CreateRole (the role does not exist)"
@@ -115,6 +119,54 @@ def test_after_ctrl_c_the_report_has_the_writes(sandbox, tmp_path, hang, report,
     assert json.loads(report.read_text())["changed"]
 
 
+def await_processes(tmp_path):
+    """Wait until no process is left that has this folder in OF_THIS_RUN."""
+
+    def is_of_this_run(environment):
+        with contextlib.suppress(OSError):
+            return f"OF_THIS_RUN={tmp_path}\0".encode() in environment.read_bytes()
+
+    deadline = time.monotonic() + 60
+    while any(map(is_of_this_run, Path("/proc").glob("[0-9]*/environ"))):
+        assert time.monotonic() < deadline, "A process has outlived its run."
+        time.sleep(0.05)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It finds the processes in /proc.")
+@pytest.mark.parametrize(
+    ("place", "ending"),
+    [("controller", signal.SIGKILL), ("module", signal.SIGHUP), ("far", signal.SIGKILL), ("async", signal.SIGTERM)],
+)
+def test_no_write_starts_once_ansible_playbook_has_gone(sandbox, tmp_path, far, place, ending):
+    arrived, has_gone = threading.Event(), threading.Event()
+
+    def hold(request, proceed):
+        arrived.set()
+        has_gone.wait(120)
+        return proceed()
+
+    sandbox.on("cloudformation:CreateStack", hold, times=1)
+    keywords = {
+        "controller": {},
+        "module": {"vars": {"steady_aws_run_on_controller": False}},
+        "far": {"vars": far},
+        "async": {"async": 60, "poll": 1, "vars": {"ansible_async_dir": str(tmp_path)}},
+    }
+    stacks = [{"stack_name": name, "template_body": template()} for name in "abcd"]
+    site = saved(tmp_path, [task("cloudformation_stacks", keywords[place], stacks=stacks, concurrency=1)])
+    environment = ansible_environment(sandbox, tmp_path, OF_THIS_RUN=tmp_path)
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    process = subprocess.Popen(["ansible-playbook", site], env=environment, **streams)
+    assert arrived.wait(120)
+    process.send_signal(ending)
+    # Its end is not collected yet, so it stays a zombie.
+    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+    has_gone.set()
+    await_processes(tmp_path)
+    process.wait()
+    assert sandbox.writes == ["cloudformation:CreateStack"]
+
+
 def test_a_check_that_broke_off_is_no_plan(playbook, report, reporting):
     broken = {"debug": {}, "changed_when": True, "notify": "no such handler"}
     playbook([ROLE, broken], "--check", environment=reporting, status=1)
@@ -188,3 +240,37 @@ def test_a_later_task_knows_of_a_write_from_the_background_or_from_afar(
     detach = task("iam_role", {"vars": far} if first_task == "far" else {}, name="web", managed_policies=[])
     results = playbook([{**ROLE, **keywords[first_task]}, detach]).results
     assert planned(results[-1]) == ["iam:DetachRolePolicy"]
+
+
+def test_the_report_keeps_a_files_mode_a_link_and_a_pipe(tmp_path, playbook, report, reporting):
+    private, pipe = tmp_path / "private.json", tmp_path / "pipe"
+    private.touch(mode=0o600)
+    report.symlink_to(private)
+    os.mkfifo(pipe)
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    playbook([ROLE], "--check", environment={**reporting, "STEADY_AWS_REPORT_MARKDOWN": pipe})
+    assert b"role web" in os.read(reader, 65536)
+    os.close(reader)
+    assert json.loads(private.read_text())["changed"]
+    assert (report.is_symlink(), pipe.is_fifo(), private.stat().st_mode & 0o777) == (True, True, 0o600)
+
+
+def test_the_journal_is_for_its_user_alone_and_goes_with_the_run(tmp_path, playbook):
+    find = {
+        "find": {
+            "paths": str(tmp_path),
+            "patterns": "steady.aws",
+            "file_type": "directory",
+            "recurse": True,
+            "hidden": True,
+        }
+    }
+    [directory] = playbook([ROLE, find]).results[1]["files"]
+    assert directory["mode"] == "0700"
+    assert not os.path.exists(directory["path"])
+
+
+def test_an_async_task_that_cannot_take_turns_says_so(tmp_path, playbook, far):
+    keywords = {"async": 60, "poll": 1, "vars": {**far, "ansible_async_dir": str(tmp_path)}}
+    outcome = playbook([task("iam_managed_policy", keywords, name="p", policy=allow("s3:A"))])
+    assert "cannot take turns" in " ".join(outcome.output.split())

@@ -152,6 +152,14 @@ def test_a_plan_in_format_1_can_be_applied(playbook):
     assert playbook(ROOT / "tests/playbooks/stored/planned.yml", "-e", plan).changed == [True] * 2
 
 
+def test_a_plan_in_format_2_can_be_applied(aws, playbook):
+    """This one is never made anew either, so it has expired."""
+    aws("s3").create_bucket(Bucket="assets")
+    plan = {"steady_aws_approved_plan": str(ROOT / "tests/playbooks/stored/plan-format-2.json")}
+    variables = json.dumps({**plan, "steady_aws_plan_max_age": 10**10})
+    assert playbook(ROOT / "tests/playbooks/stored/planned-3.0.yml", "-e", variables).changed == [True] * 4
+
+
 def test_drift_fails_the_run_after_all_is_reported(tmp_path, playbook, files):
     settings = (
         f"[defaults]\ncallbacks_enabled=steady.aws.report\n[steady_aws]\nfail_on_change=true\nreport={files[0]}\n"

@@ -8,6 +8,8 @@ import pytest
 
 from tests.support import ROOT, THOROUGH
 
+pytestmark = pytest.mark.ecosystem
+
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 

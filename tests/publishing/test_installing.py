@@ -7,8 +7,12 @@ import pytest
 from tests.running import output_of
 from tests.support import MODULES, READS, ROOT, TRUST, allow, task, template, trusting
 
+pytestmark = pytest.mark.ecosystem
+
 # What this commit converged must need no write from the working tree. Move it to each release in turn.
-EARLIER_COMMIT = "3db9b40c23a6498d068bba4555bd4ac562121ddf"
+EARLIER_COMMIT = "f8b26736a7fce493d5b2c690bce7e7cac63c824c"
+# The release that wrote plans in format 1.
+FORMAT_1_COMMIT = "3db9b40c23a6498d068bba4555bd4ac562121ddf"
 
 
 @pytest.fixture
@@ -49,11 +53,13 @@ def test_an_installed_copy_runs_the_demos_playbook(request, tmp_path, checkout, 
 
 
 @pytest.fixture
-def release(tmp_path):
-    """The collections folder of the last release."""
+def release(request, tmp_path):
+    """The collections folder of the last release, or of the commit that a test names."""
     earlier = tmp_path / "earlier/ansible_collections/steady/aws"
     earlier.mkdir(parents=True)
-    output_of("git", "archive", "--output", tmp_path / "earlier.tar", EARLIER_COMMIT, cwd=ROOT)
+    output_of(
+        "git", "archive", "--output", tmp_path / "earlier.tar", getattr(request, "param", EARLIER_COMMIT), cwd=ROOT
+    )
     output_of("tar", "-xf", tmp_path / "earlier.tar", cwd=earlier)
     shutil.copytree(earlier / "examples", tmp_path / "examples")
     return tmp_path / "earlier"
@@ -72,7 +78,8 @@ def test_an_upgrade_writes_nothing(sandbox, aws, tmp_path, playbook, release, na
     assert sandbox.writes == []
 
 
-def test_a_plan_of_the_last_release_is_applied(aws, tmp_path, playbook, release):
+@pytest.mark.parametrize("release", [FORMAT_1_COMMIT, EARLIER_COMMIT], indirect=True)
+def test_a_plan_of_an_earlier_release_is_applied(aws, tmp_path, playbook, release):
     aws("s3").create_bucket(Bucket="templates")
     aws("s3").put_object(Bucket="templates", Key="app", Body=json.dumps(template()).encode())
     playbook([task("iam_role", name="web", assume_role_policy_document=TRUST, inline_policies={"a": allow("s3:*")})])
@@ -87,7 +94,8 @@ def test_a_plan_of_the_last_release_is_applied(aws, tmp_path, playbook, release)
     assert playbook(tasks, "-e", json.dumps({"steady_aws_approved_plan": str(plan)})).changed == [True, True]
 
 
-def test_a_plan_of_the_last_release_pins_a_policy_with_an_unknown_value(
+@pytest.mark.parametrize("release", [FORMAT_1_COMMIT], indirect=True)
+def test_a_plan_in_format_1_pins_a_policy_with_an_unknown_value(
     sandbox, tmp_path, playbook, release, reporting, approved
 ):
     """That release kept only a placeholder for such a policy among those that a role's verdict rested on."""

@@ -12,6 +12,8 @@ import yaml
 from tests.running import COLLECTIONS, ansible_environment, output_of
 from tests.support import ROOT, task
 
+pytestmark = pytest.mark.ecosystem
+
 PEER = ROOT / ".build/peer"
 LIST_ROLES = "import boto3; print(boto3.client('iam').list_roles()['Roles'])"
 

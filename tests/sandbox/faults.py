@@ -1,8 +1,10 @@
 """Things to do to a call. Each takes the request and a function that lets it proceed. None drops the connection."""
 
+import json
 import re
 import threading
 import time
+from xml.etree import ElementTree
 
 
 def error(code, message="injected", status=400):
@@ -58,3 +60,38 @@ def edit(pattern, replacement):
 
 throttle = error("Throttling", "Rate exceeded")
 fail = error("InternalFailure", "The request processing has failed", 500)
+
+
+def garble(request, proceed):
+    """Answer with a page of text, as a proxy may."""
+    response = proceed()
+    if response.ok:
+        response.body = b"Welcome! <Please log in."
+    return response
+
+
+def without_fields(*names):
+    """Leave these fields out of a reply, at any depth. Without a name, leave out all."""
+
+    def is_dropped(name):
+        return not names or name in names
+
+    def effect(request, proceed):
+        response = proceed()
+        if response.ok and response.body.lstrip().startswith(b"{"):
+            kept = json.loads(
+                response.body, object_hook=lambda one: {k: v for k, v in one.items() if not is_dropped(k)}
+            )
+            response.body = json.dumps(kept).encode()
+        elif response.ok and response.body:
+            root = ElementTree.fromstring(response.body)
+            for parent in list(root.iter()):
+                parent[:] = [one for one in parent if one.tag.endswith("Result") or not is_dropped(_name_of(one))]
+            response.body = ElementTree.tostring(root)
+        return response
+
+    return effect
+
+
+def _name_of(element):
+    return element.tag.rpartition("}")[2]

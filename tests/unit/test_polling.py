@@ -19,6 +19,8 @@ class Region:
         self.time, self.calls, self.pauses, self.noticed = 0.0, Counter(), [], {}
         self.clock, self.task = self, SimpleNamespace(shared=Once())
         self.connection = SimpleNamespace(region="here", retries=SimpleNamespace(times_throttled=0))
+        self.subject, self.said = "stack app", []
+        self.say = self.said.append
         self._started = threading.Barrier(len(ends))
 
     def now(self):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from ansible_collections.steady.aws.plugins.module_utils._account.roles.read import TRUST_NOBODY, Role
+from ansible_collections.steady.aws.plugins.module_utils._engine.model.plan import NoSafeOrderError
 from ansible_collections.steady.aws.plugins.module_utils._iam.identity.holder import BRIDGE
 from ansible_collections.steady.aws.plugins.module_utils._iam.role.plan import plan_role
 from ansible_collections.steady.aws.plugins.module_utils._iam.role.spec import parse_role
@@ -167,17 +168,18 @@ POLICY_ORDERS = {
         role(),
         [TAG_BRIDGE, PUT_BRIDGE, "detach cross-a", "detach cross-b", *REMOVE_BRIDGE],
     ),
-    "the bridge is left out where the inline quota has no room for it": (
-        role(inline={"a": padded(10100)}),
-        role(["cross-a", "cross-b"], {"a": padded(10100)}),
-        ["attach cross-a", "attach cross-b"],
-    ),
 }
 
 
 @pytest.mark.parametrize(("old", "new", "expected"), POLICY_ORDERS.values(), ids=POLICY_ORDERS)
 def test_the_order_of_policy_writes(old, new, expected):
     assert reasons(plan(old, new).calls) == expected
+
+
+def test_without_room_for_a_precaution_the_task_is_refused():
+    full = {"a": padded(10100)}
+    with pytest.raises(NoSafeOrderError, match=r"role web \(attach cross-a, attach cross-b\).*Split the task"):
+        plan(role(inline=full), role(["cross-a", "cross-b"], full))
 
 
 def test_at_the_attachment_quota_a_policy_is_detached_first_and_comes_back_on_failure():

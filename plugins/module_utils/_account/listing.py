@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._aws.client import LARGEST_PAGE, Aws
-from .._aws.connection import Reply
+from .._aws.replies import Reply
 from .._engine.model.kinds import Address, ResourceKind
 from .._policy.language.document import Document
 from .._policy.options import parse_stored_policy
@@ -130,14 +130,20 @@ def _with_details(aws: Aws, role_pages: Iterable[Reply], filters: Sequence[str])
 
     Only ListRoles has a role's description and session length.
     """
-    summaries = _by_name(role_pages, "Roles", "RoleName")
+    summaries = _by_name((role for page in role_pages for role in page["Roles"]), "RoleName")
     pages = list(aws.pages("iam:GetAccountAuthorizationDetails", Filter=list(filters), PaginationConfig=LARGEST_PAGE))
-    details = _by_name(pages, "RoleDetailList", "RoleName")
-    roles = {name: {**summaries[name], **detail} for name, detail in details.items() if name in summaries}
-    all_policies = [policy for page in pages for policy in page.get("Policies", ())]
+
+    def listed(key: str, *asked_by: str) -> list[Reply]:
+        """Return the entities under a key, if one of these filters has asked for them."""
+        return [] if set(filters).isdisjoint(asked_by) else [entity for page in pages for entity in page[key]]
+
+    details = _by_name(listed("RoleDetailList", "Role"), "RoleName")
+    roles = {name: summaries[name] | detail for name, detail in details.items() if name in summaries}
+    all_policies = listed("Policies", "LocalManagedPolicy", "AWSManagedPolicy")
     own = {policy["PolicyName"].lower(): policy for policy in all_policies if not is_aws_managed(policy["Arn"])}
     aws_policies = [policy for policy in all_policies if is_aws_managed(policy["Arn"])]
-    users, groups = _by_name(pages, "UserDetailList", "UserName"), _by_name(pages, "GroupDetailList", "GroupName")
+    users = _by_name(listed("UserDetailList", "User"), "UserName")
+    groups = _by_name(listed("GroupDetailList", "Group"), "GroupName")
     for user in users.values():
         for name in set(map(str.lower, user.get("GroupList", ()))) & groups.keys():
             groups[name].setdefault("Members", []).append(user["UserName"])
@@ -145,5 +151,5 @@ def _with_details(aws: Aws, role_pages: Iterable[Reply], filters: Sequence[str])
     return Listing(roles, own if "LocalManagedPolicy" in filters else None, in_flux, users, groups, aws_policies)
 
 
-def _by_name(pages: Iterable[Reply], key: str, name: str) -> dict[str, Any]:
-    return {entity[name].lower(): entity for page in pages for entity in page.get(key, ())}
+def _by_name(entities: Iterable[Reply], name: str) -> dict[str, Any]:
+    return {entity[name].lower(): entity for entity in entities}

@@ -239,7 +239,7 @@ def _list_holders(arn: str, aws: TaskAws) -> dict[Address, str]:
         pages = _unless_absent(arn, partial(list, aws.pages("iam:ListEntitiesForPolicy", **params)))
         for kind in PRINCIPAL_KINDS.values():
             entity = kind.name.title()
-            names = (item[f"{entity}Name"] for page in pages for item in page.get(f"Policy{entity}s", ()))
+            names = (item[f"{entity}Name"] for page in pages for item in page[f"Policy{entity}s"])
             holders.update({kind.address(name): name for name in names})
     return holders
 

@@ -15,10 +15,12 @@ from .._policy.model.change import TRUST
 from .._resource_policies.registry import RESOURCE_POLICIES
 from .._resource_policies.resource import PolicyState, ResourcePolicy
 from .._values.arns import parse_arn
-from .._values.errors import TaskError
+from .._values.errors import AwsError, Match, TaskError
 from .._values.inputs import Options, require_format
 
 _ON_OBJECTS = re.compile(r"s3:(?!.*bucket).*(object|multipartupload)", re.IGNORECASE)
+# A bucket's ARN has no account. S3 answers so when anyone but the owner asks for its policy.
+_OF_ANOTHER_ACCOUNT = Match("MethodNotAllowed|405")
 
 
 class Asked(NamedTuple):
@@ -71,7 +73,15 @@ def _with_policy_of(aws: TaskAws, resource: ResourcePolicy, request: Request) ->
     def is_behind(state: PolicyState) -> bool:
         return is_stale(aws, resource.kind, resource.locate(state), lambda: resource.view(state))
 
-    state = read_fresh(aws, lambda: while_lagging(aws, lambda: resource.read(aws), resource.lagging_reads), is_behind)
+    def read() -> PolicyState:
+        return while_lagging(aws, lambda: resource.read(aws), resource.lagging_reads)
+
+    try:
+        state = read_fresh(aws, read, is_behind)
+    except AwsError as error:
+        if not _OF_ANOTHER_ACCOUNT.matches(error):
+            raise
+        return Asked(request, f"{resource.title} belongs to another account, whose policies have to allow it too")
     if not (state.exists or state.document):
         return Asked(request, f"{resource.service} has no {resource.title}, so it has no policy of its own yet")
     document = state.document or resource.default_policy(state.holder)

@@ -18,6 +18,7 @@ from .._engine.context import TaskAws
 from .._engine.model.mode import Mode
 from .._engine.model.resource import Result
 from .._engine.render.discretion import Discretion
+from .._policy.hints import unknown_action_hints
 from .._policy.model.budget import ExhaustedError
 from .._values.errors import TaskError
 from .._values.inputs import Options
@@ -83,6 +84,7 @@ class _Answer:
     def gaps(self) -> list[str]:
         """Say what the answer leaves out."""
         gaps = [f"No answer is certain, since {self._asked.gap}."] if self._asked and self._asked.gap else []
+        gaps += unknown_action_hints([self._asked.request.action] if self._asked else [])
         if unread := [one.title for one in self._account.callers() if self._account.policies_of(one).unread]:
             gaps.append(f"Some policies of {join_titles(unread)} could not be read, and do not count.")
         return gaps if self._last_use is not None else [*gaps, _NO_LAST_USE]

@@ -12,8 +12,9 @@ from .._values.clock import Clock
 from .._values.errors import AwsError, Match
 from .._values.parallel import Lanes, Once
 from .._values.unknown import has_unknown
-from .connection import Connection, Identity, Reply
+from .connection import Connection, Identity
 from .login import connect
+from .replies import Reply
 from .settings import Settings
 from .transient import is_read
 
@@ -44,6 +45,7 @@ class Aws:
         )
         self._connections: Once[Connection] = Once()
         self._region = settings.region
+        self.allowed_accounts = settings.allowed_accounts
         self._place: dict[str, str] = {}
         self.clock = clock
         self.say = say
@@ -114,7 +116,7 @@ class Aws:
 
     def items(self, action: str, key: str, **params: Any) -> list[Any]:
         """Send a paginated read, and return the items that its pages list under `key`."""
-        return [item for page in self.pages(action, **params) for item in page.get(key, ())]
+        return [item for page in self.pages(action, **params) for item in page[key]]
 
     def find_items(self, action: str, key: str, absent: Match, **params: Any) -> list[Any] | None:
         """Return what `items` does, or None if AWS answers with the error `absent`."""

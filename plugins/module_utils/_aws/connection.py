@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,15 +10,14 @@ from typing import Any, NamedTuple
 
 from .._values.arns import parse_arn
 from .._values.clock import Clock
-from .._values.errors import AwsError, TaskError
+from .._values.errors import UNREADABLE, AwsError, TaskError
 from .._values.parallel import Once
 from .._values.secrets import mask
 from . import sdk
+from .replies import Reply, checked, require_json
 from .settings import Settings
 from .shapes import given
 from .transient import TransientRetries, is_lost_reply, is_server_fault
-
-Reply = dict[str, Any]
 
 # The highest limit on concurrency that a task can set.
 MOST_CONCURRENT_CALLS = 50
@@ -87,13 +87,14 @@ class Connection:
         """Send one call, a read or a write. `subject` says in an error what the call was about."""
         client, method = self._method(action)
         with self._translating_errors(action, subject):
-            return _payload(getattr(client, method)(**params))
+            return checked(getattr(client, method)(**params), action, subject)
 
     def pages(self, action: str, params: Mapping[str, Any], subject: str) -> Iterator[Reply]:
         """Send a paginated call, and yield each page."""
         client, method = self._method(action)
         with self._translating_errors(action, subject):
-            yield from map(_payload, client.get_paginator(method).paginate(**params))
+            for page in client.get_paginator(method).paginate(**params):
+                yield checked(page, action, subject)
 
     def client(self, service: str) -> Any:
         """Return botocore's client for a service, which is named by the prefix of its IAM actions."""
@@ -121,6 +122,7 @@ class Connection:
             name, region, endpoint_url=settings.endpoint_url, verify=settings.verify, config=config
         )
         self.retries.attach(client)
+        client.meta.events.register("after-call", require_json)
         return client
 
     @contextmanager
@@ -138,7 +140,11 @@ class Connection:
             raise AwsError(action, subject, code, reason, is_server_fault(error.response)) from None
         except errors.NoCredentialsError:
             raise TaskError("No AWS credentials were found. Set profile, or access_key and secret_key.") from None
-        except (errors.BotoCoreError, sdk.botocore.parsers.ResponseParserError, OSError) as error:
+        except (sdk.botocore.parsers.ResponseParserError, json.JSONDecodeError, KeyError, UnboundLocalError):
+            # botocore's parsers raise the last two for a part that is missing. The error's own text quotes
+            # the reply, which may hold a secret.
+            raise AwsError(action, subject, UNREADABLE, "its reply could not be read", unanswered=True) from None
+        except (errors.BotoCoreError, OSError) as error:
             reason = self._without_credentials(" ".join(str(error).split()))
             if "Unknown parameter" in reason:
                 reason = f"{reason.partition(', must be')[0]}. This needs a newer botocore"
@@ -150,10 +156,6 @@ class Connection:
         attributes = vars(self._session.get_credentials() or self._settings)
         names = ("secret_key", "_secret_key", "token", "_token")
         return str(mask(text, filter(None, map(attributes.get, names))))
-
-
-def _payload(reply: Reply) -> Reply:
-    return {key: value for key, value in reply.items() if key != "ResponseMetadata"}
 
 
 def _refuse_mfa_prompt(profiles: Mapping[str, Mapping[str, str]], name: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .._aws.client import Aws
-from .._aws.connection import Reply
+from .._aws.replies import Reply
 from .._engine.model.resource_drift import DetectedDrift, PropertyDrift, ResourceDrift
 from .._engine.review.digests import SECRET_KEYS
 from .._values.secrets import MASK, WITHHELD, mask, withhold

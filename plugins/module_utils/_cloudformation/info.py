@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from .._aws.client import Aws
-from .._aws.connection import Reply
+from .._aws.replies import Reply, only_item
 from .._aws.shapes import snake_case
 from .._engine.model.mode import Mode
 from .._engine.model.resource import Result
@@ -32,7 +32,7 @@ def describe_stacks(options: Options, aws: Aws, mode: Mode) -> Result:
     else:
         name = options["stack_name"]
         reply = aws.about(f"stack {name}").find("cloudformation:DescribeStacks", NO_SUCH_STACK, StackName=name)
-        descriptions = reply["Stacks"] if reply else []
+        descriptions = [] if reply is None else [only_item(reply, "Stacks")]
     stacks = {
         description["StackName"]: _describe(aws.about(f"stack {description['StackName']}"), description, options)
         for description in descriptions
@@ -67,12 +67,12 @@ def _describe(aws: Aws, description: Reply, options: Options) -> Result:
             result["PhysicalResourceId"] = reply["PhysicalResourceId"]
         return result
 
-    parameters = [dict(item) for item in description.get("Parameters", ())]
+    parameters = [item.copy() for item in description.get("Parameters", ())]
     for item in parameters:
         if "ResolvedValue" in item and item["ParameterKey"] in stack.secret_names:
             item["ResolvedValue"] = WITHHELD
     listed_outputs = [
-        {**output, "OutputValue": outputs[output["OutputKey"]]} for output in description.get("Outputs", ())
+        output | {"OutputValue": outputs[output["OutputKey"]]} for output in description.get("Outputs", ())
     ]
     for output in listed_outputs:
         if "ExportName" in output and not reveal and flow.reaches_export_name(output["OutputKey"]):
@@ -127,7 +127,7 @@ def _with_masked_reasons(reply: Reply, secrets: list[str]) -> Any:
 
 
 def _with_redacted_reason(reply: Reply, key: str, flow: SecretFlow) -> Reply:
-    return {**reply, key: redacted_reason(reply[key], flow)} if reply.get(key) else reply
+    return reply | {key: redacted_reason(reply[key], flow)} if reply.get(key) else reply
 
 
 def _shown_template(text: str, deployed: Deployed) -> Any:

@@ -21,7 +21,7 @@ from .._iam.references import References
 from .._values.arns import account_of
 from .._values.secrets import MASK, mask
 from .._values.unknown import UNKNOWN
-from .kind import STACK
+from .kind import IMPORTS, STACK
 from .plan.planner import plan_stack
 from .read.effects import stack_effects
 from .read.parameters import supplied_texts
@@ -79,6 +79,9 @@ class StackResource(Resource[StackState]):
     def effects(self, before: StackState, after: StackState) -> Iterator[Effect]:
         spec, secrets = self._spec, list(self.secrets(before))
         yield from stack_effects(self.locate(before if before.stack else after), after, secrets)
+        if before.stack and not before.live and after.stack is None:
+            # A stack whose first create failed keeps its imports until it is deleted.
+            yield Effect(IMPORTS, IMPORTS.address(spec.name), {"exports": []})
         deploys = after.live.is_only_predicted and not after.proposed if after.live else after.stack is None
         if not deploys or before.changes is None or (spec.present and not before.outdated):
             return
@@ -156,6 +159,8 @@ class StackResource(Resource[StackState]):
         public = {parameter.name for parameter in parameters if not parameter.secret}
         if template and not parameters:
             public = set(template.declarations) - template.secret_names
+        elif state.stack and not self._spec.present:
+            public = set(state.stack.parameters) - state.stack.secret_names
         for name, value in self._spec.parameters.items():
             if name not in public:
                 yield from supplied_texts(value)

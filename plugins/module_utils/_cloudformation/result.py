@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from .._aws.connection import Reply
+from .._aws.replies import Reply
 from .._aws.shapes import snake_case
 from .._engine.model.resource import Result
 from .._values.secrets import WITHHELD

@@ -9,7 +9,7 @@ from typing import Any
 
 from .._account.conventions import NO_SUCH_ENTITY
 from .._aws.client import Aws
-from .._aws.connection import Reply
+from .._aws.replies import Reply, only_item
 from .._engine.context import TaskAws
 from .._engine.model.effect import Effect, Effects, link_changes
 from .._engine.model.kinds import Address, ResourceKind
@@ -92,10 +92,10 @@ class InstanceAccessResource(Resource[InstanceAccess]):
 
     def read(self, aws: TaskAws) -> InstanceAccess:
         reply = aws.find("ec2:DescribeInstances", Match("InvalidInstanceID.NotFound"), InstanceIds=[self._id])
-        if not reply or not reply["Reservations"]:
+        if reply is None or not reply["Reservations"]:
             return InstanceAccess(missing=(self.title,))
         reservation = reply["Reservations"][0]
-        instance = reservation["Instances"][0]
+        instance = only_item(reservation, "Instances")
         status = instance["State"]["Name"]
         if status in ("shutting-down", "terminated"):
             raise TaskError(f"Instance {self._id} is {status}, and can no longer be changed.")
@@ -111,8 +111,7 @@ class InstanceAccessResource(Resource[InstanceAccess]):
         if expected.state is not None:
             return replace(access, profile=expected.state["profile"])
         if associated and self._profile and not self._profile_differs(access):
-            with aws.unless_denied():
-                access = self._with_wanted_profile(aws, access, associated["Id"])
+            access = self._with_profile_compared_by_id(aws, access, associated["Id"])
         return self._with_association(aws, access) if self._profile_differs(access) else access
 
     def effects(self, before: InstanceAccess, after: InstanceAccess) -> Iterator[Effect]:
@@ -228,6 +227,13 @@ class InstanceAccessResource(Resource[InstanceAccess]):
             return replace(access, missing=(*access.missing, f"settled profile association for {self.title}"))
         # A stopped instance gives up its profile before it gets the next, so the next must exist.
         return self._with_wanted_profile(aws, access) if access.stopped and self._profile else access
+
+    def _with_profile_compared_by_id(self, aws: TaskAws, access: InstanceAccess, associated_id: str) -> InstanceAccess:
+        """A profile that was deleted and made again has its old ARN, but the instance keeps the deleted one."""
+        with aws.unless_denied():
+            return self._with_wanted_profile(aws, access, associated_id)
+        aws.note_unchecked(f"whether the profile of {self.title} has been made anew", "iam:GetInstanceProfile")
+        return access
 
     def _with_wanted_profile(self, aws: Aws, access: InstanceAccess, associated_id: str = "") -> InstanceAccess:
         """Look up the task's profile in IAM. Note if it is missing, or has another id than the associated one."""

@@ -43,6 +43,8 @@ class TaskContext:
     leaves_predictions: bool = False
     # When anything in this task first met each cause of waiting.
     waiting_since: dict[str, float] = field(default_factory=dict)
+    # What its reads could not check. The task's result ends with these.
+    warnings: list[str] = field(default_factory=list)
     # Objects that serve all of the task's resources, such as a region's poller.
     shared: Once[Any] = field(default_factory=Once)
 
@@ -63,6 +65,10 @@ class TaskAws(Aws):
         # During a rehearsal, what the task's earlier resources are to leave of those with this kind and name.
         # None stands for every name.
         self.predicted_in_task: Callable[[str, str | None], list[Expectation]] = nothing_predicted
+
+    def note_unchecked(self, question: str, action: str) -> None:
+        """Have the task warn that a denied read has left a question open, such as "whether role web exists"."""
+        self.task.warnings.append(f"It was not checked {question}, since this caller may not call {action}.")
 
     def assuming_writes_to(self, resources: Collection[tuple[str, str]], not_visible: Sequence[Match]) -> TaskAws:
         """Return a client that reads these resources as earlier tasks have left them, whatever AWS shows.

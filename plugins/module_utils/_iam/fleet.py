@@ -22,7 +22,6 @@ from .._values.inputs import Options
 from .desired import DesiredIam
 from .export.inventory import find_unmanaged
 from .fleet_order import order_fleet
-from .group_order import order_groups
 from .policy.resource import ManagedPolicyResource
 from .policy.spec import parse_managed_policy
 from .profile_moves import order_profile_moves
@@ -51,7 +50,7 @@ class _Fleet(Coordination):
         self._aws, self._iam = aws, iam
 
     def precedences(self, runs: Runs) -> list[Precedence]:
-        return [*order_profile_moves(runs), *order_fleet(runs), *order_groups(runs)]
+        return [*order_profile_moves(runs), *order_fleet(runs, self._iam)]
 
     def prefetch(self, resources: Sequence[Resource[Any]]) -> None:
         self._iam.prefetch(self._aws, (resource.address for resource in resources))

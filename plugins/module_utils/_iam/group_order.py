@@ -1,88 +1,192 @@
-"""The order of a task's writes to groups, and to the users who join, leave or stay in them.
+"""The order of a task's writes where several entries change what one user may do.
 
-A group takes access away before its users change, and grants access after them. A user joins the groups that deny
-before the others, and leaves them last.
+A user's policies come from its own entry, from its groups, and from the managed policies that it or they hold. Each
+entry's part is a *share*. One entry waits for another if a user who had only its share done could do something that
+it can do neither before nor after the task. The user's other policies are taken to allow anything or nothing.
+
+Checking the shares in pairs is enough: a request that slips through is let in by one share and stopped by another.
 """
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from .._account.conventions import is_aws_managed
+from .._account.kinds import GROUP
 from .._account.users.read import UserOrGroup
 from .._engine.apply.coordination import Runs
-from .._engine.apply.order import Precedence, Stage
+from .._engine.apply.reconciler import Reconciler
+from .._policy.language.document import Document
 from .._policy.language.statements import has_deny
-from .identity.policy_order import Documents, PolicyOrder
+from .._policy.model.change import Policies
+from .identity.plan import stripped
+from .identity.policy_order import Edit, Slot, is_within, policy_edits, unread_policy
+from .lookups import changing_documents
+from .reader import IamReader
 from .users.resource import GroupResource, UserOrGroupResource, UserResource
 
 
-class _Change(NamedTuple):
-    """A user or a group that the task writes."""
+class Wait(NamedTuple):
+    """One resource's writes come before another's. Both are indexes into the task's runs."""
 
-    stage: Stage
-    name: str
-    before: UserOrGroup | None
-    after: UserOrGroup | None
-    documents: Documents
+    earlier: int
+    later: int
 
 
-def order_groups(runs: Runs) -> Iterator[Precedence]:
-    """Yield which writes must wait for which, so that nobody gets a group's policies at the wrong time."""
-    users, groups = _changes(runs, UserResource), _changes(runs, GroupResource)
-    for group in groups if users else ():
-        yield from _around(group, users)
-    yield from _between(groups, own_entries={user.name.lower() for user in users})
+class Sides(NamedTuple):
+    """The policies that change, as they are before and after."""
+
+    old: Policies
+    new: Policies
 
 
-def _changes(runs: Runs, kind: type[UserOrGroupResource]) -> list[_Change]:
-    return [
-        _Change(
-            Stage(index), run.resource.name, run.state.held, run.planned.plan.after.held, run.state.lookups.documents
+@dataclass(frozen=True)
+class Share:
+    """What one entry changes of the policies of some users."""
+
+    index: int
+    # In lower case. None where they may be any.
+    users: frozenset[str] | None
+    # Called only for a share that meets another, since it may have to read policies.
+    read: Callable[[], Sides]
+
+    @cached_property
+    def sides(self) -> Sides:
+        return self.read()
+
+    def meets(self, other: Share) -> bool:
+        """Tell whether the two are of different entries, and may have a user in common."""
+        known = [users for users in (self.users, other.users) if users is not None]
+        return self.index != other.index and (not known or bool(frozenset.intersection(*known)))
+
+    def may_go_before(self, other: Share) -> bool:
+        """Tell whether it is safe to have this share done and the other not."""
+        sides = (*self.sides, *other.sides)
+        if not any(side.boundary or any(map(has_deny, side.documents.values())) for side in sides):
+            return True
+        # Imported late, so that a converged run does not load the solver.
+        from .._policy.transition import is_within_either
+
+        before, after = _together(self.sides.old, other.sides.old), _together(self.sides.new, other.sides.new)
+        return is_within_either(_together(self.sides.new, other.sides.old), before, after)
+
+
+def waits_for_users(runs: Runs, iam: IamReader, of_policies: Sequence[Share]) -> Iterator[Wait]:
+    """Yield which writes must wait for which, so that no user gets a policy at the wrong time.
+
+    `of_policies` are the shares of the managed policies. fleet_order.py orders those among the users' own entries.
+    """
+    users, groups = _entries(runs, UserResource, iam), _entries(runs, GroupResource, iam)
+    own_entries = {run.resource.address.name for run in runs if isinstance(run.resource, UserResource)}
+    of_users = [share for user in users for share in user.own_share()]
+    of_groups = [share for group in groups for share in group.shares_of_members(own_entries)]
+    pairs = [*itertools.combinations(of_groups, 2), *itertools.product(of_groups, [*of_users, *of_policies])]
+    for one, other in (pair for pair in pairs if pair[0].meets(pair[1])):
+        for first, second in ((one, other), (other, one)):
+            if not runs[first.index].error and not first.may_go_before(second):
+                yield Wait(second.index, first.index)
+    for group in groups:
+        yield from group.waits_of_movers(users)
+
+
+def unknown_sides(name: str) -> Sides:
+    """Return the sides of a change of which nothing is known, since it could not be planned."""
+    return Sides(*(Policies({name: unread_policy(f"{side} {name}", may_deny=True)}) for side in ("old", "new")))
+
+
+class _Entry:
+    """A user or a group that the task writes, or that it could not plan."""
+
+    def __init__(self, index: int, run: Reconciler[Any], iam: IamReader) -> None:
+        self.index, self.name = index, run.resource.address.name
+        self._run, self._iam = run, iam
+        self.before: UserOrGroup | None = run.state and run.state.held
+        self.after: UserOrGroup | None = self.before if run.error else run.planned.plan.after.held
+
+    def own_share(self) -> Iterator[Share]:
+        """Yield a user's share, which includes the groups that it joins and leaves. Nobody can use a new user yet."""
+        before, users = self.before, frozenset([self.name])
+        if self._run.error:
+            yield Share(self.index, users, lambda: unknown_sides(self.name))
+        elif before:
+            yield Share(self.index, users, lambda: self._sides(before, self.after or stripped(before)))
+
+    def shares_of_members(self, own_entries: set[str]) -> Iterator[Share]:
+        """Yield a group's shares: for those who stay, and for those whom its own entry removes and adds."""
+        old, new = _members(self.before), _members(self.after)
+        if self._run.error:
+            yield Share(self.index, None, lambda: unknown_sides(self.name))
+            return
+        nothing = UserOrGroup(GROUP, self.name)
+        before, after = self.before or nothing, self.after or nothing
+        yield Share(self.index, old & new, lambda: self._group_sides)
+        yield Share(self.index, old - new - own_entries, lambda: self._sides(before, nothing))
+        yield Share(self.index, new - old - own_entries, lambda: self._sides(nothing, after))
+
+    def waits_of_movers(self, users: Sequence[_Entry]) -> Iterator[Wait]:
+        """Have a group's users leave before it grants anything, and join after it has taken away what is to go."""
+        for user in users if not self._run.error else ():
+            was_member, is_member = (self.name in _groups(side) for side in (user.before, user.after))
+            may_leave = was_member and (not is_member or user._run.error)
+            if may_leave and (self.after is None or self._grants):
+                yield Wait(user.index, self.index)
+            if is_member and not was_member and (self.before is None or self._takes_away):
+                yield Wait(self.index, user.index)
+
+    @cached_property
+    def _grants(self) -> bool:
+        return not is_within(_together(self._group_sides.new), _together(self._group_sides.old))
+
+    @cached_property
+    def _takes_away(self) -> bool:
+        return not is_within(_together(self._group_sides.old), _together(self._group_sides.new))
+
+    @cached_property
+    def _group_sides(self) -> Sides:
+        nothing = UserOrGroup(GROUP, self.name)
+        return self._sides(self.before or nothing, self.after or nothing)
+
+    def _sides(self, old: UserOrGroup, new: UserOrGroup) -> Sides:
+        edits = policy_edits(old, new, changing_documents(self._run.aws, self._iam, old, new))
+        return Sides(
+            _side(edits, lambda edit: edit.old, old.boundary), _side(edits, lambda edit: edit.new, new.boundary)
         )
+
+
+def _entries(runs: Runs, kind: type[UserOrGroupResource], iam: IamReader) -> list[_Entry]:
+    return [
+        _Entry(index, run, iam)
         for index, run in enumerate(runs)
-        if isinstance(run.resource, kind) and run.plans and run.planned.calls
+        if isinstance(run.resource, kind) and (run.error or run.planned.calls)
     ]
 
 
-def _around(group: _Change, users: Sequence[_Change]) -> Iterator[Precedence]:
-    """Put a group's writes before or after those of each of its users. A group that goes waits for them anyway."""
-    if group.after is None:
-        return
-    grants, comes_first = False, True
-    if group.before:
-        order = PolicyOrder(group.before, group.after, group.documents)
-        grants, comes_first = not order.grants_nothing_new(), not order.takes_nothing_away()
-    for user in users:
-        was_member, is_member = (_is_in(group.name, side) for side in (user.before, user.after))
-        must_go_first, must_go_last = was_member and grants, is_member and comes_first
-        # No order is known to be safe for a user who stays in a group that both grants and takes away.
-        if must_go_first != must_go_last:
-            yield Precedence(user.stage, group.stage) if must_go_first else Precedence(group.stage, user.stage)
+def _side(edits: Sequence[Edit], document_of: Callable[[Edit], Document | None], boundary_arn: str) -> Policies:
+    """Return one side of some edits. A policy that could not be read may allow and deny anything."""
+    documents: dict[str, Document] = {}
+    boundary = None
+    for edit in edits:
+        label, document = f"{edit.slot.name} {edit.name}", document_of(edit)
+        if document is not None and edit.slot is Slot.BOUNDARY:
+            boundary = document or unread_policy(boundary_arn)
+        elif document is not None:
+            documents[label] = document or unread_policy(label, may_deny=True)
+    return Policies(documents, boundary)
 
 
-def _between(groups: Sequence[_Change], own_entries: set[str]) -> Iterator[Precedence]:
-    """Order the groups that add or remove the same user. One with an entry of its own orders that itself."""
-    ranks: dict[str, list[tuple[int, Stage]]] = {}
-    for group in groups:
-        old, new = ({name.lower() for name in side.members} if side else set() for side in (group.before, group.after))
-        for user in (old ^ new) - own_entries:
-            rank = -_likelihood_of_deny(group.after) if user in new else _likelihood_of_deny(group.before)
-            ranks.setdefault(user, []).append((rank, group.stage))
-    pairs = (pair for ranked in ranks.values() for pair in itertools.combinations(sorted(ranked), 2))
-    yield from {Precedence(earlier, later) for (lower, earlier), (higher, later) in pairs if lower < higher}
+def _together(*sides: Policies) -> Policies:
+    """Return the policies of a user who has these, and others that are not known."""
+    documents = [unread_policy(""), *(document for side in sides for document in side.documents.values())]
+    boundary = next((side.boundary for side in sides if side.boundary is not None), None)
+    return Policies({str(number): document for number, document in enumerate(documents)}, boundary)
 
 
-def _likelihood_of_deny(group: UserOrGroup | None) -> int:
-    """Return 2 for a Deny in an inline policy, 1 for a managed policy that may have one, and otherwise 0."""
-    if group is None:
-        return 0
-    if any(map(has_deny, group.inline.values())):
-        return 2
-    return int(any(not is_aws_managed(arn) or "Deny" in arn for arn in group.attached))
+def _members(group: UserOrGroup | None) -> frozenset[str]:
+    return frozenset(map(str.lower, group.members if group else ()))
 
 
-def _is_in(group: str, user: UserOrGroup | None) -> bool:
-    return user is not None and group.lower() in map(str.lower, user.groups)
+def _groups(user: UserOrGroup | None) -> frozenset[str]:
+    return frozenset(map(str.lower, user.groups if user else ()))

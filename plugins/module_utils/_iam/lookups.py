@@ -14,7 +14,7 @@ from .._account.reader import UnreadableError
 from .._account.users.read import UserOrGroup
 from .._aws.client import Aws
 from .._engine.context import TaskAws
-from .._engine.model.plan import Call
+from .._engine.model.plan import Call, NoSafeOrderError
 from .._policy.language.document import Document
 from .._policy.language.statements import has_deny, statements
 from .._policy.options import parse_stored_policy
@@ -62,12 +62,13 @@ def with_documents(
     if not edits:
         return holder, lookups
     keeps_own_policy = any(map(iam.desired.own_policy, {*holder.attached} & {*wanted.attached}))
+    keeps_own_policy |= bool(holder.groups and iam.desired.policies)
     allows_matter = (swaps_boundary(holder, wanted) and len(edits) > 1) or orders_other_writes or keeps_own_policy
     if not (allows_matter or order_may_matter(edits) or lookups.attachment_quota):
         return holder, lookups
 
     reader = aws.with_own_permissions()
-    documents = _changing_documents(reader, iam, holder, wanted)
+    documents = changing_documents(reader, iam, holder, wanted)
     if is_marked_with_bridge(holder) and (bridge := _inline_document(reader, holder, BRIDGE)):
         documents[BRIDGE] = bridge
     informed = _with_inline_documents(reader, holder), lookups._replace(documents=documents)
@@ -76,11 +77,20 @@ def with_documents(
         # Any order is safe, so it is the same one whoever the caller is.
         unread = {key: None for key, document in documents.items() if document is None}
         return holder, lookups._replace(documents=dict(unread), any_order_is_safe=not unread and all(found))
-    if calls_for(*informed) != calls_for(holder, lookups):
+    if _calls_or_none(calls_for, *informed) != _calls_or_none(calls_for, holder, lookups):
         for action, uses in reader.permissions.items():
             for params in uses:
                 aws.need(action, params)
     return informed
+
+
+def _calls_or_none(
+    calls_for: Callable[[H, Lookups], Sequence[Call]], holder: H, lookups: Lookups
+) -> Sequence[Call] | None:
+    try:
+        return calls_for(holder, lookups)
+    except NoSafeOrderError:
+        return None
 
 
 def _resolve_policies(aws: TaskAws, iam: IamReader, holder: Holder, spec: HolderSpec) -> Lookups:
@@ -123,7 +133,7 @@ def _with_attachment_quota(aws: Aws, iam: IamReader, holder: H, lookups: Lookups
     return lookups._replace(attachment_quota=quota, unknown_policies=lookups.unknown_policies or tuple(missing))
 
 
-def _changing_documents(aws: TaskAws, iam: IamReader, holder: Holder, wanted: Holder) -> dict[str, Document | None]:
+def changing_documents(aws: TaskAws, iam: IamReader, holder: Holder, wanted: Holder) -> dict[str, Document | None]:
     """Read what the holder loses as it is, and what it gains as the task leaves it."""
     old, new = ({*side.attached, *map(group_reference, side.groups)} for side in (holder, wanted))
     removed, added = old - new, new - old
@@ -144,6 +154,8 @@ def _statements_of_group(aws: TaskAws, iam: IamReader, name: str, as_planned: bo
     try:
         found = iam.account.principal(aws, GROUP.address(name), name)
     except UnreadableError:
+        return None
+    if found and found.unread:
         return None
     group = (
         UserOrGroup(GROUP, name, attached=found.attached, inline=found.inline) if found else UserOrGroup(GROUP, name)

@@ -52,7 +52,7 @@ def read_provider(aws: Aws, arn: str) -> OidcProvider:
     return OidcProvider(
         arn,
         exists=True,
-        client_ids=tuple(sorted(reply.get("ClientIDList", ()))),
+        client_ids=tuple(sorted(reply["ClientIDList"])),
         thumbprints=tuple(thumbprint.lower() for thumbprint in sorted(reply.get("ThumbprintList", ()))),
         tags=from_aws(reply.get("Tags")),
     )

@@ -1,6 +1,6 @@
 """Looking up what a plan refers to. AWS would fail on it only after the first writes.
 
-These reads are optional. They count as no required permission, and what the caller may not read is taken to exist.
+These reads are optional. They count as no required permission, and what the caller may not read is only a warning.
 """
 
 from __future__ import annotations
@@ -51,7 +51,7 @@ class References:
         if expected := expected_at(aws, INSTANCE_PROFILE, INSTANCE_PROFILE.address(name)).state:
             exists = expected["profile"] is not None
         else:
-            exists = self._exists(aws, name, "iam:GetInstanceProfile", InstanceProfileName=name)
+            exists = self._exists(aws, INSTANCE_PROFILE.title(name), "iam:GetInstanceProfile", InstanceProfileName=name)
         if not exists:
             yield _missing_warning(aws, INSTANCE_PROFILE.title(name))
 
@@ -76,13 +76,15 @@ class References:
         return self.is_missing(aws, PRINCIPAL_KINDS[entity], name)
 
     def _exists(self, aws: TaskAws, reference: str, action: str, **params: Any) -> bool:
-        """Tell whether `action` finds the entity with this ARN or name. A denied read counts as found."""
+        """Tell whether `action` finds the entity with this ARN or name. A denied read counts as found, and warns."""
         with self._lock:
             if reference not in self._found:
-                self._found[reference] = True
                 reader = aws.with_own_permissions()
                 with reader.unless_denied():
                     self._found[reference] = reader.find(action, NO_SUCH_ENTITY, **params) is not None
+            if reference not in self._found:
+                self._found[reference] = True
+                aws.note_unchecked(f"whether {reference} exists", action)
             return self._found[reference]
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from .explain.entries import breadth, entries
 from .explain.phrases import display_text, sentence
+from .explain.private_values import without_private_values
 from .explain.results import Entry, Judgement, Verdict
 from .memo import memoized
 from .model.budget import UndecidedError
@@ -36,8 +37,8 @@ def judge_uncached(change: PolicyChange) -> Judgement:
     gained = find_gains(before, after, change.partial)
     lost = find_gains(after, before, change.partial)
     return _judgement(
-        entries(gained.gains, change.kind),
-        entries(lost.gains, change.kind, lost=True),
+        [without_private_values(one, change.private_values) for one in entries(gained.gains, change.kind)],
+        [without_private_values(one, change.private_values) for one in entries(lost.gains, change.kind, lost=True)],
         reasons=[findings.undecided for findings in (gained, lost) if findings.undecided],
         is_unknown=_is_inconclusive(gained) or _is_inconclusive(lost),
     )

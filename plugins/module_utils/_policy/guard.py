@@ -15,6 +15,7 @@ from typing import NamedTuple
 from .._values.text import join_first
 from .explain.entries import entries
 from .explain.phrases import display_text, request_phrase, sentence
+from .explain.private_values import without_private_values
 from .explain.results import Entry
 from .language.document import Document, listed
 from .language.statements import PolicyKind, statements
@@ -138,15 +139,15 @@ def _breaches(guard: Guard, change: PolicyChange, own_account: str) -> list[Brea
         checks = {limit: _checks(limit, guard, change, after, own_account) for limit in limits}
     except UndecidedError as error:
         return [Breach(limits[0], _undecided_text(str(error)))]
-    return [breach for limit in limits for breach in _breaches_of(limit, before, checks[limit], change.kind)]
+    return [breach for limit in limits for breach in _breaches_of(limit, before, checks[limit], change)]
 
 
-def _breaches_of(limit: str, before: Permissions, checks: list[_Check], kind: PolicyKind) -> list[Breach]:
+def _breaches_of(limit: str, before: Permissions, checks: list[_Check], change: PolicyChange) -> list[Breach]:
     """Describe the widest gains that the checks find, or else the first reason why they are undecided."""
     results = [find_gains(before, check.after, check.partial, check.scope) for check in checks]
-    refused = entries((gain for findings in results for gain in findings.gains), kind)
-    if refused:
-        return [Breach(limit, _refused_text(one, kind), one["example"]["action"]) for one in refused[:_MOST_SHOWN]]
+    refused = entries((gain for findings in results for gain in findings.gains), change.kind)
+    if shown := [without_private_values(one, change.private_values) for one in refused[:_MOST_SHOWN]]:
+        return [Breach(limit, _refused_text(one, change.kind), one["example"]["action"]) for one in shown]
     for findings in results:
         if findings.undecided:
             return [Breach(limit, _undecided_text(findings.undecided))]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from .explain import known_actions
@@ -34,16 +34,20 @@ def hints(document: Document, kind: PolicyKind) -> list[str]:
         permissions = read_permissions(Policies({"the policy": document}))
     except UndecidedError:
         return []
-    found = list(_unknown_action_hints(document))
+    found = list(unknown_action_hints(actions_in(document)))
     if kind != "identity" and (hint := _public_access_hint(permissions, kind)):
         found.append(hint)
     return [display_text(hint) for hint in dict.fromkeys(found)]
 
 
-def _unknown_action_hints(document: Document) -> Iterator[str]:
-    written = []
-    for statement in statements(document):
-        written += listed(statement.get("Action", statement.get("NotAction")))
+def actions_in(document: Document) -> list[str]:
+    """Return the patterns in all of a document's Action and NotAction elements."""
+    elements = (statement.get("Action", statement.get("NotAction")) for statement in statements(document))
+    return [str(pattern) for element in elements for pattern in listed(element)]
+
+
+def unknown_action_hints(written: Sequence[str]) -> Iterator[str]:
+    """Name each pattern that matches none of AWS's actions, with the nearest one that AWS has."""
     if not written or not known_actions.services():
         return
     unknown = [name for name in dict.fromkeys(written) if _matches_no_action(name)]

@@ -25,7 +25,7 @@ def memoized(change: PolicyChange, parameters: object, compute: Callable[[], _An
     `parameters` is JSON data with everything else that the answer depends on. The change's subject is not in the key.
     """
     sides = [(list(side.documents.items()), side.boundary, side.unread) for side in (change.before, change.after)]
-    inputs = json.dumps([parameters, change.kind, change.partial, change.owner, sides])
+    inputs = json.dumps([parameters, change.kind, change.partial, change.owner, sides, sorted(change.private_values)])
     key = hashlib.sha256(inputs.encode()).digest()
     with _lock:
         if key not in _answers:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from .._values.errors import TaskError
+from .._values.errors import UNREADABLE, TaskError
 from .._values.inputs import require_usable_text
 from .language.document import Document, PolicyError, parse, serialize
 from .language.statements import PolicyKind, require_shape
@@ -41,6 +41,16 @@ def require_size(option: str, document: Document, largest: int) -> None:
 
 def parse_stored_policy(document: object) -> Document:
     """Parse a policy that AWS holds. Mistakes that are refused in a task must not keep it from being replaced."""
+    try:
+        stored = _parse_leniently(document)
+    except ValueError:
+        stored = {}
+    if not stored:
+        raise TaskError("AWS has returned a policy that is empty, or is no JSON object.", UNREADABLE)
+    return stored
+
+
+def _parse_leniently(document: object) -> Document:
     try:
         return parse(document)
     except PolicyError:

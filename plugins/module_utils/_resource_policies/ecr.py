@@ -39,7 +39,11 @@ class RepositoryPolicyResource(NamedPolicy):
         errors = (
             Explained("InvalidParameterException", "prevent you from setting another", LOCKOUT_ADVICE),
             # ECR says the same of any policy that it refuses.
-            Lagging("InvalidParameterException", "Invalid repository policy", self.principals_hint()),
+            Lagging(
+                "InvalidParameterException",
+                "Invalid repository policy|Principal not found",
+                self.principals_hint(state),
+            ),
             _NO_SUCH_REPOSITORY,
         )
         return self.putting({**self._repository, "policyText": text, "force": self.bypasses_lockout_check}, *errors)

@@ -63,7 +63,7 @@ class FileSystemPolicyResource(ResourcePolicy):
 
     def put(self, state: PolicyState, text: str) -> Call:
         errors = (
-            Lagging("InvalidPolicyException", "invalid Principal", self.principals_hint()),
+            Lagging("InvalidPolicyException", "invalid Principal", self.principals_hint(state)),
             # The lockout refusal has this code too. AWS does not document its text, so the advice is conditional.
             Explained("InvalidPolicyException", advice=f"If EFS refused it as a lockout: {LOCKOUT_ADVICE}"),
             _NOT_AVAILABLE_YET,

@@ -36,6 +36,7 @@ class KeyPolicyResource(ResourcePolicy):
         )
         super().__init__(options)
         self.named_by = {"KeyId": self.name}
+        self.locate_by_arn(self.name)
 
     def fetch(self, aws: Aws) -> PolicyState:
         key = self.name
@@ -46,14 +47,14 @@ class KeyPolicyResource(ResourcePolicy):
                 return PolicyState(key, exists=False, document={})
             key = described["KeyMetadata"]["Arn"]
         reply = aws.find("kms:GetKeyPolicy", _NOT_FOUND, KeyId=key, PolicyName="default")
-        if not reply:
+        if reply is None:
             return PolicyState(key, exists=False, document={})
         return PolicyState(key, exists=True, document=parse_stored_policy(reply["Policy"]))
 
     def put(self, state: PolicyState, text: str) -> Call:
         errors = (
             Explained(_MALFORMED, "will not allow you to update the key policy", LOCKOUT_ADVICE),
-            Lagging(_MALFORMED, "invalid principals", self.principals_hint()),
+            Lagging(_MALFORMED, "invalid principals", self.principals_hint(state)),
             Lagging(_NOT_FOUND.code),
         )
         params = {"KeyId": state.holder, "PolicyName": "default", "Policy": text}

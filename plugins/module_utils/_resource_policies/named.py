@@ -10,7 +10,7 @@ from .._aws.client import Aws
 from .._aws.permissions import HOLDER
 from .._values.arns import parse_arn
 from .._values.inputs import Options, require_format
-from .._values.unknown import UNKNOWN, has_unknown
+from .._values.unknown import UNKNOWN
 from .resource import ResourcePolicy
 
 
@@ -29,10 +29,8 @@ class NamedPolicy(ResourcePolicy):
         pattern = rf"({arn_start})?({self.name_pattern})|{UNKNOWN}"
         require_format(self.id_option, given, pattern, f"give the {self.kind.name}'s name or its ARN")
         super().__init__(options)
-        arn = parse_arn(given)
-        self.owner = arn.account
-        self.region = "" if has_unknown(arn.region) else arn.region
-        self.named_by = {HOLDER: given if arn.service else self.arn_prefix + given}
+        self.locate_by_arn(given)
+        self.named_by = {HOLDER: given if parse_arn(given).service else self.arn_prefix + given}
 
     @cached_property
     def title(self) -> str:

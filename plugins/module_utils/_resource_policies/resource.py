@@ -18,12 +18,13 @@ from .._engine.model.view import SETTINGS, Fact, View, same, value_of
 from .._engine.reads.expected import expected_at
 from .._iam.references import References, new_principals
 from .._policy.language.document import Document, serialize
-from .._policy.language.statements import has_deny, principals
+from .._policy.language.statements import deleted_principal_ids, has_deny, principals, statements
 from .._policy.model.change import Policies, PolicyChange
 from .._policy.options import parse_document, parse_policy, parse_stored_policy, require_size
-from .._values.arns import account_of
+from .._values.arns import account_of, parse_arn
 from .._values.errors import AwsError, Match, TaskError
 from .._values.inputs import Options
+from .._values.unknown import has_unknown
 from .statements import Statements, by_sid, sids_of, with_statements
 
 if TYPE_CHECKING:
@@ -104,6 +105,12 @@ class ResourcePolicy(Resource[PolicyState]):
     def delete(self, state: PolicyState) -> Call:
         """Return the call that leaves the holder without a policy of its own."""
 
+    def locate_by_arn(self, name: str) -> None:
+        """Take the holder's account and region from its name, if that is an ARN."""
+        arn = parse_arn(name)
+        self.owner = "" if has_unknown(arn.account) else arn.account
+        self.region = "" if has_unknown(arn.region) else arn.region
+
     def holder_name(self, holder: str) -> str:
         """Return the one name that a holder has, however a task names it."""
         return holder
@@ -129,6 +136,11 @@ class ResourcePolicy(Resource[PolicyState]):
         return {"Policy": policy}
 
     def read(self, aws: TaskAws) -> PolicyState:
+        if self.owner and aws.allowed_accounts and self.owner not in aws.allowed_accounts:
+            raise TaskError(
+                f"{self.id_option} names {self.title} in account {self.owner}, but allowed_account_ids permits only "
+                f"{', '.join(aws.allowed_accounts)}. Nothing was changed."
+            )
         # Only AWS can say which key an alias means, so it is asked first.
         state = self.fetch(aws)
         expected = expected_at(aws, self.kind, self.locate(state))
@@ -208,10 +220,22 @@ class ResourcePolicy(Resource[PolicyState]):
         resource._sids = [name.removeprefix(_STATEMENT) for name in record.before or () if name.startswith(_STATEMENT)]
         return {**whole, **resource.view(state)}
 
-    def principals_hint(self) -> str:
-        """Return a sentence that names the policy's roles and users. Few services say which one they refuse."""
+    def principals_hint(self, state: PolicyState) -> str:
+        """Return sentences that name the policy's roles and users. Few services say which one they refuse."""
         names = sorted(name for name in principals(self.document) if "/" in name or name.startswith(("AROA", "AIDA")))
-        return f"The policy names {', '.join(names)}." if names else ""
+        own = f"The policy names {', '.join(names)}." if names else ""
+        return f"{own} {self.deleted_principals_hint(state)}".strip()
+
+    def deleted_principals_hint(self, state: PolicyState) -> str:
+        """Return a sentence for each statement of another owner that names a deleted role or user."""
+        kept = [] if self._sids is None else statements(state.document)
+        return " ".join(
+            f"The statement {statement.get('Sid', 'without a Sid')}, which this task does not own, names "
+            f"{', '.join(ids)}, a role or user that has been deleted. Have its owner correct or remove it."
+            for statement in kept
+            if statement.get("Sid") not in (self._sids or ())
+            and (ids := deleted_principal_ids({"Statement": statement}))
+        )
 
     def fetch_text(
         self, aws: Aws, holder: str, params: Mapping[str, Any], key: str, *, no_holder: Match, no_policy: Match

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from .._aws.client import Aws
 from .._aws.permissions import HOLDER
 from .._aws.shapes import given
 from .._engine.model.kinds import ResourceKind, actions
-from .._engine.model.plan import Call, Done, Lagging
+from .._engine.model.plan import Call, Done, Explained, Lagging
+from .._policy.language.statements import principals, statements
+from .._values.errors import Match, TaskError
 from .._values.inputs import Options
 from .named import NamedPolicy
 from .resource import PolicyState
@@ -16,6 +20,11 @@ _ACTIONS = actions("s3", "GetBucketPolicy PutBucketPolicy DeleteBucketPolicy")
 _BUSY = Lagging("OperationAborted")
 _NO_SUCH_BUCKET = Lagging("NoSuchBucket")
 _NO_POLICY = Done("NoSuchBucketPolicy")
+_INVALID_PRINCIPAL = ("MalformedPolicy", "Invalid principal in policy")
+_PUBLIC = (
+    "a policy that is open to everyone. Name the principals, or turn BlockPublicPolicy off for the bucket and the "
+    "account."
+)
 
 
 class BucketPolicyResource(NamedPolicy):
@@ -38,12 +47,36 @@ class BucketPolicyResource(NamedPolicy):
         return self.fetch_text(aws, name, self._bucket, "Policy", no_holder=_NO_SUCH_BUCKET, no_policy=_NO_POLICY)
 
     def put(self, state: PolicyState, text: str) -> Call:
+        self._refuse_canonical_users()
         confirmation = given(ConfirmRemoveSelfBucketAccess=self.bypasses_lockout_check or None)
-        new_principal = Lagging("MalformedPolicy", "Invalid principal in policy", self.principals_hint())
-        return self.putting({**self._bucket, "Policy": text, **confirmation}, new_principal, _BUSY, _NO_SUCH_BUCKET)
+        errors = (self._invalid_principal(state), *self._public_access_blocked(state), _BUSY, _NO_SUCH_BUCKET)
+        return self.putting({**self._bucket, "Policy": text, **confirmation}, *errors)
 
     def delete(self, state: PolicyState) -> Call:
         return self.deleting(self._bucket, _BUSY, _NO_POLICY)
 
     def arn_of(self, aws: Aws, state: PolicyState) -> str:
         return f"arn:{aws.identity.partition}:s3:::{state.holder}"
+
+    def _refuse_canonical_users(self) -> None:
+        """S3 stores an ARN in place of such a principal, and only S3 can tell which. The task would never converge."""
+        if any(principals(self.document, "CanonicalUser", field) for field in ("Principal", "NotPrincipal")):
+            raise TaskError(
+                "policy names a CanonicalUser, which S3 stores as an ARN, so it would differ in every run. Give the "
+                "ARN under AWS. That of a CloudFront identity is "
+                "arn:aws:iam::cloudfront:user/CloudFront Origin Access Identity ID, with its id in place of ID."
+            )
+
+    def _invalid_principal(self, state: PolicyState) -> Match:
+        """A new principal is accepted after a while. A deleted one, which S3 shows by its id, never is."""
+        if deleted := self.deleted_principals_hint(state):
+            return Explained(*_INVALID_PRINCIPAL, deleted)
+        return Lagging(*_INVALID_PRINCIPAL, self.principals_hint(state))
+
+    def _public_access_blocked(self, state: PolicyState) -> Iterator[Match]:
+        """Block Public Access refuses a policy with a denial, which names it only to some callers."""
+        yield Explained("AccessDenied", "BlockPublicPolicy", f"Block Public Access refuses {_PUBLIC}")
+        allows = [one for one in statements(self._merged(state)) if one.get("Effect") == "Allow"]
+        if "*" in principals({"Statement": allows}):
+            advice = f"Either this caller lacks {self.put_action}, or Block Public Access refuses {_PUBLIC}"
+            yield Explained("AccessDenied", "^Access Denied$", advice)

@@ -47,7 +47,9 @@ class SecretPolicyResource(NamedPolicy):
         return PolicyState(reply["ARN"], exists=True, document=parse_stored_policy(text) if text else {})
 
     def put(self, state: PolicyState, text: str) -> Call:
-        new_principal = Lagging("MalformedPolicyDocumentException", "unsupported principal", self.principals_hint())
+        new_principal = Lagging(
+            "MalformedPolicyDocumentException", "unsupported principal", self.principals_hint(state)
+        )
         return self.putting({"SecretId": self.name, "ResourcePolicy": text}, new_principal, _NO_SUCH_SECRET)
 
     def delete(self, state: PolicyState) -> Call:

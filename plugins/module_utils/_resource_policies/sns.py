@@ -35,7 +35,7 @@ class TopicPolicyResource(NamedPolicy):
         arn = self.full_arn(aws)
         reply = aws.find(self.read_action, _NO_SUCH_TOPIC, TopicArn=arn)
         # A topic that is yet to be made will start with the default.
-        document = parse_stored_policy(reply["Attributes"]["Policy"]) if reply else _default(arn)
+        document = _default(arn) if reply is None else parse_stored_policy(reply["Attributes"]["Policy"])
         return PolicyState(arn, reply is not None, document)
 
     def comparable(self, state: PolicyState) -> Document:
@@ -53,7 +53,7 @@ class TopicPolicyResource(NamedPolicy):
         return _default(holder)
 
     def put(self, state: PolicyState, text: str) -> Call:
-        new_principal = Lagging("InvalidParameter", "PrincipalNotFound", self.principals_hint())
+        new_principal = Lagging("InvalidParameter", "PrincipalNotFound", self.principals_hint(state))
         return self.putting(_setting(state, text), new_principal, _NO_SUCH_TOPIC)
 
     def delete(self, state: PolicyState) -> Call:

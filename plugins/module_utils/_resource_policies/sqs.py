@@ -16,9 +16,8 @@ from .named import NamedPolicy
 from .resource import PolicyState
 
 _NO_SUCH_QUEUE = Lagging("AWS.SimpleQueueService.NonExistentQueue|QueueDoesNotExist")
-_URL = re.compile(
-    r"https?://(?:sqs\.(?P<region>[a-z0-9-]+)\.amazonaws\.com[^/]*|[^/]+)/(?P<account>\d{12})/(?P<name>[^/]+)"
-)
+_URL = re.compile(r"https?://(?P<host>[^/]+)/(?P<account>\d{12})/(?P<name>[^/]+)")
+_REGION_IN_HOST = re.compile(r"(?:^|\.)([a-z]{2,4}(?:-[a-z]+)+-\d+)\.")
 
 
 class QueuePolicyResource(NamedPolicy):
@@ -37,7 +36,7 @@ class QueuePolicyResource(NamedPolicy):
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         if url := _URL.fullmatch(self.name):
-            self.owner, self.region = url["account"], url["region"] or ""
+            self.owner, self.region = url["account"], _region_of(url["host"])
             self.named_by = {HOLDER: url["name"]}
 
     def holder_name(self, holder: str) -> str:
@@ -55,9 +54,17 @@ class QueuePolicyResource(NamedPolicy):
 
     def put(self, state: PolicyState, text: str) -> Call:
         # SQS says the same of any policy that it refuses.
-        new_principal = Lagging("InvalidAttributeValue", "parameter Policy", self.principals_hint())
+        new_principal = Lagging("InvalidAttributeValue", "parameter Policy", self.principals_hint(state))
         return self.putting({"QueueUrl": state.holder, "Attributes": {"Policy": text}}, new_principal, _NO_SUCH_QUEUE)
 
     def delete(self, state: PolicyState) -> Call:
         call = self.deleting({"QueueUrl": state.holder, "Attributes": {"Policy": ""}})
         return replace(call, content={"Policy": ""})
+
+
+def _region_of(host: str) -> str:
+    """Return the region in a queue's host, such as sqs.REGION.amazonaws.com or REGION.queue.amazonaws.com, or ""."""
+    if host == "queue.amazonaws.com":
+        return "us-east-1"
+    found = _REGION_IN_HOST.search(host)
+    return found[1] if found else ""

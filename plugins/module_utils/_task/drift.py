@@ -151,8 +151,10 @@ class _AccountPlan:
     def _document_problems(self, aws: TaskAws, account: Account, arn: str) -> Iterator[str]:
         document = account.document(arn)
         if document is None:
-            # The plan may delete one whose holders it has looked up. The read raises if it is only denied.
-            if arn not in self._holders_of and aws.find("iam:GetPolicy", NO_SUCH_ENTITY, PolicyArn=arn) is None:
+            if aws.find("iam:GetPolicy", NO_SUCH_ENTITY, PolicyArn=arn) is not None:
+                raise UnreadableError(f"this caller may not read the document of {arn}")
+            # The plan may delete one whose holders it has looked up.
+            if arn not in self._holders_of:
                 yield "it is gone"
             return
         if not any(is_compatible(one, document) for one in self._documents[arn]) and not self._is_interim(document):

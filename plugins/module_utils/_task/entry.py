@@ -23,13 +23,13 @@ from .._engine.render.results import converge
 from .._policy.language.document import serialize
 from .._policy.model.change import PolicyChange
 from .._policy.options import parse_policy
-from .._values import json_lines
-from .._values.clock import SYSTEM_CLOCK, Clock, Stopped
+from .._values import json_lines, processes
+from .._values.clock import SYSTEM_CLOCK, Clock, Stopped, stop_with_run
 from .._values.errors import TaskError
 from .._values.inputs import Options, require_known, require_usable_text
 from .._values.secrets import mask, withhold
 from .._values.time_limit import TimeLimit
-from .guards import parse_guards
+from .guards import guard_warnings, parse_guards
 from .options import ASSUME_ROLE, CONNECTION, RULES, Spec, validated
 
 Logic = Callable[[Options, TaskAws, Mode], Result]
@@ -47,6 +47,9 @@ class TaskInput(TypedDict, total=False):
     # The task's timeout in seconds, and when it began to count.
     timeout: int
     started: float
+    # The id of ansible-playbook's process, for a task on the same machine. One on another watches its connection.
+    playbook_pid: int
+    is_remote: bool
     # Tells this attempt of the task from all others.
     attempt: str
     # The same for all the tasks and loop items that can trust one listing of the account.
@@ -109,6 +112,7 @@ class Entry:
             reads_predictions=task_input.get("reads_predictions", False),
             leaves_predictions=task_input.get("leaves_predictions", False),
         )
+        stop_with_run(partial(_run_has_ended, task_input))
         try:
             if "journal_excerpt" in task_input:
                 journal.merge(task_input["journal_excerpt"], clock.now())
@@ -125,6 +129,7 @@ class Entry:
                     time_limit=time_limit,
                     find_paths=_find_paths,
                 )
+                task.warnings.extend(guard_warnings(mode.guards))
                 aws = _client(options, task, lambda line: say(mask(line, secrets)), clock)
                 result = self.logic({**options, "files": task_input.get("files", {})}, aws, mode)
                 if mode.reported:
@@ -134,17 +139,24 @@ class Entry:
                     output["guards"] = [str(guard) for guard in mode.guards]
         except TaskError as error:
             result = mask(error.result(), secrets)
-        except Stopped:
-            result = time_limit.error().result()
+        except Stopped as stopped:
+            result = stopped.error.result()
         if "journal_excerpt" in task_input:
             output["journal"] = journal.additions(clock.now())
-        return {"changed": False, "warnings": [], **withhold(result, secrets)}, output
+        result["warnings"] = list(dict.fromkeys([*result.get("warnings", ()), *task.warnings]))
+        return {"changed": False, **withhold(result, secrets)}, output
 
     def _check_texts(self, options: Options, real_run: bool) -> None:
         for name in self.argument_spec:
             require_usable_text(name, options[name])
             if real_run:
                 require_known(name, options[name])
+
+
+def _run_has_ended(task_input: TaskInput) -> bool:
+    if "playbook_pid" in task_input:
+        return processes.has_ended(task_input["playbook_pid"])
+    return task_input.get("is_remote", False) and processes.nobody_reads_output()
 
 
 def _client(options: Options, task: TaskContext, say: Callable[[str], None], clock: Clock) -> TaskAws:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from .._aws.settings import parse_accounts
@@ -28,6 +28,15 @@ def parse_guards(sources: Iterable[tuple[str, object]]) -> tuple[Guard, ...]:
         if _has_limits(rules) and (guard := _parse_guard(name, rules)) not in guards:
             guards.append(guard)
     return tuple(guards)
+
+
+def guard_warnings(guards: Iterable[Guard]) -> Iterator[str]:
+    """Warn of each action in a guard that AWS does not have. One under `never` would protect nothing."""
+    for guard in guards:
+        from .._policy.hints import actions_in, unknown_action_hints
+
+        for limit, actions in (("never", guard.never), ("within", actions_in(guard.within or {}))):
+            yield from (f"{guard.name}.{limit}: {hint}" for hint in unknown_action_hints(actions))
 
 
 def _has_limits(rules: Options) -> bool:

@@ -118,6 +118,10 @@ GROUP: Spec = {
     "purge_users": {"type": "bool", "default": True},
 }
 
+# In iam_user and iam_group these have no default, since amazon.aws's modules of those names only add.
+PURGE_POLICIES_IF_ASKED: Spec = {"purge_policies": {"type": "bool", "aliases": _HOLDER["purge_policies"]["aliases"]}}
+PURGE_USERS_IF_ASKED: Spec = {"purge_users": {"type": "bool"}}
+
 MANAGED_POLICY: Spec = {
     "name": {"type": "str", "required": True, "aliases": ["policy_name"]},
     **STATE,

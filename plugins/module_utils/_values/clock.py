@@ -6,17 +6,37 @@ import math
 import random
 import threading
 import time
+from collections.abc import Callable
+
+from .errors import TaskError
 
 
 class Stopped(BaseException):
-    """The task was interrupted or timed out. No error handling catches this, so no further write starts."""
+    """The task has timed out, was interrupted, or has outlived its run.
+
+    No error handling catches this, so no further write starts. `error` is what the task fails with.
+    """
+
+    def __init__(self, error: TaskError) -> None:
+        super().__init__()
+        self.error = error
 
 
 class _Halt(threading.local):
     signal = threading.Event()
 
 
+class _Run:
+    has_ended: Callable[[], bool] = staticmethod(lambda: False)
+
+
 _halt = _Halt()
+_run = _Run()
+
+
+def stop_with_run(has_ended: Callable[[], bool]) -> None:
+    """Have all threads stop, at their next call or pause, once `has_ended` says that ansible-playbook has gone."""
+    _run.has_ended = has_ended
 
 
 def stop_on(signal: threading.Event) -> None:
@@ -31,7 +51,9 @@ def stop_signal() -> threading.Event:
 
 def require_running() -> None:
     if _halt.signal.is_set():
-        raise Stopped
+        raise Stopped(TaskError("The task was interrupted."))
+    if _run.has_ended():
+        raise Stopped(TaskError("ansible-playbook has ended, so the task has stopped. Run again to go on from here."))
 
 
 class Clock:

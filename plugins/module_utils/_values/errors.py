@@ -6,7 +6,12 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+# Stands for an error code where AWS has answered, but not in a form that can be used.
+UNREADABLE = "UnreadableReply"
+
 _DENIALS = ("AccessDenied", "AccessDeniedException", "AuthorizationError", "UnauthorizedOperation")
+# SQS denies with the code for a missing queue, and only adds this clause.
+_DENIAL_AS_ABSENCE = "or you do not have access to it"
 
 
 class TaskError(Exception):
@@ -28,17 +33,18 @@ class AwsError(TaskError):
     def __init__(self, action: str, subject: str, code: str, reason: str, unanswered: bool = False) -> None:
         self.action = action
         self.reason = reason.rstrip(". ")
-        self.denied = is_denial(code)
+        self.denied = is_denial(code) or _DENIAL_AS_ABSENCE in reason
         self.unanswered = unanswered
         self._summary = f"{action} failed for {subject}: {self.reason} ({code})."
+        super().__init__(f"{self._summary} {self._denial_advice()}" if self.denied else self._summary, code)
+
+    def _denial_advice(self) -> str:
         # What was denied may be an action that the call implies, such as iam:PassRole.
-        denied = re.search(r"to perform: ([\w-]+:\w+)", reason)
-        advice = (
-            f" Allow {denied[1] if denied else action}; required_permissions lists what this run needs."
-            if self.denied
-            else ""
-        )
-        super().__init__(self._summary + advice, code)
+        named = re.search(r"to perform: ([\w-]+:\w+)", self.reason)
+        action = named[1] if named else self.action
+        if "explicit deny" in self.reason:
+            return f"A policy denies {action} to this caller, which no Allow overrides."
+        return f"Allow {action}; required_permissions lists what this run needs."
 
     def first_of(self, known: Iterable[Match]) -> Match | None:
         return next((match for match in known if match.matches(self)), None)
@@ -57,6 +63,9 @@ class Match:
         self.code, self.pattern, self.advice = code, pattern, advice
 
     def matches(self, error: AwsError) -> bool:
+        if error.denied and not is_denial(error.code or ""):
+            # Whatever its code means otherwise, it is a denial.
+            return False
         return error.code in self.code.split("|") and bool(re.search(self.pattern, error.reason, re.IGNORECASE))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from .errors import TaskError
 from .secrets import WITHHELD
+from .text import lookalike_at
 from .trees import walk
 from .unknown import UNKNOWN, UNKNOWN_TEXT
 
@@ -34,6 +35,8 @@ def require_usable_text(option: str, value: object) -> None:
             )
         if not text.isascii() and _NOT_UTF8.search(text):
             raise TaskError(f"{option} holds text that is not UTF-8. Save the file that it comes from as UTF-8.")
+        if is_key and text[:1].isspace() and (lookalike := lookalike_at(text, 0)):
+            raise TaskError(f"{option} has the key {text.strip()[:140]!r}, indented with {lookalike}. Type that again.")
         if is_key and "{" in text and _JINJA.search(text):
             raise TaskError(
                 f"{option} has the key {text[:140]!r}, and Ansible does not template keys. Build that mapping in an "

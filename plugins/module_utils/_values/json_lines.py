@@ -4,16 +4,23 @@ from __future__ import annotations
 
 import fcntl
 import json
+import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+
+from .errors import TaskError
+
+# In seconds. Others hold a lock only while they read or append.
+_LOCK_TIMEOUT = 60
+_LOCK_POLL = 0.002
 
 
 def append(path: Path, entries: Iterable[object]) -> None:
     """Add all of the entries, or none of them and raise OSError."""
     pending = memoryview("".join(f"{json.dumps(entry)}\n" for entry in entries).encode())
     with path.open("ab", buffering=0) as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        _lock(file, fcntl.LOCK_EX)
         size = path.stat().st_size
         try:
             while pending:
@@ -28,7 +35,7 @@ def read_lines(path: Path) -> list[str]:
     """Return the whole lines, unparsed. A file that does not exist has none."""
     try:
         with path.open(encoding="ascii") as file:
-            fcntl.flock(file, fcntl.LOCK_SH)
+            _lock(file, fcntl.LOCK_SH)
             # Ctrl-C can kill a writer in the middle of the last line.
             return [line for line in file if line.endswith("\n")]
     except FileNotFoundError:
@@ -37,3 +44,13 @@ def read_lines(path: Path) -> list[str]:
 
 def read(path: Path) -> list[Any]:
     return [json.loads(line) for line in read_lines(path)]
+
+
+def _lock(file: IO[Any], mode: int) -> None:
+    deadline = time.monotonic() + _LOCK_TIMEOUT
+    while time.monotonic() < deadline:
+        try:
+            return fcntl.flock(file, mode | fcntl.LOCK_NB)
+        except BlockingIOError:
+            time.sleep(_LOCK_POLL)
+    raise TaskError(f"Another process of this run has kept {file.name} locked for {_LOCK_TIMEOUT} s.")

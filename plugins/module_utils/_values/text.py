@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
@@ -10,6 +12,8 @@ Statement = TypeVar("Statement")
 
 # Control characters, line separators, marks that change the direction of text, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# What text from a web page or a word processor has, and an editor shows as a space, a quote or nothing.
+_LOOKALIKE = re.compile("[\u00a0\u00ad\u2000-\u200f\u2018\u2019\u201c\u201d\u202f\u205f\u2060\u3000\ufeff]")
 _PLURALS = {
     "role": "roles",
     "policy": "policies",
@@ -27,6 +31,28 @@ _PLURALS = {
 def printable(text: str) -> str:
     """Escape every character that a terminal would act on instead of showing."""
     return _UNPRINTABLE.sub(lambda found: ascii(found.group())[1:-1], text)
+
+
+def lookalike_at(text: str, position: int) -> str:
+    """Name the character there if it only looks right, as in "a no-break space (U+00A0)". Otherwise return ""."""
+    found = _LOOKALIKE.match(text, position)
+    return f"a {unicodedata.name(found[0]).lower()} (U+{ord(found[0]):04X})" if found else ""
+
+
+def first_lookalike(text: str) -> str:
+    """Name the first such character that is no quote, with its line and column, or return ""."""
+    for found in _LOOKALIKE.finditer(text):
+        if not unicodedata.category(found[0]).startswith("P"):
+            before = text[: found.start()].split("\n")
+            return f"{lookalike_at(text, found.start())} at line {len(before)}, column {len(before[-1]) + 1}"
+    return ""
+
+
+def json_problem(error: json.JSONDecodeError) -> str:
+    """Say where and why a text is not JSON."""
+    lookalike = lookalike_at(error.doc, error.pos)
+    problem = f"it has {lookalike} there. Type that again" if lookalike else error.msg
+    return f"invalid JSON at line {error.lineno}, column {error.colno}: {problem}"
 
 
 def join_first(items: Sequence[str], limit: int, separator: str = ", ", not_listed: int = 0) -> str:

@@ -43,14 +43,14 @@ class TimeLimit:
             restore, self._restore_alarm = self._restore_alarm, None
             restore()
 
-    def error(self) -> TaskError:
+    def _error(self) -> TaskError:
         message = f"The task's timeout of {self._seconds} s has passed. Run again to go on from here."
         return TaskError(message, timedout={"period": self._seconds})
 
     def _arm(self) -> None:
         def stop(*signal_and_frame: object) -> NoReturn:
             self.lift()
-            raise Stopped
+            raise Stopped(self._error())
 
         def restore() -> None:
             signal.setitimer(signal.ITIMER_REAL, 0)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from ..._aws.connection import Reply
+from ..._aws.replies import Reply
 from ..._aws.tags import Tags, to_aws
 from ..._policy.language.document import Document
 from ..._values.arns import last_segment

@@ -9,7 +9,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from ..._aws.client import Aws
-from ..._aws.connection import Reply
+from ..._aws.replies import Reply
 from ..._aws.shapes import snake_case
 from ..._aws.tags import Tags, from_aws
 from ..._engine.model.kinds import ResourceKind

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..._aws.client import LARGEST_PAGE, Aws
-from ..._aws.connection import Reply
+from ..._aws.replies import Reply
 from ..._aws.tags import Tags, from_aws
 from ..._engine.model.kinds import ResourceKind
 from ..._policy.language.document import Document
@@ -59,18 +59,20 @@ def read_user_or_group(aws: Aws, kind: ResourceKind, name: str) -> UserOrGroup |
         reply, groups = aws.together(
             lambda: aws.call("iam:GetUser", **named), lambda: aws.items("iam:ListGroupsForUser", "Groups", **named)
         )
-        return {**reply["User"], "GroupList": [group["GroupName"] for group in groups]}
+        user: Reply = reply["User"]
+        return user | {"GroupList": [group["GroupName"] for group in groups]}
 
     def read_group() -> Reply:
         pages = list(aws.pages("iam:GetGroup", **named, PaginationConfig=LARGEST_PAGE))
-        return {**pages[0]["Group"], "Members": [user["UserName"] for page in pages for user in page["Users"]]}
+        group: Reply = pages[0]["Group"]
+        return group | {"Members": [user["UserName"] for page in pages for user in page["Users"]]}
 
     itself, attached, inline = aws.together(
         read_user if kind is USER else read_group,
         lambda: aws.items(f"iam:ListAttached{entity}Policies", "AttachedPolicies", **named),
         lambda: aws.for_each(lambda one: aws.call(f"iam:Get{entity}Policy", **named, PolicyName=one), inline_names),
     )
-    detail = {**itself, f"{entity}PolicyList": inline.values(), "AttachedManagedPolicies": attached}
+    detail = itself | {f"{entity}PolicyList": inline.values(), "AttachedManagedPolicies": attached}
     return user_or_group_from(kind, detail)
 
 

@@ -62,6 +62,7 @@ def template_links(entries: Entries, sketches: Sequence[Sketch]) -> Iterator[Lin
     exports = _Exports(entries, sketches, templates)
     for position, own in enumerate(templates):
         links = [*exports.links_of(position), *_stack_output_links(entries, sketches, position, own)]
+        links += _failed_importer_links(entries, sketches, position)
         yield from (link for link in links if link.earlier != link.later)
 
 
@@ -130,6 +131,14 @@ class _Exports:
             strength = Strength.BINDING if held.change is Certainty.CERTAIN else Strength.ADVISABLE
             change = f"{'removes' if held.is_removed else 'changes'} the export {held.name}, which is in use by"
             yield _after(self._entries, consumer, producer, change, strength)
+
+
+def _failed_importer_links(entries: Entries, sketches: Sequence[Sketch], producer: int) -> Iterator[Link]:
+    """Yield the links to importers whose first create failed. Their templates are not read, but their imports stand."""
+    for name in sketches[producer].state.importers:
+        consumer = entries.at(name, entries.regions[producer])
+        if consumer is not None and not sketches[consumer].state.live:
+            yield _after(entries, consumer, producer, "has an export that is in use by", Strength.ADVISABLE)
 
 
 def _stack_output_links(entries: Entries, sketches: Sequence[Sketch], consumer: int, own: _Templates) -> Iterator[Link]:

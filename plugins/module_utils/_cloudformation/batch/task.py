@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from ..._aws.connection import MOST_CONCURRENT_CALLS
@@ -59,10 +59,17 @@ def _with_defaults(entry: Options, position: int, task: Options) -> Options:
 class _ListedStack(StackResource):
     """A stack whose parameters may refer to outputs."""
 
-    def __init__(self, entry: StackEntry, outputs_for: Callable[[TaskAws, Reference], Outputs]) -> None:
+    def __init__(
+        self, entry: StackEntry, outputs_for: Callable[[TaskAws, Reference], Outputs], inherited: Sequence[str]
+    ) -> None:
+        """`inherited` are the secrets of the stacks whose secret outputs it takes."""
         super().__init__(entry.spec)
         self.region = entry.own_region
         self._outputs_for = outputs_for
+        self._inherited = inherited
+
+    def secrets(self, state: StackState | None) -> Iterable[str]:
+        return [*super().secrets(state), *self._inherited]
 
     def read(self, aws: TaskAws) -> StackState:
         spec = self._spec
@@ -74,6 +81,7 @@ class _StackRehearsal(Rehearsal):
         super().__init__()
         self._entries = entries
         self._aws = aws
+        self._resources: dict[int, _ListedStack] = {}
         self._read_outputs: Once[Outputs] = Once()
 
     def declared_links(self) -> Iterable[Link]:
@@ -97,7 +105,18 @@ class _StackRehearsal(Rehearsal):
             read = partial(read_outputs, client, reference.stack, entries[position].spec.wait.timeout)
             return self._read_outputs.get((region, reference.stack), read)
 
-        return _ListedStack(entries[position], outputs_for)
+        inherited = list(self._secrets_taken(position, prerequisites))
+        resource = self._resources[position] = _ListedStack(entries[position], outputs_for, inherited)
+        return resource
+
+    def _secrets_taken(self, position: int, prerequisites: Mapping[int, StackState]) -> Iterator[str]:
+        """Yield the secrets of each stack from which this one takes an output that is built from any."""
+        for reference in self._entries[position].references:
+            producer = self._entries.producer(reference, position)
+            if producer is not None and producer in prerequisites:
+                state = prerequisites[producer]
+                if reference.output in self._outputs(producer, state).secret:
+                    yield from self._resources[producer].secrets(state)
 
     def _outputs(self, position: int, state: StackState) -> Outputs:
         secret = () if self._entries[position].spec.reveal_outputs else secret_outputs(state)

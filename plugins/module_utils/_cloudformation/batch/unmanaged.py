@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..._aws.connection import Reply
+from ..._aws.replies import Reply
 from ..._engine.context import TaskAws
 from ..._engine.model.mode import Mode
 from ..._engine.model.resource import Result
@@ -29,8 +29,7 @@ def find_unmanaged(aws: TaskAws, mode: Mode, entries: Entries, ignored: Sequence
 
 
 def _list_root_stacks(aws: TaskAws) -> list[Reply]:
-    # Without a filter, the listing has all stacks that were deleted in the last 90 days too.
-    statuses = aws.connection.client("cloudformation").meta.service_model.shape_for("StackStatus").enum
-    wanted = [status for status in statuses if status != "DELETE_COMPLETE"]
-    summaries = aws.items(LIST_STACKS, "StackSummaries", StackStatusFilter=wanted)
-    return sorted((one for one in summaries if not one.get("ParentId")), key=lambda one: one["StackName"])
+    # A filter would spare the stacks that were deleted in the last 90 days, but miss a status that AWS has added.
+    summaries = aws.items(LIST_STACKS, "StackSummaries")
+    roots = (one for one in summaries if one["StackStatus"] != "DELETE_COMPLETE" and not one.get("ParentId"))
+    return sorted(roots, key=lambda one: one["StackName"])

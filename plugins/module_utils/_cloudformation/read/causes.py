@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from ..._aws.client import Aws
-from ..._aws.connection import Reply
+from ..._aws.replies import Reply
 from ..._values.errors import AwsError
 from ..._values.text import join_first
 from ..template.model import NESTED_STACK

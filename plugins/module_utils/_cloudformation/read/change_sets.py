@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from ..._aws.client import Aws
-from ..._aws.connection import Reply
+from ..._aws.replies import Reply
 from ..._engine.apply.deadline import while_lagging
 from ..._engine.context import TaskAws
 from ..._engine.model.plan import Call, Done, Lagging

@@ -38,7 +38,8 @@ def with_consequences(aws: TaskAws, state: StackState, spec: StackSpec) -> Stack
     # A change set may be executed once the other stack has changed.
     conflicts = [one.message for one in findings if one.is_certain and not spec.create_change_set]
     risks = [one.message for one in findings if one.message not in conflicts]
-    return replace(state, export_conflicts=tuple(conflicts), export_risks=tuple(risks))
+    importers = tuple(name for one in findings for name in one.importers)
+    return replace(state, export_conflicts=tuple(conflicts), export_risks=tuple(risks), importers=importers)
 
 
 def deployment_changes(state: StackState, spec: StackSpec, schema_of: SchemaLookup) -> DeploymentChanges:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from ..._aws.client import Aws
-from ..._aws.connection import Reply
+from ..._aws.replies import Reply
 from ..._values.secrets import WITHHELD
 from ..._values.unknown import UNKNOWN
 from ..template import sam

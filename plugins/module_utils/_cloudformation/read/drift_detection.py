@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..._aws.client import Aws
-from ..._aws.connection import Reply
+from ..._aws.replies import Reply
 from ..._aws.shapes import given
 from ..._values.clock import Backoff
 from ..._values.errors import Match, TaskError

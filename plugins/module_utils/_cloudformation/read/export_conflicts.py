@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..._values.text import join_titles
 from ..changes.differences import Certainty
 from ..changes.update import StackUpdate
+from ..kind import STACK
 from ..template.exports import certain_imports, exported_names, has_unknown_exports
 from ..template.resolve import walk_stacks
 from .exports import ExportReader, HeldExport, StackSides
@@ -21,6 +22,8 @@ class Finding(NamedTuple):
     message: str
     # Whether the operation is sure to fail.
     is_certain: bool
+    # The names of the stacks whose imports are in the way.
+    importers: Sequence[str] = ()
 
 
 def missing_imports(exports: ExportReader, root: StackSides, title: str) -> Iterator[Finding]:
@@ -65,7 +68,7 @@ def exports_in_use(
         if stacks is None:
             yield Finding(f"The exports of {title} were not checked: this caller may not list imports.", False)
             return
-        if others := [f"stack {name}" for name in stacks if name not in own_stacks]:
+        if others := [name for name in stacks if name not in own_stacks]:
             importers[held.name] = others
     if not importers:
         return
@@ -73,7 +76,8 @@ def exports_in_use(
     for held in _changing_exports(root._replace(update=with_schemas())):
         if held.name in importers:
             is_certain = held.change is Certainty.CERTAIN and not exports.may_miss_deployments
-            yield Finding(_in_use_message(held, importers[held.name], root, title), is_certain)
+            others = importers[held.name]
+            yield Finding(_in_use_message(held, others, root, title), is_certain, others)
 
 
 def _imports_of(wanted: Wanted) -> set[str]:
@@ -105,7 +109,8 @@ def _in_use_message(held: HeldExport, importers: list[str], root: StackSides, ti
     operation = "update" if root.new else "delete"
     likelihood = "would" if held.change is Certainty.CERTAIN else "may"
     export = f"the export of output {held.output}" if held.is_name_secret else f"the export {held.name}"
+    users = join_titles(list(map(STACK.title, importers)))
     return (
         f"The {operation} of {title} {likelihood} {'remove' if held.is_removed else 'change'} {export}, which is in "
-        f"use by {join_titles(importers)}. CloudFormation allows that only once the import has been dropped."
+        f"use by {users}. CloudFormation allows that only once the import has been dropped."
     )

@@ -10,7 +10,7 @@ from ..._engine.context import TaskAws
 from ..._engine.model.effect import Effect
 from ..._engine.model.resource_change import Disposal
 from ..._engine.reads.expected import expected_at
-from ..._values.errors import AwsError
+from ..._values.errors import Match
 from ..._values.trees import walk
 from ..._values.unknown import UNKNOWN
 from ..changes.differences import Certainty
@@ -25,6 +25,7 @@ from .deployed import Deployed
 from .stack import name_in
 from .wanted import Wanted
 
+_NO_IMPORTERS = Match("ValidationError", "is not imported by any stack|does not exist")
 # The properties of IAM's resources that name a principal or a managed policy.
 _NAMING = ("Roles", "Users", "Groups", "RoleName", "UserName", "GroupName", "ManagedPolicyArns", "PermissionsBoundary")
 
@@ -64,14 +65,8 @@ class ExportReader:
     def importers(self, name: str) -> list[str] | None:
         """Name the stacks that import an export, or return None if the caller may not list them."""
         aws, in_aws = self._aws, None
-        try:
-            with aws.unless_denied():
-                in_aws = aws.items("cloudformation:ListImports", "Imports", ExportName=name)
-        except AwsError as error:
-            # This is how CloudFormation says that there are none.
-            if error.code != "ValidationError":
-                raise
-            in_aws = []
+        with aws.unless_denied():
+            in_aws = aws.find_items("cloudformation:ListImports", "Imports", _NO_IMPORTERS, ExportName=name) or []
         if in_aws is None:
             return None
         stacks = expected_at(aws, EXPORT, EXPORT.address(name)).linked(ITS_IMPORTERS, in_aws)

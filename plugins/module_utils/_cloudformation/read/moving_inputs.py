@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from ..._aws.connection import Reply
+from ..._aws.replies import Reply
 from ..._engine.context import TaskAws
 from ..._engine.reads.expected import expected_at
 from ..kind import STACK

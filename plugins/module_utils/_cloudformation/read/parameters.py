@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..._values.errors import TaskError
@@ -24,6 +24,8 @@ class Parameter:
     # The value to send, or else whether to keep the deployed one. With neither, the template's default applies.
     sent: str | None = field(default=None, repr=False)
     kept: bool = False
+    # Whether the value is an output that another stack has built from a secret. AWS may quote just that part.
+    holds_other_secret: bool = False
 
     @property
     def value(self) -> str:
@@ -83,14 +85,15 @@ def resolve_parameters(
     return parameters
 
 
-def require_no_echo(parameters: Iterable[Parameter], with_secrets: Collection[str]) -> None:
-    """Refuse to put another stack's secret into a parameter that CloudFormation would show."""
+def with_other_secrets(parameters: Sequence[Parameter], names: Collection[str]) -> tuple[Parameter, ...]:
+    """Mark the parameters that take another stack's secret, and refuse one that CloudFormation would show."""
     for parameter in parameters:
-        if parameter.name in with_secrets and not parameter.declared.no_echo:
+        if parameter.name in names and not parameter.declared.no_echo:
             raise _invalid(
                 parameter.name,
                 "takes an output that is built from a secret, and would show it. Declare the parameter NoEcho",
             )
+    return tuple(replace(parameter, holds_other_secret=parameter.name in names) for parameter in parameters)
 
 
 def guess_declarations(

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from ..._engine.context import TaskAws
 from ..._values.clock import require_running
 from ..._values.errors import AwsError
+from ..._values.text import join_titles
 
 LIST_STACKS = "cloudformation:ListStacks"
 LONGEST_POLL = 10
@@ -33,6 +34,7 @@ _SHORTEST_POLL = 0.5
 # The time between two rounds, as a share of the time that the newest operation has taken so far.
 _SHARE_OF_AGE = 0.05
 _LOOKS_WITHOUT_LISTING = 3
+_REMINDER_INTERVAL = 30
 # Real seconds, after which a waiting thread sees that the task has been stopped.
 _STOP_LATENCY = 0.1
 
@@ -40,6 +42,7 @@ _STOP_LATENCY = 0.1
 @dataclass(eq=False)
 class _Watched:
     stack_id: str
+    title: str
     since: float
     deadline: float
     last_look: float
@@ -57,6 +60,7 @@ class _Poller:
         # The shortest time between two rounds. It grows while CloudFormation throttles.
         self._floor = _SHORTEST_POLL
         self._times_throttled = 0
+        self._last_reminder = 0.0
 
     @contextmanager
     def watching(self, stack: _Watched) -> Iterator[None]:
@@ -90,10 +94,19 @@ class _Poller:
         waiting = sorted((one for one in list(self._watched) if one.is_waiting), key=lambda one: one.last_look)
         busy = self._list_busy(aws) if len(waiting) > 1 else None
         now = aws.clock.now()
+        self._remind(aws, now)
         for rank, stack in enumerate(waiting):
             is_due = rank < _LOOKS_WITHOUT_LISTING if busy is None else rank == 0 or stack.stack_id not in busy
             if is_due or now >= stack.deadline:
                 stack.is_waiting, stack.last_look = False, now
+
+    def _remind(self, aws: TaskAws, now: float) -> None:
+        """Say now and then which stacks are awaited. One that hangs has no events to show."""
+        watched = list(self._watched)
+        since = min(one.since for one in watched)
+        if now - max(since, self._last_reminder) >= _REMINDER_INTERVAL:
+            self._last_reminder = now
+            aws.say(f"still waiting for {join_titles([one.title for one in watched])}, after {now - since:.0f} s")
 
     def _pause(self, aws: TaskAws) -> float:
         """Return the seconds until the next round."""
@@ -140,6 +153,6 @@ def polling(aws: TaskAws, stack_id: str, timeout: int) -> Iterator[Turns]:
     """Have a stack take part in its region's rounds during the block, for up to `timeout` seconds."""
     poller: _Poller = aws.task.shared.get((_Poller, aws.connection.region), _Poller)
     now = aws.clock.now()
-    stack = _Watched(stack_id, since=now, deadline=now + timeout, last_look=now)
+    stack = _Watched(stack_id, aws.subject, since=now, deadline=now + timeout, last_look=now)
     with poller.watching(stack):
         yield Turns(aws, poller, stack)

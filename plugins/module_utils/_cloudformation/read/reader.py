@@ -20,7 +20,7 @@ from .change_sets import ChangeSet, find_change_set
 from .compare import Comparison, compare, compare_stack
 from .deployed import read_deployed, read_template
 from .effects import current_policy, current_stack
-from .parameters import Parameter, guess_declarations, require_no_echo, resolve_parameters
+from .parameters import Parameter, guess_declarations, resolve_parameters, with_other_secrets
 from .probing import find_abandoned_probes, needs_probe, reason_against_probe
 from .request import change_set_name
 from .source import packaged, source_of
@@ -118,7 +118,7 @@ def _with_content(aws: TaskAws, state: StackState, spec: StackSpec) -> StackStat
         template = stored.template
     declarations = template.declarations if template else _read_declarations(aws, live, spec)
     parameters = resolve_parameters(spec.parameters, declarations, live, spec.template_given, spec.keep_secrets)
-    require_no_echo(parameters, spec.secret_parameters)
+    parameters = with_other_secrets(parameters, spec.secret_parameters)
     wanted = _wanted_reader(aws, live, spec, template, by_url).read(template, parameters, state.deployed)
     state = replace(
         state, wanted=wanted, comparison=compare_stack(state.deployed, wanted, live, spec) if live else Comparison()

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 
-from ..._aws.connection import Reply
+from ..._aws.replies import Reply
 from ..._values.secrets import MASK, WITHHELD
 from ..template.secret_flow import SecretFlow
 
@@ -33,7 +33,7 @@ def redacted(reply: Reply, flow: SecretFlow) -> Reply:
     """Redact an event, a resource's summary, or a change to a resource."""
     name = reply.get("LogicalResourceId", "")
     about_the_stack = is_about_the_stack(reply)
-    result = dict(reply)
+    result = reply.copy()
     if reply.get("PhysicalResourceId") and not about_the_stack and flow.names(name):
         result["PhysicalResourceId"] = WITHHELD
     # An event can be from an earlier template. CloudFormation's own mask tells that it took a NoEcho value then.

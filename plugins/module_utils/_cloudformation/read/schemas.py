@@ -43,6 +43,8 @@ class SchemaReader:
     def _describe(self, resource_type: str) -> TypeSchema:
         try:
             return TypeSchema.parse(self._aws.call(_ACTION, Type="RESOURCE", TypeName=resource_type)["Schema"])
+        except ValueError:
+            return TypeSchema(unread_reason="its schema is not JSON")
         except AwsError as error:
             if error.code == "TypeNotFoundException":
                 return _NOT_REGISTERED

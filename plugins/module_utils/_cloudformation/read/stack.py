@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from ..._aws.client import Aws
-from ..._aws.connection import Reply
+from ..._aws.replies import Reply, only_item
 from ..._aws.tags import Tags, from_aws
 from ..._engine.context import TaskAws
 from ..._engine.model.plan import Lagging
@@ -22,6 +22,21 @@ from .polling import polling
 NO_SUCH_STACK = Match("ValidationError", r"^Stack\b.* does not exist")
 NOT_VISIBLE_YET = Lagging(NO_SUCH_STACK.code, NO_SUCH_STACK.pattern)
 SUCCEEDED = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")
+# All those in which no operation is running.
+IDLE_STATUSES = (
+    *SUCCEEDED,
+    "CREATE_FAILED",
+    "DELETE_COMPLETE",
+    "DELETE_FAILED",
+    "IMPORT_ROLLBACK_COMPLETE",
+    "IMPORT_ROLLBACK_FAILED",
+    "REVIEW_IN_PROGRESS",
+    "ROLLBACK_COMPLETE",
+    "ROLLBACK_FAILED",
+    "UPDATE_FAILED",
+    "UPDATE_ROLLBACK_COMPLETE",
+    "UPDATE_ROLLBACK_FAILED",
+)
 _URL_SUFFIXES = {"aws": "amazonaws.com", "aws-us-gov": "amazonaws.com", "aws-cn": "amazonaws.com.cn"}
 
 
@@ -136,21 +151,30 @@ def stack_from(reply: Reply) -> Stack:
 
 def describe(aws: Aws, name: str) -> Stack:
     """Read a stack that must exist. By id, a deleted one can be read too."""
-    return stack_from(aws.call("cloudformation:DescribeStacks", StackName=name)["Stacks"][0])
+    return stack_from(only_item(aws.call("cloudformation:DescribeStacks", StackName=name), "Stacks"))
 
 
 def find_stack(aws: Aws, name: str) -> Stack | None:
     """Return the stack, or None if it does not exist or has been deleted."""
     reply = aws.find("cloudformation:DescribeStacks", NO_SUCH_STACK, StackName=name)
-    stack = stack_from(reply["Stacks"][0]) if reply else None
+    stack = None if reply is None else stack_from(only_item(reply, "Stacks"))
     return stack if stack and stack.status != "DELETE_COMPLETE" else None
 
 
 def find_idle_stack(aws: TaskAws, name: str, timeout: int) -> Stack | None:
     """Wait until no operation runs on the stack, and then return it as `find_stack` does."""
     stack = find_stack(aws, name)
-    if not (stack and stack.busy):
-        return stack
+    if stack and stack.busy:
+        stack = _after_earlier_operation(aws, stack, name, timeout)
+    if stack and stack.status not in IDLE_STATUSES:
+        raise TaskError(
+            f"Stack {name} is {stack.status}, a status that this release does not know. Upgrade steady.aws, or bring "
+            "the stack to another status."
+        )
+    return stack
+
+
+def _after_earlier_operation(aws: TaskAws, stack: Stack, name: str, timeout: int) -> Stack | None:
     aws.say(f"{aws.subject}: waiting for an earlier operation ({stack.status})")
     with polling(aws, stack.stack_id, timeout) as turns:
         while stack.busy:
@@ -171,7 +195,8 @@ def read_template_text(aws: Aws, **owner: str) -> str:
 
 def read_policy(aws: Aws, stack_id: str) -> Document:
     """Return the stack policy, which is empty if there is none."""
-    return parse_stored_policy(aws.call("cloudformation:GetStackPolicy", StackName=stack_id).get("StackPolicyBody", ""))
+    text = aws.call("cloudformation:GetStackPolicy", StackName=stack_id).get("StackPolicyBody")
+    return parse_stored_policy(text) if text else {}
 
 
 def read_resources(aws: Aws, stack_id: str) -> list[Reply]:

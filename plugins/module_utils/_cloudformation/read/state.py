@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from ..._aws.connection import Reply
+from ..._aws.replies import Reply
 from ..._policy.language.document import Document
 from ..spec import StackSpec
 from ..storage import Upload
@@ -70,6 +70,8 @@ class StackState:
     # Why the deployment or the delete would fail over an export, and why it may.
     export_conflicts: tuple[str, ...] = ()
     export_risks: tuple[str, ...] = ()
+    # The names of the stacks that import what it changes or removes.
+    importers: tuple[str, ...] = ()
     # The events of this task's operations, oldest first.
     events: tuple[Reply, ...] = ()
 

@@ -62,7 +62,9 @@ class Wanted:
         maskable = [
             secret.name
             for secret in secrets
-            if not secret.kept and "{{resolve:" not in secret.value and secret.value != MASK
+            if not (secret.kept or secret.holds_other_secret)
+            and "{{resolve:" not in secret.value
+            and secret.value != MASK
         ]
         return SecretFlow(self, [secret.name for secret in secrets], maskable)
 

@@ -16,6 +16,7 @@ from functools import partial
 from typing import Any
 
 from ..._values.errors import TaskError
+from ..._values.text import first_lookalike, json_problem, lookalike_at
 from ..._values.trees import walk
 
 try:
@@ -42,6 +43,7 @@ class TemplateError(TaskError):
 
     def __init__(self, problem: str) -> None:
         super().__init__(f"The template cannot be used: {problem}.")
+        self.problem = problem
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,16 @@ def parse_tree(text: str, refuse_repeated_keys: bool = True, unroll_aliases: boo
     """
     if len(text.encode(errors="replace")) > MAX_SIZE:
         raise TemplateError("it is larger than 1 MB, which is CloudFormation's limit")
+    try:
+        return _parse_template(text, refuse_repeated_keys, unroll_aliases)
+    except TemplateError as error:
+        # YAML takes such a character for a part of a word, and fails somewhere else.
+        if "(U+" in error.problem or not (lookalike := first_lookalike(text)):
+            raise
+        raise TemplateError(f"{error.problem}. It has {lookalike}, which may be the cause") from None
+
+
+def _parse_template(text: str, refuse_repeated_keys: bool, unroll_aliases: bool) -> dict[str, Any]:
     if text.lstrip().startswith("{"):
         tree = _parse_json_or_flow_yaml(text, refuse_repeated_keys, unroll_aliases)
     else:
@@ -86,6 +98,8 @@ def _build_mapping(pairs: Iterable[tuple[str, Any]], refuse_repeated_keys: bool 
     for key, value in pairs:
         if refuse_repeated_keys and key in mapping:
             raise TemplateError(f"the key {key} appears twice in one mapping")
+        if refuse_repeated_keys and key[:1].isspace() and (lookalike := lookalike_at(key, 0)):
+            raise TemplateError(f"the key {key.strip()} is indented with {lookalike}. Type that again")
         if key == "Fn::GetAtt" and isinstance(value, str):
             value = value.split(".", 1)
         mapping[key] = value
@@ -106,7 +120,7 @@ def _parse_json_or_flow_yaml(text: str, refuse_repeated_keys: bool, unroll_alias
         except TaskError:
             if not _STARTS_AS_JSON.match(text):
                 raise
-            raise TemplateError(f"invalid JSON at line {error.lineno}, column {error.colno}: {error.msg}") from None
+            raise TemplateError(json_problem(error)) from None
     return tree
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..._aws.client import Aws
-from ..._aws.connection import Reply
+from ..._aws.replies import Reply
 from ..._engine.apply.deadline import Value, while_lagging
 from ..._engine.context import TaskAws
 from ..._engine.model.plan import Awaited, Call, Sent, Unneeded

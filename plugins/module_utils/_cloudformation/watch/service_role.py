@@ -19,6 +19,7 @@ from ..._engine.context import TaskAws
 from ..._engine.journal.entries import JournalEntry
 from ..._engine.reads.freshness import is_stale, read_fresh
 from ..._values.arns import account_of, last_segment
+from ..._values.errors import TaskError
 from ..read.state import StackState
 from ..template.iam_names import MANAGED_POLICY_TYPE, ROLE_TYPE
 
@@ -30,10 +31,17 @@ _POLICY_TYPES = (MANAGED_POLICY_TYPE, "AWS::IAM::Policy", "AWS::IAM::RolePolicy"
 
 def wait_for_role(role_arn: str, settle_time: int, aws: TaskAws) -> None:
     """Return once `settle_time` has passed since this run last wrote to the role, or to a policy that it holds."""
+    longest = settle_time + aws.task.propagation_timeout
+    deadline = aws.clock.now() + longest
     # Another host may write again meanwhile.
     while (written := _last_write(aws, role_arn, aws.clock.now() - settle_time)) is not None:
         remaining = written + settle_time - aws.clock.now()
         name = last_segment(role_arn)
+        if aws.clock.now() > deadline:
+            raise TaskError(
+                f"{aws.subject} has waited {longest} s for role {name}, which other hosts of this run keep changing. "
+                "Change the role in an earlier play, or raise propagation_timeout."
+            )
         aws.say(f"{aws.subject}: waiting {math.ceil(remaining)} s for IAM to spread this run's change to role {name}")
         aws.clock.sleep(max(remaining, 0) + 0.001)
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._aws.client import Aws
+from ..._engine.context import TaskAws
 from ..._values.errors import TaskError
 from ..read.deployed import Deployed, read_deployed
 from ..read.stack import Stack
@@ -15,14 +15,22 @@ from ..read.state import StackState
 from ..read.wanted import Wanted
 from ..spec import StackSpec
 from ..template.likeness import reads_the_same
+from ..template.resolve import walk_stacks
 
 
-def check_deployed_content(aws: Aws, stack: Stack, state: StackState, spec: StackSpec) -> TaskError | None:
+def check_deployed_content(aws: TaskAws, stack: Stack, state: StackState, spec: StackSpec) -> TaskError | None:
     """Read the stack again, and return an error if it holds other templates or SSM values than were judged."""
     wanted = state.wanted
     if not (wanted.children or wanted.ssm_values or "TemplateURL" in state.source.params):
         return None
-    mismatches = list(_mismatches(wanted, read_deployed(aws, stack), ""))
+    deployed = read_deployed(aws, stack)
+    held = dict(walk_stacks(deployed))
+    if any(judged and not held.get(path) for path, judged in walk_stacks(wanted)):
+        aws.task.warnings.append(
+            f"It was not checked whether {spec.title} holds the templates that were judged, since one of them could "
+            "not be read back. Allow cloudformation:GetTemplate and cloudformation:ListStackResources."
+        )
+    mismatches = list(_mismatches(wanted, deployed, ""))
     if not mismatches:
         return None
     return TaskError(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._values.clock import Backoff
 from ..._values.text import join_first, join_titles
 from ..context import TaskAws
 from ..model.approved import ApprovedPlan, Drift
@@ -13,7 +12,6 @@ from ..review.gate import Refusal, Rule
 from ..review.progress import checked_accounts, note_checked, note_progress
 from .reconciler import Reconciler
 
-_LONGEST_WAIT = 1800
 _MOST_NAMED = 3
 
 
@@ -25,7 +23,7 @@ def refuse_if_drifted(first_writer: Reconciler[Any], aws: TaskAws, approved: App
     if approved.find_drift is None:
         return
     journal, account = aws.task.journal, aws.identity.account
-    with journal.locking([f"drift in {account}"], Backoff(aws.clock, _LONGEST_WAIT, longest=0.5).pause):
+    with journal.locking([f"drift in {account}"], aws.clock):
         if account in checked_accounts(journal, approved.id):
             return
         drift = approved.find_drift(aws.with_own_permissions())

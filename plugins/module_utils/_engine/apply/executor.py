@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from ..._aws.connection import Reply
+from ..._aws.replies import Reply
 from ..._aws.transient import PATIENCE
 from ..._values.clock import Backoff, Stopped, require_running
 from ..._values.errors import AwsError, TaskError
@@ -52,11 +52,6 @@ class Executor:
         logged = journal.log_sending(self._aws.subject, call.action, call.target, self._masked(call.reason))
         try:
             self._take(step, last=step is self.steps[-1] and not self.is_waited_for)
-        except AwsError as error:
-            if not (error.denied and call.dispensable_with) or step.outcome_unknown:
-                raise
-            self.warnings.append(f"A precaution was left out ({call.reason}): {error}")
-            self.steps = [other for other in self.steps if other.call not in call.dispensable_with]
         finally:
             step.ended_at = self._aws.clock.now()
             if not step.may_have_applied:

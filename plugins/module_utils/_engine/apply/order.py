@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import graphlib
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from ..._values.errors import TaskError
 from ..model.view import exists
 from .reconciler import Reconciler
 
@@ -64,16 +66,21 @@ def dependencies(runs: Sequence[Reconciler[Any]], precedences: Sequence[Preceden
         if earlier not in graph:
             graph[earlier] = set()
             graph[Stage(earlier.run)].add(earlier)
-    return _without_circles(graph)
+    return _without_circles(graph, set(precedences))
 
 
-def _without_circles(graph: dict[Stage, set[Stage]]) -> dict[Stage, set[Stage]]:
-    """Drop one edge of each circle. Only deleted roles that trusted each other make one, and any order suits them."""
+def _without_circles(graph: dict[Stage, set[Stage]], binding: set[Precedence]) -> dict[Stage, set[Stage]]:
+    """Drop one edge of each circle, but none that is `binding`, since the safety of the order rests on those."""
     while True:
         try:
             graphlib.TopologicalSorter(graph).prepare()
         except graphlib.CycleError as error:
-            earlier, later = error.args[1][:2]
+            edges = [edge for edge in itertools.pairwise(error.args[1]) if edge not in binding]
+            if not edges:
+                raise TaskError(
+                    "No order of the task's writes is safe. Split it in two. Nothing was changed."
+                ) from None
+            earlier, later = edges[0]
             graph[later].remove(earlier)
         else:
             return graph

@@ -14,7 +14,7 @@ from ..context import TaskAws
 from ..model.effect import Effect, Effects
 from ..model.mode import Mode
 from ..model.paths import PathFindings
-from ..model.plan import Call, Plan, Planned, State
+from ..model.plan import Call, NoSafeOrderError, Plan, Planned, State
 from ..model.record import PlanRecord
 from ..model.resource import Resource
 from ..model.resource_drift import DetectedDrift
@@ -23,7 +23,7 @@ from ..model.view import Fact, is_hidden, label
 from ..reads.expected import record_effects
 from ..reads.freshness import announce_wait, read_again, recent_history
 from ..reads.history import History
-from ..review.gate import Refusal, check_plan, secrets_to_mask
+from ..review.gate import Refusal, Rule, check_plan, secrets_to_mask
 from .deadline import Deadline, timeout_advice, while_lagging
 from .either_way import right_either_way
 from .executor import Executor, PlanOutdatedError
@@ -115,6 +115,8 @@ class Reconciler(Generic[State]):
         if not self.error:
             try:
                 stage(self)
+            except NoSafeOrderError as error:
+                self.error, self.refusals = error, [Refusal(Rule.ORDER, str(error))]
             except TaskError as error:
                 self.error = error
 
@@ -343,16 +345,21 @@ class Reconciler(Generic[State]):
         resource, mode = self.resource, self.mode
         policies: tuple[PolicyChange, ...] = ()
         paths = PathFindings()
+        views = resource.view(before), resource.view(plan.after)
         if plan.calls and mode.needs_policies and with_policies:
-            policies = tuple(resource.policies(self.aws, before, plan.after, self.task_effects))
+            # Imported late, so that a converged run does not load the solver.
+            from ..review.privacy import with_private_values
+
+            changes = tuple(resource.policies(self.aws, before, plan.after, self.task_effects))
+            policies = with_private_values(changes, *views)
             if mode.find_paths:
                 paths = mode.find_paths(self.aws, policies, Effects(self._effects_of(before, plan)), self.task_effects)
         return Planned(
             address=resource.kind.completed(self.aws, resource.address) if mode.reviewed else resource.address,
             title=resource.title,
             plan=plan,
-            before=resource.view(before),
-            after=resource.view(plan.after),
+            before=views[0],
+            after=views[1],
             between=tuple(map(resource.view, plan.passes_through)),
             policies=policies,
             start=before,

@@ -55,11 +55,11 @@ def schedule(
                 _wait_settle_time(runs, aws)
             # What is left is to say what was written, which a timeout must not cut short.
             mode.time_limit.lift()
-        except Stopped:
+        except Stopped as stopped:
             for run in runs:
                 has_work_left = not run.plans or (run.planned.calls and not run.has_ended)
                 if has_work_left or (run.resource.detects_drift and not run.drift):
-                    run.error = run.error or mode.time_limit.error()
+                    run.error = run.error or stopped.error
         for read_back in read_backs or map(ReadBack, runs):
             _tell_later_tasks(read_back)
         _note_progress(runs, mode)
@@ -108,9 +108,9 @@ def _taking_turns(runs: Runs, aws: TaskAws) -> AbstractContextManager[None]:
     writers = [run for run in runs if _is_to_write(run) and exists(run.planned.before)]
     addresses = (str(run.resource.kind.completed(run.aws, run.located)) for run in writers)
     shared_kinds = {run.resource.kind.name for run in writers if run.resource.is_shared}
-    timeout = math.inf if shared_kinds else max((run.resource.wait.timeout for run in writers), default=0)
+    timeout = max((run.resource.wait.timeout for run in writers), default=0)
     # A host that cannot reach the journal has the controller lock the whole kind for it.
-    return aws.task.journal.locking(addresses, Backoff(aws.clock, timeout, longest=0.5).pause, jointly=shared_kinds)
+    return aws.task.journal.locking(addresses, aws.clock, timeout, jointly=shared_kinds)
 
 
 def _tell_later_tasks(read_back: ReadBack) -> None:
@@ -139,6 +139,9 @@ def _apply(stage: Stage, prerequisites: Iterable[Stage], runs: Runs, coordinatio
     coordination.before_writing(stage.run, runs)
     if not run.held_back:
         run.attempt(Reconciler.apply_first_stage if stage.is_first else Reconciler.apply)
+    if run.error and len(runs) > 1:
+        # The task's result may be a long time coming.
+        run.aws.say(f"{run.aws.subject} has failed: {run.error}")
 
 
 def _read_back(read_backs: list[ReadBack], aws: Aws, workers: Workers, coordination: Coordination) -> None:

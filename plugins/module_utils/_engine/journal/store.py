@@ -15,12 +15,13 @@ from __future__ import annotations
 import fcntl
 import hashlib
 import itertools
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from ..._values import json_lines
+from ..._values.clock import Backoff, Clock
 from ..._values.errors import TaskError
 from .entries import Expectation, JournalEntry, JournalExcerpt, Mark, SentWrite, excerpt_of
 
@@ -31,6 +32,7 @@ _EXPECTATIONS = "expectations"
 _MARKS = "marks"
 _UNPREDICTED = "unpredicted"
 _KEPT = "kept"
+_SHORTEST_LOCK_TIMEOUT = 1800
 
 
 class JournalError(TaskError):
@@ -167,8 +169,10 @@ class Journal:
         return list({(write.attempt, write.number): write for write in writes}.values())
 
     @contextmanager
-    def locking(self, names: Iterable[str], pause: Callable[[], bool], jointly: Iterable[str] = ()) -> Iterator[None]:
-        """Keep the run's other tasks from holding any of these locks. Once `pause` says False, go on without.
+    def locking(
+        self, names: Iterable[str], clock: Clock, timeout: int = 0, jointly: Iterable[str] = ()
+    ) -> Iterator[None]:
+        """Keep the run's other tasks from holding any of these locks, or fail if they are not free in time.
 
         Several tasks can hold a lock `jointly`, which keeps out only one that wants it alone.
         """
@@ -178,17 +182,25 @@ class Journal:
             for some, mode in ((jointly, fcntl.LOCK_SH), (names, fcntl.LOCK_EX))
             for offset in sorted({int(_digest(name)[:15], 16) for name in some})
         ]
-        if not offsets or not self._directory.exists():
+        if not offsets:
             yield
             return
         try:
             file = (self._directory / _LOCKS).open("a+b")
         except OSError as error:
             raise JournalError(self._directory, error) from None
+        # Many hosts may be ahead in the queue, each for as long as this task would take.
+        timeout = max(timeout, _SHORTEST_LOCK_TIMEOUT)
+        backoff = Backoff(clock, timeout, longest=0.5)
         with file:
             for offset, mode in offsets:
-                while not _try_lock(file.fileno(), offset, mode) and pause():
-                    pass
+                while not _try_lock(file.fileno(), offset, mode):
+                    if not backoff.pause():
+                        raise TaskError(
+                            f"Another host or background task of this run has kept this task waiting for {timeout} s, "
+                            "since both work on the same thing. This task has changed nothing. Run it on fewer hosts "
+                            "at a time, such as with throttle."
+                        )
             yield
 
     def _file_of(self, kind: str, name: str, suffix: str) -> Path:
@@ -198,9 +210,7 @@ class Journal:
         try:
             json_lines.append(path, [entry])
         except OSError as error:
-            # A background task can outlive its run, and then has nobody left to tell.
-            if self._directory.exists():
-                raise JournalError(self._directory, error) from None
+            raise JournalError(self._directory, error) from None
 
 
 def _try_lock(descriptor: int, offset: int, mode: int) -> bool:

@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 State = TypeVar("State")
 
 
+class NoSafeOrderError(TaskError):
+    """Every order of a plan's writes passes a state that may grant too much. This holds back the whole task."""
+
+
 class Lagging(Match):
     """Something that the call names has not propagated yet, or is a mistake. Send it again."""
 
@@ -119,8 +123,6 @@ class Call:
     undo: tuple[Call, ...] = field(default=(), compare=False)
     # Set on a call that only sets up or removes a temporary safeguard. It needs no approval of its own.
     precaution: bool = field(default=False, compare=False)
-    # If this call is denied, the plan goes on with a warning, and without these later calls.
-    dispensable_with: tuple[Call, ...] = field(default=(), compare=False)
     # What must exist first, should this task be the one to create it.
     needs: tuple[Address, ...] = field(default=(), compare=False)
     writes: Outgoing | None = field(default=None, compare=False, repr=False)

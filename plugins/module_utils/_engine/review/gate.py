@@ -23,6 +23,8 @@ class Rule(Enum):
     LINT = auto()
     # The plan replaces or removes something, and the task has fail_on_replacement.
     LOSS = auto()
+    # No order of the writes is known to be safe.
+    ORDER = auto()
     GUARD = auto()
     # Masking a secret would hide a grant from the review.
     MASKING = auto()

@@ -13,7 +13,7 @@ from ..._account.listing import default_document
 from ..._account.roles.read import Role, whole_role_from
 from ..._account.users.read import UserOrGroup
 from ..._aws.client import Aws
-from ..._aws.connection import Reply
+from ..._aws.replies import Reply
 from ..._aws.tags import Tags, TagSpec, from_aws
 from ..._engine.context import TaskAws
 from ..._engine.model.mode import Mode

@@ -19,6 +19,7 @@ from ..._engine.model.mode import Mode
 from ..._engine.model.resource import Result
 from ..._values.arns import last_segment
 from ..._values.inputs import matches_any
+from ..._values.text import join_titles
 
 _SAML_UNLISTED = "SAML providers were not listed, since this caller may not call iam:ListSAMLProviders."
 
@@ -49,10 +50,14 @@ def find_unmanaged(
     managed = set(listed)
     account = with_aws_policies(aws, WholeAccount.listed(aws.identity, listing))
     rulebook = Rulebook(())
+    partly_read: list[str] = []
 
     def holdings(kind: ResourceKind, name: str) -> Result:
         principal = account.principals[kind.address(name)]
-        rules = rulebook.held_rules(account.policies_of(principal))
+        policies = account.policies_of(principal)
+        if policies.unread:
+            partly_read.append(principal.title)
+        rules = rulebook.held_rules(policies)
         return {"holds": account.policy_names(principal), "administrator": rulebook.is_administrator(rules)}
 
     def is_unmanaged(kind: ResourceKind, name: str, path: str = "") -> bool:
@@ -94,6 +99,10 @@ def find_unmanaged(
         ],
     }
     gaps = [_SAML_UNLISTED] if saml_arns is None else []
+    if partly_read:
+        gaps.append(f"Some policies of {join_titles(partly_read)} could not be read, and may make an administrator.")
+    if in_flux := [ROLE.title(name) for name in sorted(listing.in_flux) if is_unmanaged(ROLE, name)]:
+        gaps.append(f"IAM's two listings disagree on {join_titles(in_flux)}, which may be unmanaged too.")
     if mode.reported:
         aws.task.output.setdefault("unmanaged", []).append({"account": aws.identity.account, "gaps": gaps, **unmanaged})
     return unmanaged, gaps

@@ -76,19 +76,21 @@ def restrict_inline(holder: Holder, name: str, policy: Document) -> Call:
     return replace(put_inline(holder, name, policy), reason=reason, leaves=leaves, writes=None, precaution=True)
 
 
-def bridge(holder: Holder, denials: Document) -> tuple[list[Call], list[Call]]:
+def bridge(holder: Holder, denials: Document, has_bridge: bool) -> tuple[list[Call], list[Call]]:
     """Return the calls that put the BRIDGE policy on a holder, and those that remove it.
 
     A tag marks the holder meanwhile. Every task reads tags, and so finds a bridge that a failed run has left.
     """
-    delete, *untag = removal = remove_bridge(holder)
+    removal = remove_bridge(holder)
     reason = f"for now, hold the Denys of the managed policies in inline policy {BRIDGE}"
-    put = replace(restrict_inline(holder, BRIDGE, denials), reason=reason, dispensable_with=(delete,))
+    put = replace(restrict_inline(holder, BRIDGE, denials), reason=reason)
     if not takes_tags(holder):
         return [put], removal
     reason = f"mark the {holder.kind.name} with {BRIDGE}"
     tag = on_holder(holder, "Tag{}", reason, NOT_VISIBLE_YET, Tags=to_aws({BRIDGE: "true"}))
-    tag = replace(tag, leaves=(((ALL_TAGS, BRIDGE), "true"),), precaution=True, dispensable_with=tuple(untag))
+    tag = replace(tag, leaves=(((ALL_TAGS, BRIDGE), "true"),), precaution=True)
+    # The mark of a bridge that a failed run has left must stay, as that bridge does.
+    tag = tag if has_bridge else replace(tag, undo=(removal[-1],))
     return [tag, put], removal
 
 

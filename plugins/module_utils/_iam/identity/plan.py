@@ -96,8 +96,8 @@ def unknown_policy_blocker(lookups: Lookups, spec: HolderSpec) -> Blocker | None
 
 
 def policy_warnings(holder: Holder | None, lookups: Lookups, spec: HolderSpec) -> Iterator[str]:
-    """Warn of the customer's policies whose Denys the order ignores, and of a bridge that stays."""
-    unread = [key for key, document in lookups.documents.items() if not document and not is_aws_managed(key)]
+    """Warn of the policies whose Denys the order ignores, and of a bridge that stays."""
+    unread = [key for key, document in lookups.documents.items() if not document]
     if unread:
         names = ", ".join(f"group {group_in(key)}" if group_in(key) else last_segment(key) for key in unread)
         groups = ", and the reads of those groups" if any(map(group_in, unread)) else ""

@@ -7,6 +7,8 @@ Where no order is safe, an extra write makes one:
 
 - A restriction cuts an inline policy down to what its old and its new document agree on.
 - A bridge is a temporary inline policy that holds the Denys of the managed policies being attached or detached.
+
+Where IAM's quotas leave no room for either, the task is refused.
 """
 
 from __future__ import annotations
@@ -19,18 +21,21 @@ from typing import Generic, NamedTuple
 
 from ..._account.conventions import group_reference, is_aws_managed
 from ..._account.kinds import GROUP
-from ..._engine.model.plan import Call
+from ..._engine.model.plan import Call, NoSafeOrderError
 from ..._policy.language.canonical import equivalent
 from ..._policy.language.document import Document
 from ..._policy.language.statements import EMPTY_POLICY, has_deny, quota_size, statements
 from ..._policy.model.change import Policies
 from ..._values.errors import TaskError
+from ..._values.text import join_first
 from . import calls
 from .holder import BRIDGE, GROUP_QUOTA, INLINE_QUOTAS, H, Holder, in_groups, replacing, takes_tags, title_of
 
 # The documents of managed policies by ARN, all statements of a group by its reference, and a bridge by its name.
 # One that is missing, or None, was not read.
 Documents = Mapping[str, "Document | None"]
+
+_MOST_NAMED = 5
 
 
 class Slot(enum.Enum):
@@ -237,24 +242,28 @@ class PolicyOrder(Generic[H]):
                     continue
                 bridge = None if bridge_removal else self._bridge(holder, pending)
                 if bridge:
-                    bridge_creation, bridge_removal = calls.bridge(holder, bridge.new or EMPTY_POLICY)
+                    bridge_creation, bridge_removal = calls.bridge(
+                        holder, bridge.new or EMPTY_POLICY, BRIDGE in self._documents
+                    )
                     planned += bridge_creation
                     mark = {BRIDGE: "true"} if takes_tags(holder) else {}
                     holder = replacing(bridge.applied_to(holder), tags={**holder.tags, **mark})
                     interim.append(holder)
                     continue
-                edit = self._last_resort(holder, pending)
+                raise self._no_safe_order(holder, pending)
             planned.append(self._call_for(edit, holder, pending))
             pending.remove(edit)
             holder = edit.applied_to(holder)
         return PolicyWrites((*planned, *bridge_removal), tuple(interim))
 
-    def _last_resort(self, holder: H, pending: list[Edit]) -> Edit:
-        """Return the first edit that the quotas allow, though it is not proven safe.
-
-        This is for when the solver could not decide, or IAM's quotas leave no room for a restriction or a bridge.
-        """
-        return next((edit for edit in pending if self._has_room_for(edit, holder)), pending[0])
+    def _no_safe_order(self, holder: H, pending: list[Edit]) -> NoSafeOrderError:
+        """This is for when the solver could not decide, or IAM's quotas leave no room for a restriction or a bridge."""
+        writes = join_first([edit.call(holder).reason for edit in pending], _MOST_NAMED)
+        return NoSafeOrderError(
+            f"No safe order was found for the writes to {title_of(self._old)} ({writes}). If one failed, the "
+            f"{self._old.kind.name} could be left with more access than before or after. Split the task: first take "
+            "away what is to go and add the new Denys, then grant what is new. Nothing was changed."
+        )
 
     def _next_edit(self, holder: H, pending: list[Edit]) -> Edit | None:
         """Return the first edit that is safe now and within the quotas, if there is one.
@@ -334,18 +343,16 @@ class PolicyOrder(Generic[H]):
         def managed(arn: str) -> Document:
             # The task may be editing one that stays attached, so its document is not relied on.
             if arn in kept:
-                return _unread_policy(arn)
-            return self._documents.get(arn) or _unread_policy(arn)
+                return unread_policy(arn)
+            return self._documents.get(arn) or unread_policy(arn)
 
         documents = {arn: managed(arn) for arn in _references(holder)}
         for name, document in (holder.inline or {}).items():
-            documents[name] = document or _unread_policy(name)
+            documents[name] = document or unread_policy(name)
         # A group's members have policies of their own.
         if self._old.inline is None or self._old.kind is GROUP:
-            documents["other policies"] = _unread_policy("")
-        boundary = (
-            (self._documents.get(holder.boundary) or _unread_policy(holder.boundary)) if holder.boundary else None
-        )
+            documents["other policies"] = unread_policy("")
+        boundary = (self._documents.get(holder.boundary) or unread_policy(holder.boundary)) if holder.boundary else None
         return Policies(documents, boundary)
 
     def _has_room_for(self, edit: Edit, holder: H) -> bool:
@@ -383,8 +390,12 @@ def _inline_size(holder: Holder) -> int:
     return sum(map(quota_size, (holder.inline or {}).values()))
 
 
-def _unread_policy(name: str) -> Document:
-    """Return a stand-in that allows some requests, with nothing known about which."""
-    key = f"unread:{hashlib.sha256(name.encode()).hexdigest()[:16]}"
-    statement = {"Effect": "Allow", "Action": "*", "Resource": "*", "Condition": {"Bool": {key: "true"}}}
-    return {"Version": "2012-10-17", "Statement": [statement]}
+def unread_policy(name: str, may_deny: bool = False) -> Document:
+    """Return a stand-in that allows some requests, and perhaps denies some, with nothing known about which."""
+
+    def statement(effect: str) -> Document:
+        key = f"unread:{effect}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+        return {"Effect": effect, "Action": "*", "Resource": "*", "Condition": {"Bool": {key: "true"}}}
+
+    effects = ("Allow", "Deny") if may_deny else ("Allow",)
+    return {"Version": "2012-10-17", "Statement": list(map(statement, effects))}

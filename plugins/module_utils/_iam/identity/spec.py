@@ -79,7 +79,7 @@ def holder_fields(kind: ResourceKind, options: Options, longest_name: int) -> di
         "path": options["path"],
         "boundary": options["boundary"],
         "managed_policies": None if managed is None else _told_apart(managed),
-        "purge_policies": options["purge_policies"],
+        "purge_policies": options["purge_policies"] is not False,
         "inline_policies": inline,
         # A task that only names policies to delete leaves the others alone.
         "purge_inline_policies": options["purge_inline_policies"] and not only_removals,

@@ -41,6 +41,6 @@ def _with_version_numbers(policy: Policy, before: Policy) -> Policy:
     known = {default, *others, before.summary["DefaultVersionId"], *(before.other_versions or ())} - {UNKNOWN}
     next_id = next_version_id(known)
     return policy._replace(
-        summary={**policy.summary, "DefaultVersionId": next_id if default == UNKNOWN else default},
+        summary=policy.summary | {"DefaultVersionId": next_id if default == UNKNOWN else default},
         other_versions={next_id if version == UNKNOWN else version: document for version, document in others.items()},
     )

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 
 from ..._account.conventions import NO_SUCH_ENTITY
 from ..._aws.client import LARGEST_PAGE, Aws
-from ..._aws.connection import Reply
+from ..._aws.replies import Reply
 from .spec import PolicySpec
 
 

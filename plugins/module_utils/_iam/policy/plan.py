@@ -8,11 +8,11 @@ from dataclasses import replace
 from typing import Any
 
 from ..._account.policies.model import Policy, new_policy, next_version_id, version_number
-from ..._aws.connection import Reply
+from ..._aws.replies import Reply
 from ..._aws.shapes import given
 from ..._aws.tags import ALL_TAGS, from_aws, to_aws
 from ..._engine.model.kinds import Address
-from ..._engine.model.plan import Blocker, Call, Outdated, Outgoing, Plan, SideEffect
+from ..._engine.model.plan import Blocker, Call, NoSafeOrderError, Outdated, Outgoing, Plan, SideEffect
 from ..._engine.model.view import SETTINGS, UNIQUE_ID
 from ..._policy.language.canonical import equivalent
 from ..._policy.language.document import Document, serialize
@@ -147,7 +147,7 @@ def _update(policy: Policy, summary: Reply, spec: PolicySpec) -> tuple[Policy, t
                 calls.append(_delete_version(summary, version))
                 del versions[version]
     after = policy._replace(
-        summary={**summary, "DefaultVersionId": default, "Tags": to_aws(spec.tags.applied_to(tags))},
+        summary=summary | {"DefaultVersionId": default, "Tags": to_aws(spec.tags.applied_to(tags))},
         other_versions=None if policy.other_versions is None else versions,
     )
     return after, tuple(calls)
@@ -162,7 +162,11 @@ def _restrict(policy: Policy, summary: Reply, spec: PolicySpec) -> tuple[Policy,
     candidates = (common_part(*documents), denials_of(documents))
     document = next((one for one in candidates if quota_size(one) <= _LARGEST_DOCUMENT), None)
     if document is None:
-        return None
+        raise NoSafeOrderError(
+            f"No safe order was found for the writes to policy {spec.name} and its holders, since the Denys of its old "
+            "and its new document do not fit into one version. Change the policy in a task of its own. Nothing was "
+            "changed."
+        )
     document = document if document["Statement"] else EMPTY_POLICY
     only_the_document = spec._replace(document=document, only_version=False, tags=spec.tags._replace(wanted=None))
     interim, calls = _update(policy, summary, only_the_document)
@@ -176,7 +180,7 @@ def _restrict(policy: Policy, summary: Reply, spec: PolicySpec) -> tuple[Policy,
         writes=None,
         precaution=True,
     )
-    interim_summary = dict(interim.summary or {})
+    interim_summary = (interim.summary or {}).copy()
     if interim_summary["DefaultVersionId"] == UNKNOWN:
         # Where a later number has been used and deleted, this names no version, and deleting it does nothing.
         version_ids = [summary["DefaultVersionId"], *(policy.other_versions or ())]

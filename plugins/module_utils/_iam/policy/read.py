@@ -10,7 +10,7 @@ from ..._account.policies.cache import read_version
 from ..._account.policies.current import expected_policy
 from ..._account.policies.model import Policy
 from ..._aws.client import Aws
-from ..._aws.connection import Reply
+from ..._aws.replies import Reply
 from ..._engine.context import TaskAws
 from ..._engine.model.kinds import ResourceKind
 from ..._engine.model.view import SETTINGS
@@ -64,7 +64,7 @@ def _fetch(aws: Aws, spec: PolicySpec, detail: Reply | None, listed_versions: Ma
 def _with_new_holders_counted(aws: TaskAws, spec: PolicySpec, summary: Reply) -> Reply:
     """Make the summary's counts show that the policy is in use, if earlier tasks would have given it to somebody."""
     expected = expected_at(aws, POLICY, POLICY.address(spec.name))
-    counted = dict(summary)
+    counted = summary.copy()
     for count, as_boundary in (("AttachmentCount", False), ("PermissionsBoundaryUsageCount", True)):
         relations = (holding(kind, as_boundary) for kind in PRINCIPAL_KINDS.values())
         if joined := [name for relation in relations for name in expected.linked(relation)]:
@@ -94,7 +94,9 @@ def _other_versions(
 def _summary_from(aws: Aws, detail: Reply, spec: PolicySpec) -> Reply | None:
     """Return the summary from the account's listing, or from GetPolicy if the tags or the description matter."""
     if spec.tags.wanted is None and spec.description is None:
-        return {key: value for key, value in detail.items() if key != "PolicyVersionList"}
+        summary = detail.copy()
+        del summary["PolicyVersionList"]
+        return summary
     return summary_at(aws, detail["Arn"])
 
 
@@ -116,7 +118,7 @@ def _holders(aws: TaskAws, policy: Policy, desired: DesiredIam, as_boundary: boo
     expected = expected_at(aws, POLICY, POLICY.address(last_segment(policy.arn)))
 
     def remaining(kind: ResourceKind, entity: str) -> list[str]:
-        listed = (item[f"{entity}Name"] for page in pages for item in page.get(f"Policy{entity}s", ()))
+        listed = (item[f"{entity}Name"] for page in pages for item in page[f"Policy{entity}s"])
         held = [name for name in listed if not _was_taken_from(aws, kind, name, policy.arn, as_boundary)]
         names = expected.linked(holding(kind, as_boundary), held)
         return [name for name in names if not desired.gives_up_policy(kind.address(name), policy.arn, as_boundary)]

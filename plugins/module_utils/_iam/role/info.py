@@ -17,7 +17,7 @@ from ..._account.roles.read import (
 )
 from ..._account.roles.view import role_view
 from ..._aws.client import LARGEST_PAGE, Aws
-from ..._aws.connection import Reply
+from ..._aws.replies import Reply
 from ..._aws.shapes import snake_case
 from ..._engine.apply.deadline import while_lagging
 from ..._engine.context import TaskAws

@@ -17,7 +17,7 @@ from ..._account.roles.current import (
 from ..._account.roles.read import Part, Profile, Role
 from ..._account.roles.view import profile_view, role_view
 from ..._aws.client import Aws
-from ..._aws.connection import Reply
+from ..._aws.replies import Reply
 from ..._engine.context import TaskAws
 from ..._engine.model.effect import Effect, Effects
 from ..._engine.model.kinds import Address

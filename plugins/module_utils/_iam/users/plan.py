@@ -8,9 +8,11 @@ from ..._account.kinds import GROUP, USER
 from ..._account.users.read import UserOrGroup
 from ..._engine.model.kinds import Address, actions
 from ..._engine.model.plan import Blocker, Call, Plan
-from ..._values.errors import TaskError
+from ..._values.arns import last_segment
+from ..._values.text import join_first
+from ..._values.unknown import has_unknown
 from ..identity.calls import set_membership
-from ..identity.holder import GROUP_QUOTA, entity_of
+from ..identity.holder import entity_of
 from ..identity.plan import (
     Lookups,
     plan_policies,
@@ -22,7 +24,9 @@ from ..identity.plan import (
 )
 from ..identity.rules import UNKNOWN_NAME_PATIENCE, require_deletable_at
 from . import calls
-from .spec import UserOrGroupSpec
+from .spec import UserOrGroupSpec, require_group_quota
+
+_MOST_NAMED = 5
 
 
 class UserOrGroupState(NamedTuple):
@@ -42,8 +46,7 @@ def plan_user_or_group(state: UserOrGroupState, spec: UserOrGroupSpec) -> Plan[U
         return _plan_absence(state, spec)
     held = state.held or blank(spec)
     wanted = wanted_user_or_group(held, state, spec)
-    if len(wanted.groups) > GROUP_QUOTA:
-        raise TaskError(f"User {spec.name} would be in {len(wanted.groups)} groups, and IAM allows {GROUP_QUOTA}.")
+    require_group_quota(spec.name, wanted.groups)
     creation = []
     if state.held is None:
         held = held._replace(boundary=wanted.boundary, tags=wanted.tags)
@@ -56,7 +59,7 @@ def plan_user_or_group(state: UserOrGroupState, spec: UserOrGroupSpec) -> Plan[U
     return Plan(
         UserOrGroupState(wanted if planned else held),
         planned,
-        _blocker(state, spec),
+        _blocker(state, spec) or _undecided_purge(held, wanted, spec),
         later_reads=_reads(held),
         passes_through=tuple(map(UserOrGroupState, policies.interim)),
         uses=(*_uses(held), *_uses(wanted)) if planned else (),
@@ -111,6 +114,23 @@ def _blocker(state: UserOrGroupState, spec: UserOrGroupSpec) -> Blocker | None:
         message = f"IAM has no {missing}, so {spec.title} was left alone. Check the spelling."
         return Blocker(message, UNKNOWN_NAME_PATIENCE, missing)
     return unknown_policy_blocker(state.lookups, spec)
+
+
+def _undecided_purge(held: UserOrGroup, wanted: UserOrGroup, spec: UserOrGroupSpec) -> Blocker | None:
+    """Stop a task that would remove members or managed policies without having asked for that."""
+    removed = {
+        "purge_users": [f"user {name}" for name in held.members if name not in wanted.members],
+        "purge_policies": [f"policy {last_segment(arn)}" for arn in held.attached if arn not in wanted.attached],
+    }
+    sentences = [
+        f"The task would take {join_first(removed[option], _MOST_NAMED)} from {spec.title}. Set {option}: true to do "
+        f"that, or {option}: false to only add."
+        for option in spec.undecided_purges
+        if removed.get(option)
+    ]
+    # A name that is not known yet may turn out to be one of those.
+    is_certain = not has_unknown([wanted.members, wanted.attached])
+    return Blocker(" ".join(sentences), patience=0, fails_check=is_certain) if sentences else None
 
 
 def _uses(held: UserOrGroup) -> tuple[Address, ...]:

@@ -108,10 +108,8 @@ class UserOrGroupResource(Resource[UserOrGroupState]):
         def calls_for(held: UserOrGroup, lookups: Lookups) -> Sequence[Call]:
             return self.plan(state._replace(held=held, lookups=lookups)).calls
 
-        # A group's policies decide whether its writes come before those of the task's users, or after them.
-        beside_users = bool(spec.own_entries)
         wanted = wanted_user_or_group(held, state, spec) if spec.present else stripped(held)
-        held, lookups = with_documents(aws, self._iam, spec, (held, wanted), state.lookups, calls_for, beside_users)
+        held, lookups = with_documents(aws, self._iam, spec, (held, wanted), state.lookups, calls_for)
         return state._replace(held=held, lookups=lookups)
 
     def _described(self, aws: Aws, held: UserOrGroup) -> Result:

@@ -11,6 +11,7 @@ from ..._engine.model.record import ANYTHING
 from ..._engine.model.view import Fact
 from ..._values.errors import TaskError
 from ..._values.inputs import Options
+from ..identity.holder import GROUP_QUOTA
 from ..identity.rules import require_name
 from ..identity.spec import HolderSpec, holder_fields
 
@@ -23,6 +24,8 @@ class UserOrGroupSpec(HolderSpec):
 
     partners: tuple[str, ...] | None
     purge_partners: bool
+    # The purge_ options that the task does not give, and without which it may remove nothing.
+    undecided_purges: Collection[str] = ()
     # For a user: the groups of the same task that keep only the users whom they list, in lower case.
     purging_groups: Collection[str] = ()
     # For a group: the users of the same task, in lower case. Each one's own plan makes its memberships.
@@ -80,10 +83,21 @@ def with_one_owner_for_each_membership(
     return list(map(with_groups_wishes, users)), [replace(group, own_entries=own_entries) for group in groups]
 
 
+def require_group_quota(user: str, groups: Collection[str]) -> None:
+    if len(groups) > GROUP_QUOTA:
+        raise TaskError(f"User {user} would be in {len(groups)} groups, and IAM allows {GROUP_QUOTA}.")
+
+
 def _parse(fields: Options, options: Options, partner_kind: str) -> UserOrGroupSpec:
     option = f"{partner_kind}s"
     partners = options[option]
     for name in partners or ():
         require_name(option, name, _LONGEST_NAMES[partner_kind])
-    purge = partners is not None and options[f"purge_{option}"]
-    return UserOrGroupSpec(**fields, partners=None if partners is None else tuple(partners), purge_partners=purge)
+    if partner_kind == GROUP.name and options["state"] == "present":
+        require_group_quota(options["name"], set(map(str.lower, partners or ())))
+    return UserOrGroupSpec(
+        **fields,
+        partners=None if partners is None else tuple(partners),
+        purge_partners=partners is not None and options[f"purge_{option}"] is not False,
+        undecided_purges=[name for name in ("purge_policies", f"purge_{option}") if options[name] is None],
+    )

@@ -24,7 +24,7 @@ from ..solver.gains import Gain
 from ..solver.queries import Query
 from .examples import as_example, realistic_request
 from .levels import summary_of, weightiest_first
-from .phrases import MOST_ACTIONS_NAMED, condition_phrase
+from .phrases import MOST_ACTIONS_NAMED, ONLY_WHEN, condition_phrase
 from .results import Entry
 
 MOST_ENTRIES = 20
@@ -210,7 +210,7 @@ def _entry(group: _Group, kind: PolicyKind, lost: bool) -> Entry:
         entry["because"] = "depending on text that is not known yet"
     elif len(group.gains) == 1 and _tested_keys(unmet) - _tested_keys(entry["condition"]):
         when = "now" if lost else "before,"
-        entry["because"] = f"{when} only when {condition_phrase(unmet)}"
+        entry["because"] = f"{when} {ONLY_WHEN} {condition_phrase(unmet)}"
     if exceptions := _excepted_actions(group):
         entry["except_actions"] = exceptions
     entry["example"] = as_example(request, gain.query, actions, has_principal=kind != "identity")

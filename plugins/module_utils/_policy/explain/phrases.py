@@ -19,6 +19,9 @@ from .levels import is_notable
 # A longer list of actions is summed up by access level.
 MOST_ACTIONS_NAMED = 10
 
+# Leads to the condition in an entry's cause.
+ONLY_WHEN = "only when"
+
 _MOST_NAMES = 6
 _LEVEL_VERBS = {"permissions": "manage permissions", "write": "write", "read": "read", "list": "list"}
 _ASSUME_ROLE_ACTIONS = ("sts:assumerole", "sts:assumerolewithwebidentity", "sts:assumerolewithsaml")

@@ -10,6 +10,8 @@ import string
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..._values.text import json_problem
+
 Document = dict[str, Any]
 
 MAX_SIZE = 1024 * 1024
@@ -75,7 +77,7 @@ def _decode(text: str) -> object:
     try:
         decoded = json.loads(text.lstrip("\ufeff").rstrip() or "{}", object_pairs_hook=_Pairs, parse_float=_exact_float)
     except json.JSONDecodeError as error:
-        raise PolicyError(f"invalid JSON at line {error.lineno}, column {error.colno}: {error.msg}") from None
+        raise PolicyError(json_problem(error)) from None
     except RecursionError:
         raise PolicyError(f"the document is nested more than {MAX_DEPTH} deep") from None
     except ValueError as error:

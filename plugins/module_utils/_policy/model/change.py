@@ -24,6 +24,12 @@ class Origin(NamedTuple):
     is_live: bool
 
 
+class ConditionValue(NamedTuple):
+    # In lower case.
+    key: str
+    text: str
+
+
 @dataclass(frozen=True)
 class Policies:
     """All the policies that apply to a subject at one time."""
@@ -69,3 +75,5 @@ class PolicyChange:
     from_template: bool = False
     # Whether it may happen in place of the subject's other change, depending on a value that is not known yet.
     is_alternative: bool = False
+    # The values that a verdict must not show, since they are only in policies that the run does not write.
+    private_values: frozenset[ConditionValue] = field(default=frozenset(), repr=False)
