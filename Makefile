@@ -7,8 +7,8 @@ PORT ?= 4599
 ENVS := $(if $(word 2,$(CURDIR)),$(HOME)/.cache/steady.aws/$(firstword $(shell pwd | cksum)),$(CURDIR)/.build)
 BIN := $(ENVS)/venv/bin
 LINK := .build/collections/ansible_collections/steady/aws
-# One worker more than two cores, since many tests wait.
-PYTEST := -m pytest -q -n 3 --dist worksteal
+# Two workers for each of two cores, since many tests wait.
+PYTEST := -m pytest -q -n 4 --dist worksteal
 SUITES := tests/unit tests/functional tests/playbooks
 SAMPLED := $(patsubst %,tests/functional/test_%.py,fault_sweep read_sweep generated_runs several_tasks stale_reads) \
 	tests/functional/test_write_order.py tests/functional/test_user_order.py \
@@ -39,7 +39,7 @@ lint: $(ENVS)/venv/tools
 test: lint
 	$(BIN)/python $(PYTEST) -m "not ecosystem" tests/playbooks tests/functional tests/publishing tests/unit
 
-# Ansible's publishing tools, upgrades from earlier releases, and the playbook tests again with tasks as modules.
+# Ansible's publishing tools, the demo, upgrades from earlier releases, and the playbook tests again with tasks as modules.
 test-ecosystem: $(ENVS)/venv/tools
 	$(BIN)/python $(PYTEST) -m ecosystem tests/publishing tests/playbooks
 

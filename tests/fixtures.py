@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import gc
 import json
 import os
 import time
@@ -13,6 +14,12 @@ from ansible_collections.steady.aws.plugins.module_utils._values.clock import Cl
 
 from tests.sandbox.server import Sandbox
 from tests.support import entry_of
+
+
+def pytest_collection_finish():
+    """Keep the collector from going through the tests and the service models again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 class FakeClock(Clock):

@@ -11,6 +11,11 @@ from tests.running import COLLECTIONS, ansible_environment, output_of
 from tests.support import ROOT
 
 
+def as_module(*values):
+    """Return the case of a test that repeats it with tasks as modules. `make test-ecosystem` runs those."""
+    return pytest.param(*values, marks=pytest.mark.ecosystem)
+
+
 @dataclass
 class Outcome:
     output: str
@@ -52,7 +57,7 @@ def playbook(sandbox, tmp_path, packaged_modules):
     return playbook
 
 
-@pytest.fixture(params=["controller", pytest.param("module", marks=pytest.mark.ecosystem)])
+@pytest.fixture(params=["controller", as_module("module")])
 def play(request, playbook):
     """The same, once for each of the two ways in which a task can run."""
     switch = f"steady_aws_run_on_controller={request.param == 'controller'}"

@@ -10,6 +10,7 @@ import pytest
 from ansible_collections.steady.aws.plugins.plugin_utils.report.document import checksum
 
 from tests.functional.reviews import ADMIN, SHARED, stack_policy, stack_role
+from tests.playbooks.fixtures import as_module
 from tests.running import COLLECTIONS
 from tests.support import ACCOUNT, READS, TRUST, allow, deny, queue, task, template, trusting
 
@@ -86,7 +87,7 @@ def two_accounts(tmp_path, playbook):
     )
 
 
-@pytest.mark.parametrize("on_controller", [True, False])
+@pytest.mark.parametrize("on_controller", [True, as_module(False)])
 def test_drift_stops_the_run_in_its_own_account_with_nothing_written(
     sandbox, aws, two_accounts, reporting, approved, on_controller
 ):

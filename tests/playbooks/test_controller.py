@@ -95,6 +95,7 @@ def test_loop_items_share_an_assumed_role_only_with_their_like(sandbox, aws, pla
     assert keys[0] == keys[1] == keys[3] != keys[2]
 
 
+@pytest.mark.ecosystem
 def test_both_paths_give_the_same_results_and_messages(tmp_path, aws, playbook):
     create_role(aws, "web")
     (tmp_path / "policy.json").write_text('{"Statement": [{"Effect": "Allow"}]}')
@@ -136,7 +137,13 @@ def test_long_waits_show_progress_unless_no_log_is_set(sandbox, playbook, no_log
     sandbox.realism.propagation_delay = 3
     tasks = [
         task("iam_role", name="web", assume_role_policy_document=TRUST),
-        task("cloudformation_stack", stack_name="app", template_body=template(), role_arn=f"{IAM}role/web"),
+        task(
+            "cloudformation_stack",
+            stack_name="app",
+            template_body=template(),
+            role_arn=f"{IAM}role/web",
+            role_settle_time=0,
+        ),
     ]
     output = playbook(tasks, no_log=no_log).output
     expected = 0 if no_log else 1

@@ -173,6 +173,7 @@ def test_the_readmes_tasks(converges):
     converges(yaml.safe_load(block)[0]["tasks"])
 
 
+@pytest.mark.ecosystem
 def test_the_demo_prints_what_the_readme_shows():
     output = output_of(sys.executable, "-m", "tools.demo", cwd=ROOT)
     first_writes = re.findall(r"Writes: (?:iam:)?(\w+)", output)

@@ -17,6 +17,7 @@ import yaml
 from ansible.release import __version__ as ansible_version
 from packaging.version import Version
 
+from tests.playbooks.fixtures import as_module
 from tests.running import ansible_environment, output_of
 from tests.sandbox import faults
 from tests.support import IAM, S3_READ, TRUST, allow, create_role, planned, task, template
@@ -97,7 +98,7 @@ def test_a_task_after_one_that_timed_out_waits_for_its_writes(sandbox, playbook,
 
 
 @pytest.mark.skipif(Version(ansible_version) < Version("2.19.4"), reason="Ctrl-C reaches only Ansible's last worker.")
-@pytest.mark.parametrize("on_controller", [True, False], ids=["controller", "module"])
+@pytest.mark.parametrize("on_controller", [True, as_module(False)], ids=["controller", "module"])
 def test_after_ctrl_c_the_report_has_the_writes(sandbox, tmp_path, hang, report, reporting, on_controller):
     arrived = hang("iam:AttachRolePolicy")
     switch = f"steady_aws_run_on_controller={on_controller}"
@@ -135,7 +136,12 @@ def await_processes(tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="It finds the processes in /proc.")
 @pytest.mark.parametrize(
     ("place", "ending"),
-    [("controller", signal.SIGKILL), ("module", signal.SIGHUP), ("far", signal.SIGKILL), ("async", signal.SIGTERM)],
+    [
+        ("controller", signal.SIGKILL),
+        as_module("module", signal.SIGHUP),
+        as_module("far", signal.SIGKILL),
+        as_module("async", signal.SIGTERM),
+    ],
 )
 def test_no_write_starts_once_ansible_playbook_has_gone(sandbox, tmp_path, far, place, ending):
     arrived, has_gone = threading.Event(), threading.Event()
@@ -216,7 +222,7 @@ def test_a_report_without_a_folder_is_found_before_any_write(sandbox, tmp_path, 
     ]
 
 
-@pytest.mark.parametrize("place", ["controller", "module", "far"])
+@pytest.mark.parametrize("place", ["controller", as_module("module"), as_module("far")])
 def test_four_hosts_make_one_version(sandbox, aws, tmp_path, playbook, far, place):
     aws("iam").create_policy(PolicyName="p", PolicyDocument=json.dumps(allow("s3:A")))
     local = {**far, "ansible_connection": "local", "steady_aws_run_on_controller": place == "controller"}
@@ -227,7 +233,7 @@ def test_four_hosts_make_one_version(sandbox, aws, tmp_path, playbook, far, plac
     assert len(aws("iam").list_policy_versions(PolicyArn=f"{IAM}policy/p")["Versions"]) == 2
 
 
-@pytest.mark.parametrize("first_task", ["async", "far"])
+@pytest.mark.parametrize("first_task", [as_module("async"), as_module("far")])
 def test_a_later_task_knows_of_a_write_from_the_background_or_from_afar(
     sandbox, aws, tmp_path, playbook, far, first_task
 ):

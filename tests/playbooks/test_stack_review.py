@@ -32,8 +32,8 @@ def test_the_page_leads_with_the_data_at_risk_and_the_plan_applies(sandbox, play
     first, *rest = files[1].read_text().split("### ")[1:]
     assert [line for line in first.splitlines() if line and "```" not in line] == [
         "Resources that hold data",
-        "stack shop: Orders (AWS::DynamoDB::Table) may be replaced, and the old one destroyed: "
-        "AttributeDefinitions, KeySchema",
+        "stack shop: Orders (AWS::DynamoDB::Table) is replaced, and the old one destroyed: "
+        "KeySchema (also changed: AttributeDefinitions)",
         "stack shop: Assets (AWS::S3::Bucket) is removed from the stack, but retained",
     ]
     assert "News (AWS::SNS::Topic) is removed and destroyed\nstack shop: Jobs (AWS::SQS::Queue) is changed" in "".join(
@@ -45,10 +45,10 @@ def test_the_page_leads_with_the_data_at_risk_and_the_plan_applies(sandbox, play
 
 
 def test_what_could_not_be_checked_is_in_the_head_of_the_report(sandbox, playbook, reporting):
-    playbook([shop("id")])
+    playbook([shop("id", Jobs=queue())])
     sandbox.allowed = [action for action in READ_ONLY["Statement"][0]["Action"] if "DescribeType" not in action]
-    output = playbook([shop("order")], "--check", environment=reporting).output
-    assert "Not covered: stack shop: replacement was not checked for Orders, since this caller may not call" in output
+    output = playbook([shop("order", Jobs=queue(DelaySeconds=5))], "--check", environment=reporting).output
+    assert "Not covered: stack shop: replacement was not checked for Jobs, since this caller may not call" in output
 
 
 def test_the_nightly_run_fails_on_drift_and_shows_both_values(sandbox, aws, play, files, reporting):

@@ -1,5 +1,6 @@
 """Serve ministack on a loopback port, with its CloudFormation corrected where it differs from AWS."""
 
+import gc
 import importlib
 
 from ministack import app
@@ -22,4 +23,6 @@ CORRECTIONS = (
 if __name__ == "__main__":
     for name in CORRECTIONS:
         importlib.import_module(name)
+    gc.freeze()
+    gc.set_threshold(50_000)
     app.main()

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import html
 import io
 import os
@@ -76,6 +77,8 @@ def answer_or_explain(call):
 if __name__ == "__main__":
     # Ctrl-C reaches the whole process group. This process ends when its input does.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.freeze()
+    gc.set_threshold(50_000)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     with contextlib.suppress(EOFError):

@@ -1,10 +1,25 @@
-"""Write each task's result to a file, for tests to read, and let the runs of one session share packaged modules."""
+"""Write each task's result to a file, for tests to read, and let the runs of one session share their compiled code."""
 
+import gc
 import json
 import os
+from importlib.machinery import SourceFileLoader
 
 from ansible import constants
 from ansible.plugins.callback import CallbackBase
+from ansible.utils.collection_loader._collection_finder import _AnsibleCollectionPkgLoaderBase as CollectionLoader
+
+_compile = CollectionLoader.get_code
+
+
+def _cached_code(loader, name):
+    """Ansible compiles a collection anew in every run, which is a fifth of a short one's time."""
+    path = loader.get_filename(name)
+    return SourceFileLoader(name, path).get_code(name) if os.path.isfile(path) else _compile(loader, name)
+
+
+CollectionLoader.get_code = _cached_code
+gc.set_threshold(100_000)
 
 
 class CallbackModule(CallbackBase):
