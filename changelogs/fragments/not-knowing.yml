@@ -9,8 +9,8 @@ breaking_changes:
     task. So does one that is set as an environment variable where it has to be Ansible's, or the other way round.
     Correct the name or, if the variable is your own, rename it.
   - >-
-    A task now fails if ``module_defaults`` give amazon.aws a profile, keys or a region that the task does not get. Give
-    the same options to ``group/steady.aws.aws``.
+    A task now fails if ``module_defaults`` give amazon.aws a profile, keys or a region, and the task gets none of these.
+    It also fails if amazon.aws gets a profile or keys, and the task only a region. Give the same options to ``group/steady.aws.aws``.
   - >-
     iam_role, iam_user, iam_group, iam_roles - Where no safe order of the writes is found, the task is now refused. Split
     it in two. First take away what is to go and add the new Denys, then grant what is new. Where several entries change

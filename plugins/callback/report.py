@@ -248,5 +248,11 @@ def _write(path: Path, pieces: Iterable[str]) -> None:
     # A pipe that nobody reads then fails, where it would block for ever.
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NONBLOCK, 0o666)
     os.set_blocking(descriptor, True)
-    with open(descriptor, "w", encoding="utf-8", errors="backslashreplace") as file:
-        file.writelines(pieces)
+    try:
+        with open(descriptor, "w", encoding="utf-8", errors="backslashreplace") as file:
+            file.writelines(pieces)
+    except BaseException:
+        # Half a page could pass for a whole review.
+        with suppress(OSError):
+            os.truncate(path, 0)
+        raise

@@ -177,11 +177,6 @@ options:
     type: list
     elements: str
     aliases: [managed_policy]
-  purge_policies:
-    description: Whether to detach the policies that are not in O(managed_policies), when that is given.
-    type: bool
-    default: true
-    aliases: [purge_policy, purge_managed_policies]
   inline_policies:
     description:
       - Inline policies by name, each a mapping, JSON text, or V(absent) to remove that one.

@@ -46,6 +46,11 @@ options:
     type: list
     elements: str
     version_added: 2.0.0
+  purge_policies:
+    description: Whether to detach the policies that are not in O(managed_policies), when that is given.
+    type: bool
+    default: true
+    aliases: [purge_policy, purge_managed_policies]
   create_instance_profile:
     description: Whether an instance profile with the role's name is to hold the role. Another role's is never taken.
     type: bool

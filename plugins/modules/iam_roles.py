@@ -229,7 +229,7 @@ options:
         elements: str
         aliases: [managed_policy]
       purge_policies:
-        description: See O(steady.aws.iam_user#module:purge_policies).
+        description: See O(steady.aws.iam_role#module:purge_policies).
         type: bool
         default: true
         aliases: [purge_policy, purge_managed_policies]
@@ -298,7 +298,7 @@ options:
         elements: str
         aliases: [managed_policy]
       purge_policies:
-        description: See O(steady.aws.iam_group#module:purge_policies).
+        description: See O(steady.aws.iam_role#module:purge_policies).
         type: bool
         default: true
         aliases: [purge_policy, purge_managed_policies]
@@ -326,7 +326,7 @@ options:
         type: list
         elements: str
       purge_users:
-        description: See O(steady.aws.iam_group#module:purge_users).
+        description: Whether to remove the members who are not in O(groups[].users), when that is given.
         type: bool
         default: true
   report_unmanaged:

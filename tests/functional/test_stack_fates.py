@@ -206,7 +206,7 @@ def test_a_change_to_data_that_neither_run_could_check_is_refused(
     tasks([stack_task(template_body=NAMED)])
     cannot_check(denied)
     renaming = stack_task(template_body=RENAMED)
-    [result] = tasks([renaming], approved=reviewed(renaming))
+    [result] = tasks([renaming], approved=reviewed(renaming, stack_task(termination_protection=True)))
     assert "neither the review nor this run could check whether it replaces Queue (AWS::SQS::Queue)" in result["msg"]
     assert cause in result["msg"]
     assert "cloudformation:UpdateStack" not in sandbox.calls

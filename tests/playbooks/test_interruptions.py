@@ -209,6 +209,20 @@ def test_with_a_full_disk_each_result_is_true_and_the_message_is_clear(sandbox, 
         assert re.findall(r"\br\d+\b", written) == made
 
 
+def test_a_report_that_does_not_fit_on_the_disk_is_left_empty(sandbox, tmp_path, report, reporting):
+    def fill_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))
+
+    report.write_text("the last review")
+    environment = ansible_environment(sandbox, tmp_path, PYTHONDONTWRITEBYTECODE=1, **reporting)
+    failing = [task("aws_caller_info", {"ignore_errors": True}, region="{{ undefined }}") for _task in range(10)]
+    output = output_of(
+        "ansible-playbook", saved(tmp_path, failing), env=environment, preexec_fn=fill_the_disk, status=1
+    )
+    assert "could not write its file" in output
+    assert report.read_text() == ""
+
+
 def test_a_report_without_a_folder_is_found_before_any_write(sandbox, tmp_path, playbook, reporting):
     environment = {**reporting, "STEADY_AWS_REPORT_MARKDOWN": tmp_path / "out/report.md"}
     [result] = playbook([ROLE], environment=environment, status=1).results

@@ -45,6 +45,7 @@ CASES = [
     (DATABASE, "AvailabilityZone", "a, MultiAZ: true", "!Ref AWS::NoValue, MultiAZ: true", "", CHANGED),
     (DATABASE, "DBSnapshotIdentifier", "a", "b", "", REPLACED),
     (DATABASE, "DBSnapshotIdentifier", "a", None, "", CHANGED),
+    (DATABASE, "DBSnapshotIdentifier", "a", "''", "", CHANGED),
     (DATABASE, "SourceDBInstanceIdentifier", "a", "b", "", REPLACED),
     (DATABASE, "SourceDBInstanceIdentifier", "a", None, "", MAY_BE_REPLACED),
     (DATABASE, "Port", 1, 2, "", MAY_BE_REPLACED),

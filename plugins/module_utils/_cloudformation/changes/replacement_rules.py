@@ -149,7 +149,9 @@ def _value(resource: Definition, section: str, name: str) -> Any:
     """Return what a section of a definition has under a name. A function in the section's place hides that."""
     values = resource.get(section) or {}
     is_hidden = not isinstance(values, dict) or is_function(values) or "Fn::Transform" in values
-    return UNKNOWN if is_hidden else values.get(name)
+    value = UNKNOWN if is_hidden else values.get(name)
+    # An emptied parameter leaves its property out, as far as RDS's handlers are concerned.
+    return None if value == "" else value
 
 
 def _is_known(value: Any) -> bool:

@@ -56,7 +56,7 @@ def approve(
         later = [other for other in records[index + 1 :] if other.address == record.address and other.calls]
         leeway = Leeway(later, _peers(plan, record, approved), interim)
         objection = record.defect or _objection(plan, record, leeway)
-        objection = objection or _unreviewed_losses(plan, records) or _unchecked_data(plan, records)
+        objection = objection or _unreviewed_losses(plan, records) or _unchecked_data(plan, record)
         if not objection and record.id not in used:
             return Approval(record)
         objections.append((record, objection or _USED))
@@ -188,14 +188,12 @@ def _unreviewed_losses(plan: PlanRecord, records: Sequence[PlanRecord]) -> str |
     return f"it {in_words(unreviewed)}, which the review did not show" if unreviewed else None
 
 
-def _unchecked_data(plan: PlanRecord, records: Sequence[PlanRecord]) -> str | None:
+def _unchecked_data(plan: PlanRecord, record: PlanRecord) -> str | None:
     """Check the rest of the fourth rule."""
     unchecked = [
         change
         for change in plan.resource_changes or ()
-        if change.holds_data
-        and change.replacement is Replacement.UNCHECKED
-        and not any(_has_checked(record, change) for record in records if record.calls)
+        if change.holds_data and change.replacement is Replacement.UNCHECKED and not _has_checked(record, change)
     ]
     if not unchecked:
         return None
