@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 import threading
 import time
 from dataclasses import dataclass
@@ -218,6 +219,11 @@ def _permissions_for(request):
 
 class _Server(ThreadingHTTPServer):
     request_queue_size = 128
+
+    def handle_error(self, request, client_address):
+        """A client that has gone, as one that a test kills, is no fault of the sandbox."""
+        if not isinstance(sys.exc_info()[1], ConnectionError):
+            super().handle_error(request, client_address)
 
 
 class _Handler(BaseHTTPRequestHandler):
