@@ -122,7 +122,9 @@ def test_a_question(sandbox, aws, run, stack, question):
         whole = str({key: value for key, value in result.items() if key != "required_permissions"})
         return re.sub(r"'(last_check_timestamp|stack_drift_status)': '[^']*',? ?", "", whole)
 
-    ask = lambda: run(module, **options, check=True, fails=None)  # noqa: E731
+    def ask():
+        return run(module, **options, check=True, fails=None)
+
     ask()
     sweep(sandbox, ask, answer_of)
 

@@ -170,7 +170,10 @@ def random_edit(rng, users, groups, policies):
 
     # Memberships are written from one end, so that no two entries disagree.
     is_by_user = rng.random() < 0.5
-    of_user = lambda: {"boundary": rng.choice(["", "", *policies]), **({"groups": some(groups)} if is_by_user else {})}  # noqa: E731
+
+    def of_user():
+        return {"boundary": rng.choice(["", "", *policies]), **({"groups": some(groups)} if is_by_user else {})}
+
     return {
         "policies": [{"name": name, "policy": random_policy(rng)} for name in some(policies)],
         "groups": [random_holder(name, **({} if is_by_user else {"users": some(users)})) for name in some(groups)],
