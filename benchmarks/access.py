@@ -12,7 +12,7 @@ from tests.running import COLLECTIONS
 sys.path.insert(0, str(COLLECTIONS))
 
 from ansible_collections.steady.aws.plugins.module_utils._policy.compare import judge
-from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import Policies, PolicyChange
+from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import NOBODY, Policies, PolicyChange
 from ansible_collections.steady.aws.plugins.module_utils.access import compare
 
 BOUNDARY = "SageMakerStudioProjectUserRolePermissionsBoundary"
@@ -31,10 +31,15 @@ def role_changes(policies, rng):
     """The role is created, loses its boundary, gets another, and has each of its policies edited."""
     names = sorted(policies.keys() - {BOUNDARY}, key=lambda name: -len(json.dumps(policies[name])))[:10]
     largest = {name: policies[name] for name in names}
-    role = Policies(largest, policies[BOUNDARY])
-    edited = Policies({name: alter(document, rng) for name, document in largest.items()}, role.boundary)
-    others = (Policies({}), Policies(largest), Policies(largest, policies["PowerUserAccess"]), edited)
-    return [(PolicyChange("role", "identity", other, role),) for other in others]
+    role = Policies.unnamed(largest.values(), policies[BOUNDARY])
+    edited = Policies.unnamed([alter(document, rng) for document in largest.values()], role.boundary)
+    others = (
+        Policies({}),
+        Policies.unnamed(largest.values()),
+        Policies.unnamed(largest.values(), policies["PowerUserAccess"]),
+        edited,
+    )
+    return [(PolicyChange(NOBODY, "identity", other, role),) for other in others]
 
 
 def main():

@@ -100,10 +100,11 @@ def run(sandbox, clock, progress, notes, journal):
     """Run a module's logic on the fake clock. The sandbox's log then holds just this run.
 
     Each is a playbook run of its own, unless `same_run` is set. `briefing` can add reported, approved and files.
+    Runs with the same `memory` are items of one loop.
     """
     sandbox.realism.clock = clock
 
-    def run(module, check=False, diff=False, fails=False, same_run=False, briefing=None, **options):
+    def run(module, check=False, diff=False, fails=False, same_run=False, briefing=None, memory=None, **options):
         entry = entry_of(module)
         checked = ArgumentSpecValidator(entry.argument_spec, **entry.rules).validate(options)
         assert not checked.error_messages
@@ -116,7 +117,7 @@ def run(sandbox, clock, progress, notes, journal):
         briefing = {"journal": journal, "check": check, "diff": diff, **predictions, **(briefing or {})}
         if "approved" in briefing:
             briefing.update(_as_loaded(briefing["approved"], journal / "plan"))
-        result, left = entry.run(checked.validated_parameters, briefing, progress.append, clock)
+        result, left = entry.run(checked.validated_parameters, briefing, progress.append, clock, memory)
         for topic, entries in json.loads(json.dumps(left)).items():
             notes[topic] += entries
         assert fails is None or result.get("failed", False) == fails, result.get("msg", result)

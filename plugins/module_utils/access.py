@@ -9,14 +9,14 @@ from ._policy.compare import judge_uncached
 from ._policy.language.actions import is_sts_action
 from ._policy.language.document import Document, PolicyError, listed, lower, parse, quoted
 from ._policy.language.statements import PolicyKind, statements
-from ._policy.model.change import Policies, PolicyChange
+from ._policy.model.change import NOBODY, Policies, PolicyChange
 from ._policy.model.clauses import Request, require_texts
+from ._policy.model.names import THE_POLICY
 from ._policy.model.rules import PRINCIPAL_KINDS, Rule, read_rules, request_of
 from ._values.unknown import has_unknown
 
 __all__ = ["PolicyError", "allows", "compare"]
 
-_LABEL = "the policy"
 _BAD_PRINCIPAL = "the principal must be an ARN, or one pair such as {Service: ec2.amazonaws.com}"
 
 
@@ -24,7 +24,7 @@ def compare(before: object, after: object) -> dict[str, Any]:
     """Return `verdict`, `gained` and `lost` for two identity, trust or resource policies. None is no policy."""
     old = parse({} if before is None else before)
     new = parse({} if after is None else after)
-    change = PolicyChange(_LABEL, _infer_kind(old, new), Policies({_LABEL: old}), Policies({_LABEL: new}))
+    change = PolicyChange(NOBODY, _infer_kind(old, new), Policies({THE_POLICY: old}), Policies({THE_POLICY: new}))
     return dict(judge_uncached(change))
 
 
@@ -42,7 +42,7 @@ def allows(
         raise PolicyError("the resource must be text, and the context a mapping of condition keys to values")
     keys = _context_values(context or {})
     request = request_of(action, resource, _caller(principal), keys)
-    rules = [rule for rule in read_rules(parse(document), _LABEL) if rule.actions.may_include(lower(action))]
+    rules = [rule for rule in read_rules(parse(document)) if rule.actions.may_include(lower(action))]
     for rule in rules:
         _require_decidable(rule, request)
     matching = [rule for rule in rules if rule.applies(request)]

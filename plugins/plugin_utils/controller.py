@@ -28,14 +28,15 @@ from ..module_utils import _startup
 from ..module_utils._account.kinds import GROUP, INSTANCE_PROFILE, POLICY, ROLE, USER
 from ..module_utils._aws import sdk
 from ..module_utils._engine.context import TaskOutput
-from ..module_utils._engine.journal.entries import JournalExcerpt
-from ..module_utils._engine.journal.store import Journal, JournalError
+from ..module_utils._engine.journal.entries import JournalError, JournalExcerpt
+from ..module_utils._engine.journal.store import Journal
 from ..module_utils._engine.model.kinds import ResourceKind
 from ..module_utils._engine.model.resource import Result
 from ..module_utils._task.entry import SIDE_CHANNEL, Entry, TaskInput
 from ..module_utils._task.options import Spec
 from ..module_utils._values.clock import SYSTEM_CLOCK
 from ..module_utils._values.errors import TaskError
+from ..module_utils._values.parallel import Once
 from ..module_utils._values.secrets import mask
 from ..module_utils._values.time_limit import postpone_alarm
 from ..module_utils._values.trees import walk
@@ -52,6 +53,8 @@ _NAME = re.compile(r"[\w+=,.@-]+")
 
 
 display = Display()
+# Each task has a forked worker to itself, so its loop items share this and nobody else does.
+_MEMORY: Once[Any] = Once()
 
 
 class ControllerAction(ActionBase):
@@ -125,6 +128,7 @@ class ControllerAction(ActionBase):
             raise JournalError(run_memory.DIRECTORY, error) from None
         if not self._task.check_mode and not self.read_only:
             _require_report_writable()
+        self._take_turn_if_unannounced(arguments, task_input)
         if obstacle := self._obstacle(task_vars, environment):
             display.vvv(f"steady.aws: running as a module, because {obstacle}")
             task_vars = self._with_this_python(task_vars) if obstacle == _MACOS else task_vars
@@ -154,6 +158,12 @@ class ControllerAction(ActionBase):
         if not self.hosts_take_turns:
             return None
         return json.dumps(_as_a_module_gets_them(arguments), sort_keys=True)
+
+    def _take_turn_if_unannounced(self, arguments: dict[str, Any], task_input: TaskInput) -> None:
+        """A task that cannot tell other hosts what it is about to write keeps them out until it has, for a guard."""
+        is_guarded = bool(task_input["guards"] or arguments.get("guard"))
+        if is_guarded and not self.read_only and (self._task.no_log or not self._shares_files):
+            self._cleanup.enter_context(run_memory.JOURNAL.turn("guarded", SYSTEM_CLOCK))
 
     def _wait_for_other_hosts(self, arguments: dict[str, Any]) -> None:
         """Modules without the journal cannot lock a resource, so their hosts take turns here."""
@@ -209,7 +219,9 @@ class ControllerAction(ActionBase):
         if self._is_retry:
             # `until` waits for somebody else's write.
             return self._attempt_id
-        return "check" if is_part_of_check else f"{self._task._uuid} {task_vars.get('inventory_hostname')}"
+        # With `serial`, a whole play comes between one batch of hosts and the next.
+        batch = next(iter(task_vars.get("ansible_play_batch", ())), "")
+        return "check" if is_part_of_check else f"{self._task._uuid} {batch}"
 
     def approved_plan_path(self, task_vars: dict[str, Any]) -> str | None:
         if variables.APPROVED_PLAN not in task_vars:
@@ -327,9 +339,8 @@ class ControllerAction(ActionBase):
         # This worker ends with the task, and thousands of resources make few cycles.
         gc.set_threshold(100_000)
         hidden = self._task.no_log
-        result, output = self.entry.run(
-            checked.validated_parameters, task_input, (lambda line: None) if hidden else display.display
-        )
+        say = (lambda line: None) if hidden else display.display
+        result, output = self.entry.run(checked.validated_parameters, task_input, say, memory=_MEMORY)
         for warning in result.pop("warnings"):
             display.warning("A task with no_log has a warning." if hidden else warning)
         return result, output

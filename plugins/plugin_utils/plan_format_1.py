@@ -15,7 +15,7 @@ from ..module_utils._cloudformation.kind import STACK
 from ..module_utils._engine.model.record import ALL_MAY_CHANGE, ANYTHING, Basis, Pinned, PlanRecord, SubjectBasis
 from ..module_utils._engine.model.view import SETTINGS, View, value_of
 from ..module_utils._engine.review.digests import as_digest
-from ..module_utils._policy.model.change import BOUNDARY, TRUST
+from ..module_utils._policy.model.names import BOUNDARY, TRUST
 from ..module_utils._values.arns import last_segment
 from ..module_utils._values.unknown import UNKNOWN, has_unknown
 
@@ -83,7 +83,7 @@ def _with_basis(
 
     def pinned(state: Any, section: str) -> Pinned:
         view: View = state if isinstance(state, dict) else {}
-        documents: dict[str, Any] = {TRUST: ANYTHING}
+        documents: dict[str, Any] = {str(TRUST): ANYTHING}
         if record.address.kind == STACK.name:
             # The template pins its own policies, and the review saw nothing of the stack's live roles.
             documents[ANYTHING] = ANYTHING
@@ -110,7 +110,7 @@ def _with_basis(
 def _held_elsewhere(label: str, view: View, managed: Mapping[str, Any], inline: Mapping[str, Any]) -> Any:
     """Return the document with an unknown value that a label stands for, if the file has it in another place."""
     name = last_segment(label.split(" ", 2)[-1])
-    if label == BOUNDARY:
+    if label == str(BOUNDARY):
         document = managed.get(last_segment(value_of(view, (SETTINGS, "boundary")) or "").lower())
     elif label.startswith("managed policy "):
         document = managed.get(name.lower())

@@ -10,7 +10,8 @@ from typing import Any
 from ansible import constants
 
 from ..module_utils._engine.context import TaskOutput
-from ..module_utils._engine.journal.store import Journal, JournalError
+from ..module_utils._engine.journal.entries import JournalError
+from ..module_utils._engine.journal.store import Journal
 from ..module_utils._values import json_lines
 from ..module_utils._values.sharing import SharingParser
 

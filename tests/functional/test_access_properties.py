@@ -10,9 +10,10 @@ from ansible_collections.steady.aws.plugins.module_utils._policy.compare import 
 from ansible_collections.steady.aws.plugins.module_utils._policy.guard import Guard, refusals
 from ansible_collections.steady.aws.plugins.module_utils._policy.language.alignment import aligned
 from ansible_collections.steady.aws.plugins.module_utils._policy.lint import mistakes
-from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import Policies, PolicyChange
+from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import PolicyChange
 from ansible_collections.steady.aws.plugins.module_utils._values.unknown import UNKNOWN, unknown_text
 from ansible_collections.steady.aws.plugins.module_utils.policy import equivalent
+from ansible_collections.steady.aws.tests.unit.policy_builders import labelled
 
 from tests.functional.policy_generator import BUCKET, World, rewritten
 from tests.functional.policy_model import alter, managed_policies, respell
@@ -41,7 +42,7 @@ def change_of(before, after):
 
 
 def one(document):
-    return Policies({"the policy": document})
+    return labelled({"the policy": document})
 
 
 def check(before, after, requests):
@@ -71,8 +72,8 @@ def test_so_it_is_with_several_policies_and_a_boundary(rng):
     for _round in range(ROUNDS):
         world = World(rng, with_principals=False)
         first, second, fence = world.policy(), world.policy(), world.policy()
-        before = Policies({"a": first, "b": second}, rng.choice([fence, fence, None]))
-        after = Policies(
+        before = labelled({"a": first, "b": second}, rng.choice([fence, fence, None]))
+        after = labelled(
             {"a": rng.choice([first, world.edited(first)]), "b": second}, rng.choice([fence, world.edited(fence), None])
         )
         verdicts[check(before, after, [world.request() for _round in range(REQUESTS)])] += 1

@@ -110,6 +110,7 @@ def test_holders_that_the_review_read_must_be_readable(sandbox, tasks, reviewed,
     tasks([managed(policy=allow("s3:GetObject")), role(managed_policies=[SHARED])])
     approved = reviewed(WIDENED)
     sandbox.on("iam:ListEntitiesForPolicy", faults.deny)
+    sandbox.on("iam:ListRoles", faults.deny)
     assert "its policies can no longer be read" in refusal(approved, WIDENED)
     judged_alone = reviewed(WIDENED)
     sandbox.heal()
@@ -239,7 +240,7 @@ def test_the_account_is_checked_once_in_bulk_and_not_by_a_run_that_writes_nothin
     assert "iam:ListRoles" not in sandbox.calls
     tasks([role("first", state="absent")])
     tasks(listed[:2], approved=approved)
-    assert "iam:ListRoles" not in sandbox.calls
+    assert "iam:GetAccountAuthorizationDetails" not in sandbox.calls
 
 
 def test_a_task_that_may_not_read_another_resource_says_so_and_goes_on(sandbox, tasks, reviewed):

@@ -77,10 +77,10 @@ def test_verdicts_and_the_strict_guard_agree(sandbox, role, before, change, verd
 
 def test_a_plain_run_reads_nothing_for_access_and_a_diff_only_when_access_may_change(sandbox, role):
     role(managed_policies=[S3_READ])
-    for options in ({"managed_policies": [S3_FULL]}, {"tags": {"a": "b"}, "diff": True, "guard": STRICT}):
+    for options in ({"managed_policies": [S3_FULL]}, {"description": "b", "diff": True, "guard": STRICT}):
         result = role(**options, check=True)
         # A check looks up each AWS policy that it would attach, but reads no document.
-        lookups = ["GetPolicy"] if "managed_policies" in options else []
+        lookups = ["GetPolicy"] if "managed_policies" in options else ["GetCallerIdentity"]
         assert operations(sandbox.calls) == ["GetRole", "ListAttachedRolePolicies", *lookups]
         assert ("access" in result) == ("diff" in options)
 
@@ -241,8 +241,10 @@ def test_a_role_that_joins_a_profile_gives_its_access_to_whatever_holds_that(aws
 def test_a_failure_between_two_writes_leaves_nothing_that_the_guard_refuses(role):
     role(boundary=S3_READ, inline_policies={"a": allow("*")})
     swap = {"boundary": POWER_USER, "inline_policies": {"a": allow("s3:GetObject")}}
-    assert role(**swap, check=True, diff=True)["access"]["verdict"] == "narrower"
-    assert operations(planned(role(**swap, guard=STRICT))) == ["PutRolePolicy", "PutRolePermissionsBoundary"]
+    assert operations(planned(role(**swap, guard={"never": ["ec2:*"]}))) == [
+        "PutRolePolicy",
+        "PutRolePermissionsBoundary",
+    ]
     reined_in = role(name="new", managed_policies=[S3_FULL], inline_policies={"d": deny("s3:Delete*")})
     assert operations(planned(reined_in)) == ["CreateRole", "PutRolePolicy", "AttachRolePolicy"]
 

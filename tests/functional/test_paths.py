@@ -231,7 +231,10 @@ def test_a_change_to_what_an_old_step_leads_to_opens_a_path(tasks, verdict, exis
 def test_a_role_with_an_instance_profile_is_called_a_role(aws, verdict):
     create_profile(aws, "hosts")
     result = verdict(role("ci", inline_policies={"a": ASSUME}, instance_profiles=["hosts"]))
-    assert lines(result) == ["role ci can become an administrator: role break-glass (AdministratorAccess)"]
+    assert lines(result) == [
+        "role ci can become an administrator: role break-glass (AdministratorAccess)",
+        "instance profile hosts can become an administrator: role ci -> role break-glass (AdministratorAccess)",
+    ]
 
 
 def group(**options):
@@ -364,7 +367,7 @@ def test_a_kept_listing_follows_the_runs_writes_to_policies_and_groups(sandbox, 
 
 
 def test_a_change_without_a_step_does_not_list_the_account(sandbox, verdict):
-    verdict(vendor(allow("s3:*"), tags={"a": "b"}), guard=NO_OUTSIDERS)
+    verdict(vendor(allow("s3:*"), description="b"), guard=NO_OUTSIDERS)
     assert not {LISTING, "iam:ListRoles"} & set(sandbox.calls)
 
 

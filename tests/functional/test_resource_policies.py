@@ -205,9 +205,10 @@ def test_the_last_statements_may_go_in_any_order_under_a_plan(named, tasks, revi
     assert named.sids() == []
 
 
-def test_a_verdict_does_not_rest_on_the_statements_of_others(bucket, verdict):
-    bucket.run(bucket.own({**statement("Fence", principal="*"), "Effect": "Deny"}))
+def test_a_verdict_rests_on_the_statements_of_others(bucket, verdict):
     assert gains(verdict(bucket.own(statement("Ours")))) == {("bucket held", "e:Do")}
+    bucket.run(bucket.own({**statement("Fence", principal="*"), "Effect": "Deny"}))
+    assert gains(verdict(bucket.own(statement("Ours")))) == set()
 
 
 def denying(action, **more):

@@ -128,7 +128,7 @@ def test_a_stacks_resource_with_an_unresolved_path_is_judged_from_the_template(t
     tasks([version("old", "s3:GetObject")])
     result = verdict(version("new", ["s3:GetObject", "iam:*"]))
     subject = {"role": "role Widened", "policy": "managed policy Widened"}.get(kind, "role Holder")
-    assert (f"{subject} in stack app", "iam:*") in gains(result)
+    assert any(gain[:2] == (f"{subject} in stack app", "iam:*") for gain in gains(result))
     assert "from the template alone" in result["diff"][0]["prepared"]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlencode, urlsplit
 from xml.sax.saxutils import escape
 
-_JSON_SERVICES = ("kms", "ssm", "elasticfilesystem", "ecr", "secretsmanager")
+_JSON_SERVICES = ("kms", "ssm", "elasticfilesystem", "ecr", "secretsmanager", "lambda")
 _BUCKET_SETTINGS = {
     "location": "BucketLocation",
     "encryption": "EncryptionConfiguration",
@@ -71,6 +71,8 @@ class Request:
             if setting := _BUCKET_SETTINGS.get(url.query):
                 return verb + setting
             return "ListBucket" if verb == "Get" else f"{verb}Bucket"
+        if self.service == "lambda":
+            return f"{verb}Function{'Configuration' if parts[-1] == 'configuration' else ''}"
         if self.service == "elasticfilesystem":
             noun = "FileSystemPolicy" if parts[-1] == "policy" else "FileSystems" if verb == "Get" else "FileSystem"
             return verb.replace("Get", "Describe") + noun

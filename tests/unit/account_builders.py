@@ -1,11 +1,13 @@
 """Accounts as plain values, and the paths in them as sentences."""
 
-from ansible_collections.steady.aws.plugins.module_utils._account.kinds import GROUP, ROLE, USER
-from ansible_collections.steady.aws.plugins.module_utils._account.paths.audit import Audit
-from ansible_collections.steady.aws.plugins.module_utils._account.paths.opened import find_openings
-from ansible_collections.steady.aws.plugins.module_utils._account.paths.titles import Titles
+from ansible_collections.steady.aws.plugins.module_utils._access.entries import ManagedPolicy
+from ansible_collections.steady.aws.plugins.module_utils._access.model import Model, UnreadableError
+from ansible_collections.steady.aws.plugins.module_utils._access.paths.audit import Audit
+from ansible_collections.steady.aws.plugins.module_utils._access.paths.cast import Cast, generated_names_in
+from ansible_collections.steady.aws.plugins.module_utils._access.paths.opened import Difference
+from ansible_collections.steady.aws.plugins.module_utils._access.paths.titles import Titles
+from ansible_collections.steady.aws.plugins.module_utils._account.kinds import GROUP, ROLE, USER, address_of
 from ansible_collections.steady.aws.plugins.module_utils._account.principal import Principal
-from ansible_collections.steady.aws.plugins.module_utils._account.whole import ManagedPolicy, WholeAccount
 from ansible_collections.steady.aws.plugins.module_utils._aws.connection import Identity
 from ansible_collections.steady.aws.plugins.module_utils._policy.explain.paths import path_rank, path_sentence
 
@@ -60,12 +62,40 @@ def admin(*trust, name="admin", **fields):
     return role(name, trust=trust, attached=(ADMIN,), **fields)
 
 
-def account(*principals, partition="aws", **policies):
+class Fixed(Model):
+    """A model with these entries. An exception among them stands for one that cannot be read."""
+
+    def __init__(self, entries, partition="aws"):
+        super().__init__(Identity(f"arn:{partition}:iam::{OWN}:user/caller", OWN, "AIDACALLER"), "eu-west-1")
+        self.entries = entries
+
+    def work_out(self, address, name):
+        if isinstance(self.entries.get(address), Exception):
+            raise UnreadableError(str(self.entries[address]))
+        return self.entries.get(address)
+
+    def candidates(self, reference):
+        return {address: principal.name for address, principal in self.principals.items()}
+
+    def list_entries(self):
+        kinds = ("role", "user", "group", "policy")
+        return {
+            one: entry for one, entry in self.entries.items() if one.kind in kinds and ":aws:policy/" not in one.name
+        }
+
+    def prefetch(self, names):
+        pass
+
+    def note_spared(self, address, name):
+        pass
+
+
+def account(*principals, partition="aws", workloads=None, **policies):
     """Return an account. Each keyword is the name of a managed policy, with its statements."""
     managed = [ManagedPolicy(f"{IAM}policy/{name}", document(*statements)) for name, statements in policies.items()]
-    caller = Identity(f"arn:{partition}:iam::{OWN}:user/caller", OWN, "AIDACALLER")
-    whole = WholeAccount(caller, {principal.address: principal for principal in principals}, {})
-    return whole.with_policies([ManagedPolicy(ADMIN, document(allow("*"))), *managed])
+    managed.append(ManagedPolicy(ADMIN, document(allow("*"))))
+    entries = {principal.address: principal for principal in principals} | {address_of(one.arn): one for one in managed}
+    return Fixed(entries | (workloads or {}), partition)
 
 
 def ways_to_administrator(*principals, **policies):
@@ -76,5 +106,6 @@ def ways_to_administrator(*principals, **policies):
 
 def opened(before, after, **policies):
     """Return the sentences for what a change opens. `after` has only the principals that change."""
-    openings = find_openings(account(*before, **policies), account(*before, *after, **policies))
+    models = account(*before, **policies), account(*before, *after, **policies)
+    openings = Difference(*models, Cast(generated_names_in(*models))).openings()
     return list(map(path_sentence, sorted((Titles().path(one.source, one.steps) for one in openings), key=path_rank)))

@@ -1,6 +1,7 @@
 """Short ways to write the policies in tables."""
 
 from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import Policies, PolicyChange
+from ansible_collections.steady.aws.plugins.module_utils._policy.model.names import THE_POLICY, PolicyRef, Slot, Subject
 
 OWN, FRIEND, OTHER = "111111111111", "222222222222", "333333333333"
 ROLE = f"arn:aws:iam::{OWN}:role/web"
@@ -38,10 +39,30 @@ def policy(statements):
     return statements if "Statement" in statements else {"Version": "2012-10-17", "Statement": statements}
 
 
+def ref(label):
+    """Return the reference to a policy that is shown as this label."""
+    slot = next(slot for slot in Slot if label.startswith(slot.value))
+    return PolicyRef(slot, label.removeprefix(slot.value))
+
+
+def labelled(documents, *others, origins=None, **fields):
+    """Return policies from their labels. Among the origins, the empty label has the principal itself."""
+    origins = dict(origins or {})
+    principal = origins.pop("", None)
+    by_ref = {ref(label): document for label, document in documents.items()}
+    return Policies(
+        by_ref, *others, origins={ref(label): one for label, one in origins.items()}, principal=principal, **fields
+    )
+
+
+def subject(title):
+    return Subject(*title.split(" ", 1))
+
+
 def change(before, after, kind="identity", partial=False, label="the policy"):
-    sides = (side if isinstance(side, Policies) else Policies({label: policy(side)}) for side in (before, after))
-    return PolicyChange("role web", kind, *sides, partial)
+    sides = (side if isinstance(side, Policies) else labelled({label: policy(side)}) for side in (before, after))
+    return PolicyChange(subject("role web"), kind, *sides, partial)
 
 
 def bounded(statements, boundary):
-    return Policies({"the policy": policy(statements)}, None if boundary is None else policy(boundary))
+    return Policies({THE_POLICY: policy(statements)}, None if boundary is None else policy(boundary))

@@ -1,13 +1,23 @@
 """Short ways to write a stack's resources, and to hear what a change to them grants."""
 
 import json
+from types import SimpleNamespace
 
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.policies import (
-    TemplatePair,
-    policy_changes,
-)
+from ansible_collections.steady.aws.plugins.module_utils._access.entries import ManagedPolicy
+from ansible_collections.steady.aws.plugins.module_utils._access.judge import compare
+from ansible_collections.steady.aws.plugins.module_utils._account.kinds import address_of
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.declared import Surroundings
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.effects import effects_in
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.pair import TemplatePair
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.stacks import StackChange
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.iam_names import IamNames
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.model import Template
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.resolve import resolve
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.syntax import parse_tree
+from ansible_collections.steady.aws.plugins.module_utils._engine.model.findings import TaskEffects
 from ansible_collections.steady.aws.plugins.module_utils._policy.compare import judge, sentences
+from ansible_collections.steady.aws.plugins.module_utils._values.unknown import has_anonymous_unknown
+from ansible_collections.steady.aws.tests.unit.account_builders import Fixed
 from ansible_collections.steady.aws.tests.unit.policy_builders import OWN, allow, policy
 
 PSEUDO = {"AWS::Partition": "aws", "AWS::Region": "eu-west-1", "AWS::AccountId": OWN}
@@ -38,16 +48,29 @@ def get(path):
     return {"Fn::GetAtt": path}
 
 
-def changes(before, after, values=({}, {}), managed=MANAGED.get, compared_separately=(), **sections):
+def judged(pair, managed=MANAGED, compared_separately=(), names=(None, None)):
+    """Return the changes in an account that has nothing but these managed policies."""
+    effects = list(effects_in(StackChange(pair.stack, pair, compared_separately, *names), Surroundings({}, {}, {})))
+    model = Fixed({address_of(arn): ManagedPolicy(arn, document) for arn, document in managed.items()})
+    changes = compare(model, effects, TaskEffects()).changes
+    return [change for change in changes if change.before != change.after or has_anonymous_unknown(change.after)]
+
+
+def changes(before, after, values=({}, {}), managed=MANAGED, compared_separately=(), named=False, **sections):
+    """Unless they are `named`, the stack's IAM resources are judged from the template alone."""
     old, new = (side and parse_tree(json.dumps({**sections, "Resources": side})) for side in (before, after))
-    return policy_changes(
-        TemplatePair.of("app", old, PSEUDO | values[0], new, PSEUDO | values[1]), managed, compared_separately
-    )
+    pair = TemplatePair.of("app", old, PSEUDO | values[0], new, PSEUDO | values[1])
+    return judged(pair, managed, compared_separately, [names_in(side) if named else None for side in (old, new)])
+
+
+def names_in(tree):
+    resolved = tree and resolve(Template("", tree=tree), PSEUDO)
+    return IamNames("app", SimpleNamespace(resolved=resolved, children={}), None)
 
 
 def said(*arguments, **options):
     found = changes(*arguments, **options)
-    lines = (" ".join((change.subject, *pair)) for change in found for pair in sentences(judge(change)))
+    lines = (" ".join((str(change.subject), *pair)) for change in found for pair in sentences(judge(change)))
     return [line.replace(" in stack app", "").replace("   (", " (") for line in lines]
 
 

@@ -1,14 +1,12 @@
 """Policies as engineers really write them, which random ones seldom resemble."""
 
 import pytest
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.policies import (
-    TemplatePair,
-    policy_changes,
-)
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.pair import TemplatePair
 from ansible_collections.steady.aws.plugins.module_utils._policy.compare import judge, sentences
 from ansible_collections.steady.aws.plugins.module_utils._policy.guard import Guard, refusals
 from ansible_collections.steady.aws.plugins.module_utils._policy.hints import hints
 from ansible_collections.steady.aws.plugins.module_utils.access import PolicyError, allows, compare
+from ansible_collections.steady.aws.tests.unit.account_builders import ADMIN
 from ansible_collections.steady.aws.tests.unit.policy_builders import (
     OTHER,
     OWN,
@@ -21,6 +19,7 @@ from ansible_collections.steady.aws.tests.unit.policy_builders import (
     trust,
     when,
 )
+from ansible_collections.steady.aws.tests.unit.template_builders import judged
 
 ROOT = f"arn:aws:iam::{OWN}:root"
 TRAIL = {"Service": "cloudtrail.amazonaws.com"}
@@ -87,7 +86,7 @@ def test_an_exception_to_a_deny_may_spell_its_account_either_way():
 def in_a_stack(kind, before, after, account=OWN):
     old, new = ({"Resources": {"It": {"Type": kind, "Properties": side}}} for side in (before, after))
     values = {"AWS::AccountId": account}
-    (found,) = policy_changes(TemplatePair.of("app", old, values, new, values), lambda arn: policy(allow("*")))
+    (found,) = judged(TemplatePair.of("app", old, values, new, values), {ADMIN: policy(allow("*"))})
     return judge(found)
 
 

@@ -5,7 +5,7 @@ import pytest
 from ansible_collections.steady.aws.plugins.module_utils._policy import compare as judgement
 from ansible_collections.steady.aws.plugins.module_utils._policy.compare import combine, judge
 from ansible_collections.steady.aws.plugins.module_utils._policy.model import budget
-from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import Policies, PolicyChange
+from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import PolicyChange
 from ansible_collections.steady.aws.plugins.module_utils._values.unknown import UNKNOWN, unknown_text
 from ansible_collections.steady.aws.plugins.module_utils.access import PolicyError, allows, compare
 from ansible_collections.steady.aws.tests.unit.policy_builders import (
@@ -17,6 +17,7 @@ from ansible_collections.steady.aws.tests.unit.policy_builders import (
     bounded,
     change,
     deny,
+    labelled,
     policy,
     trust,
     when,
@@ -317,8 +318,8 @@ def test_small_patterns_are_compared_as_trying_every_text_would(form):
         (bounded([], None), bounded([], allow("*")), "same"),
         (bounded(allow(), None), bounded(allow(), []), "narrower"),
         (bounded(allow(), allow("*")), bounded(allow(), [allow("*"), deny()]), "narrower"),
-        (Policies({"a": policy(allow())}), Policies({"b": policy(allow())}), "same"),
-        (Policies({"a": policy(allow()), "b": policy(deny())}), Policies({"a": policy(allow())}), "wider"),
+        (labelled({"a": policy(allow())}), labelled({"b": policy(allow())}), "same"),
+        (labelled({"a": policy(allow()), "b": policy(deny())}), labelled({"a": policy(allow())}), "wider"),
     ],
 )
 def test_a_role_is_judged_whole(before, after, verdict):
@@ -332,7 +333,7 @@ def test_a_deny_counts_by_itself_where_other_policies_may_allow():
 
 
 def test_an_unread_policy_gives_unknown_with_the_reasons():
-    result = judge(change(Policies({}, unread=("a is denied.", "b")), Policies({}, unread=("b", "c"))))
+    result = judge(change(labelled({}, unread=("a is denied.", "b")), labelled({}, unread=("b", "c"))))
     assert result == {"verdict": "unknown", "gained": [], "lost": [], "reason": "a is denied; b; c"}
 
 
@@ -340,7 +341,7 @@ def test_one_change_to_many_subjects_is_analysed_once(monkeypatch):
     analysed = []
     monkeypatch.setattr(judgement, "judge_uncached", lambda change: analysed.append(change) or {"gained": []})
     for name in ("a", "b"):
-        result = judge(PolicyChange(name, "identity", Policies({}), Policies({"only here": {}})))
+        result = judge(PolicyChange(name, "identity", labelled({}), labelled({"only here": {}})))
         assert result == {"gained": []}
         result["gained"].append("a caller's own note")
     assert len(analysed) == 1
@@ -348,7 +349,7 @@ def test_one_change_to_many_subjects_is_analysed_once(monkeypatch):
 
 def test_results_combine():
     wider, narrower = judge(change([], allow())), judge(change(allow("a:b"), []))
-    unknown = judge(change([], Policies({}, unread=("why",))))
+    unknown = judge(change([], labelled({}, unread=("why",))))
     assert combine([]) == {"verdict": "same", "gained": [], "lost": []}
     assert combine(iter([wider, narrower])) == {"verdict": "mixed", "gained": wider["gained"], "lost": narrower["lost"]}
     assert combine([unknown, wider, unknown]) == {**wider, "verdict": "unknown", "reason": "why"}
@@ -416,10 +417,10 @@ def test_a_narrower_action_is_listed_where_it_is_gained_on_more_than_its_wildcar
     logs, data = f"{BUCKET}/logs/*", f"{BUCKET}/data/*"
     everything = {"all": policy(allow("*", [logs, data]))}
     if limited_by == "a boundary":
-        before = Policies(everything, policy(allow("sqs:SendMessage", "arn:aws:sqs:*")))
-        after = Policies(everything, policy([allow("*", logs), allow("s3:PutObject", data)]))
+        before = labelled(everything, policy(allow("sqs:SendMessage", "arn:aws:sqs:*")))
+        after = labelled(everything, policy([allow("*", logs), allow("s3:PutObject", data)]))
     else:
-        before = Policies({"all": policy({"Effect": "Allow", "NotAction": "s3:PutObject", "Resource": data})})
-        after = Policies(everything)
+        before = labelled({"all": policy({"Effect": "Allow", "NotAction": "s3:PutObject", "Resource": data})})
+        after = labelled(everything)
     gained = judge(PolicyChange("role web", "identity", before, after))["gained"]
     assert any("s3:PutObject" in entry["actions"] and data in entry["resources"] for entry in gained)

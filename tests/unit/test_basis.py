@@ -3,13 +3,15 @@
 from dataclasses import replace
 
 import pytest
+from ansible_collections.steady.aws.plugins.module_utils._engine.model.findings import Findings
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.kinds import Address
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.plan import Call, Plan, Planned
 from ansible_collections.steady.aws.plugins.module_utils._engine.review.approval import approve
 from ansible_collections.steady.aws.plugins.module_utils._engine.review.masking import secrets_in_grants
 from ansible_collections.steady.aws.plugins.module_utils._engine.review.record import record_of, stored_record
-from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import Origin, Policies, PolicyChange
+from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import Origin, PolicyChange
 from ansible_collections.steady.aws.tests.unit.planning import allow, trusting
+from ansible_collections.steady.aws.tests.unit.policy_builders import labelled
 
 UNKNOWN = "known-after-apply"
 SHARED, OTHER = (f"arn:aws:iam::123456789012:policy/{name}" for name in ("shared", "other"))
@@ -20,18 +22,18 @@ ADDRESS = Address("policy", "shared", "123456789012")
 
 def holder(name, before=None, after=None, trust=None, **more):
     origins = {"": Origin("role", name, True)}
-    old, new = (Policies(side, trust=trust, origins=origins) for side in (before or {"p": A}, after or {"p": B}))
+    old, new = (labelled(side, trust=trust, origins=origins) for side in (before or {"p": A}, after or {"p": B}))
     return PolicyChange(f"role {name}", "identity", old, new, **{"holders_of": (SHARED,), **more})
 
 
 def note(subject="policy shared", **more):
-    return PolicyChange(subject, "resource", Policies({}), Policies({}), **more)
+    return PolicyChange(subject, "resource", labelled({}), labelled({}), **more)
 
 
 def plan(*changes, before=None, after=None, calls=None, address=ADDRESS):
     old, new = ({"settings": {"path": "/"}, "tag": side or {}} for side in (before, after))
     return Planned(
-        address, "policy shared", Plan(None, calls or (Call("iam:Put", "t", "r", {}),)), old, new, (), changes
+        address, "policy shared", Plan(None, calls or (Call("iam:Put", "t", "r", {}),)), old, new, (), Findings(changes)
     )
 
 
@@ -192,5 +194,5 @@ def test_a_fact_with_an_unknown_name_is_exactly_one_fact():
 @pytest.mark.parametrize("side", ["before", "after"])
 def test_a_secret_may_be_masked_only_where_that_hides_no_grant(secret, elements, hides, side):
     document = {"Statement": [UNKNOWN, {"Effect": "Allow", "Action": "s3:A", "Resource": "*", **elements}]}
-    change = replace(note("role a"), **{side: Policies({"p": document})})
+    change = replace(note("role a"), **{side: labelled({"p": document})})
     assert secrets_in_grants([change], [secret, "absent"]) == ({secret: "role a"} if hides else {})

@@ -8,6 +8,7 @@ import pytest
 from ansible_collections.steady.aws.plugins.module_utils._engine.apply.order import Stage, dependencies
 from ansible_collections.steady.aws.plugins.module_utils._engine.journal.store import Journal
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.approved import ApprovedPlan
+from ansible_collections.steady.aws.plugins.module_utils._engine.model.findings import Findings
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.kinds import Address
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.mode import Mode
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.plan import (
@@ -28,8 +29,9 @@ from ansible_collections.steady.aws.plugins.module_utils._engine.review.digests 
 from ansible_collections.steady.aws.plugins.module_utils._engine.review.gate import Rule, check_plan, secrets_to_mask
 from ansible_collections.steady.aws.plugins.module_utils._engine.review.record import record_of, stored_record
 from ansible_collections.steady.aws.plugins.module_utils._policy.guard import Guard
-from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import Policies, PolicyChange
+from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import PolicyChange
 from ansible_collections.steady.aws.tests.unit.planning import allow, trusting
+from ansible_collections.steady.aws.tests.unit.policy_builders import labelled
 
 UNKNOWN = "known-after-apply"
 AWS = SimpleNamespace(
@@ -46,7 +48,7 @@ def call(reason="set x", action="iam:Put", target="role/web", **params):
 
 
 def planned(*calls, before=THERE, after=THERE, between=(), policies=(), key=KEY, **plan):
-    return Planned(key, "role web", Plan(None, calls or (call(),), **plan), before, after, between, policies)
+    return Planned(key, "role web", Plan(None, calls or (call(),), **plan), before, after, between, Findings(policies))
 
 
 def tagged(**tags):
@@ -54,7 +56,7 @@ def tagged(**tags):
 
 
 def resting_on(before, after, unread=()):
-    return (PolicyChange("role web", "identity", Policies(before, unread=unread), Policies(after)),)
+    return (PolicyChange("role web", "identity", labelled(before, unread=unread), labelled(after)),)
 
 
 def objection_to(plan, *reviewed):
@@ -103,7 +105,7 @@ def test_losses_are_refused_where_the_task_forbids_them():
 
 @pytest.mark.parametrize(("account", "refusals"), [("123456789012", 0), ("222222222222", 1)])
 def test_the_guard_knows_the_callers_own_account(account, refusals):
-    change = PolicyChange("role web", "trust", Policies({}), Policies({"t": trusting(account)}))
+    change = PolicyChange("role web", "trust", labelled({}), labelled({"t": trusting(account)}))
     assert len(judge(AWS, planned(policies=(change,)), Mode(guards=(Guard(trusted_accounts=()),)))[0]) == refusals
 
 

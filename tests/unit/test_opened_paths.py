@@ -1,10 +1,10 @@
 """Which paths a change opens, and which changes are worth a look at the whole account."""
 
 import pytest
-from ansible_collections.steady.aws.plugins.module_utils._account.access import principal_changes
-from ansible_collections.steady.aws.plugins.module_utils._account.paths import rulebook
-from ansible_collections.steady.aws.plugins.module_utils._account.paths.new_steps import new_steps
-from ansible_collections.steady.aws.plugins.module_utils._engine.model.effect import Effects
+from ansible_collections.steady.aws.plugins.module_utils._access.changes import Comparison
+from ansible_collections.steady.aws.plugins.module_utils._access.found import AsFound
+from ansible_collections.steady.aws.plugins.module_utils._access.paths import rulebook
+from ansible_collections.steady.aws.plugins.module_utils._access.paths.suspects import suspects_in
 from ansible_collections.steady.aws.plugins.module_utils._policy.model.budget import ExhaustedError
 from ansible_collections.steady.aws.tests.unit.account_builders import (
     ADMIN,
@@ -69,8 +69,122 @@ def test_a_second_way_to_the_same_role_is_no_news():
     assert opened([role("ci", PASS), etl], [role("ci", PASS, ASSUME)]) == []
 
 
-def test_whoever_could_become_an_administrator_gains_nothing():
-    assert opened([role("ci", ASSUME), BREAK_GLASS, ETL], [role("ci", ASSUME, PASS)]) == []
+def test_a_step_of_its_own_is_new_whatever_other_paths_its_source_has():
+    assert opened([role("ci", ASSUME), BREAK_GLASS, ETL], [role("ci", ASSUME, PASS)]) == [
+        "role ci can become role etl: iam:PassRole and lambda:CreateFunction"
+    ]
+
+
+def test_whoever_could_become_an_administrator_gains_nothing_by_what_others_are_given():
+    job = role("job", trust=[trusts(OWN)])
+    assert opened(
+        [role("ci", ASSUME), BREAK_GLASS, ETL, job], [having(job, PASS), role("new", trust=[trusts(OWN)])]
+    ) == ["role job can become role etl: iam:PassRole and lambda:CreateFunction"]
+
+
+OFFICE = {"IpAddress": {"aws:SourceIp": "10.0.0.0/8"}}
+WIDER_OFFICE = {"IpAddress": {"aws:SourceIp": ["10.0.0.0/8", "11.0.0.0/8"]}}
+NOT_FROM_LAB = trusts("*", effect="Deny", IpAddress={"aws:SourceIp": "10.1.0.0/16"})
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_new"),
+    [
+        ([trusts(OWN, **MFA, **OFFICE)], [trusts(OWN, **OFFICE)], True),
+        ([trusts(OWN, **OFFICE)], [trusts(OWN, **MFA, **OFFICE)], False),
+        ([trusts(OWN, **MFA)], [trusts(OWN, BoolIfExists=MFA["Bool"])], True),
+        ([trusts(OWN, **OFFICE)], [trusts(OWN, **WIDER_OFFICE)], True),
+        ([trusts(OWN, **WIDER_OFFICE)], [trusts(OWN, **OFFICE)], False),
+        ([trusts(OWN, **MFA)], [trusts(OWN, **MFA), trusts(OWN, **OFFICE)], True),
+        (
+            [trusts(OWN, **OFFICE), trusts(OWN, IpAddress={"aws:SourceIp": "11.0.0.0/8"})],
+            [trusts(OWN, **WIDER_OFFICE)],
+            False,
+        ),
+        ([trusts(OWN, **OFFICE), NOT_FROM_LAB], [trusts(OWN, **OFFICE)], True),
+        ([trusts(OWN, **OFFICE)], [trusts(OWN, **OFFICE), NOT_FROM_LAB], False),
+        (
+            [trusts(OWN, StringEquals={"sts:ExternalId": "a"})],
+            [trusts(OWN, StringEquals={"sts:ExternalId": "b"})],
+            False,
+        ),
+    ],
+)
+def test_a_path_is_new_when_more_requests_can_take_it(before, after, is_new):
+    assert len(opened([user("ann", ASSUME), admin(*before)], [admin(*after)])) == is_new
+
+
+@pytest.mark.parametrize(
+    ("condition", "proviso"),
+    [
+        ({"Null": {"sts:ExternalId": "true"}}, ""),
+        ({"BoolIfExists": MFA["Bool"]}, ""),
+        ({"Null": {"sts:ExternalId": "false"}}, ", under a condition on sts:ExternalId"),
+        ({"Null": {"sts:ExternalId": "true"}, **OFFICE}, ", under a condition on aws:SourceIp"),
+    ],
+)
+def test_a_condition_that_a_caller_meets_by_leaving_out_its_key_is_no_safeguard(condition, proviso):
+    existing = [user("ann", ASSUME), admin(trusts(OWN, **MFA), name="first"), admin(name="second")]
+    assert opened(existing, [admin(trusts(OWN, **condition), name="second")]) == [
+        f"user ann can become an administrator: role second (AdministratorAccess){proviso}"
+    ]
+
+
+def test_no_token_is_years_old_so_a_test_of_that_decides_by_itself():
+    ancient = {"DateLessThan": {"aws:TokenIssueTime": "2020-01-01T00:00:00Z"}}
+    assert ways_to_administrator(role("ci", allow("sts:AssumeRole", **ancient)), BREAK_GLASS) == []
+    assert ways_to_administrator(role("ci", ASSUME, deny("*", **ancient)), BREAK_GLASS) == [
+        "role ci can become an administrator: role break-glass (AdministratorAccess)"
+    ]
+
+
+def test_session_tags_are_unknown_and_not_absent():
+    tagged = allow("sts:AssumeRole", StringEquals={"aws:PrincipalTag/team": "ops"})
+    tagging = trusts(OUTSIDE, action=["sts:AssumeRole", "sts:TagSession"])
+    assert ways_to_administrator(role("ci", tagged, tags={"team": "web"}), BREAK_GLASS) == []
+    assert ways_to_administrator(role("ci", tagged, trust=[tagging], tags={"team": "web"}), BREAK_GLASS)[1] == (
+        "role ci can become an administrator: role break-glass (AdministratorAccess), "
+        "under a condition on aws:PrincipalTag/team"
+    )
+
+
+def test_a_roles_tags_do_not_keep_it_from_being_passed():
+    fence = deny("iam:PassRole", StringEquals={"aws:ResourceTag/tier": "high"})
+    assert ways_to_administrator(role("ci", PASS, fence), admin(service("lambda"), tags={"tier": "high"})) != []
+
+
+def test_app_runner_is_passed_a_role_under_its_own_name():
+    passing = allow("iam:PassRole", StringEquals={"iam:PassedToService": "apprunner.amazonaws.com"})
+    assert (
+        ways_to_administrator(role("ci", passing, allow("apprunner:CreateService")), admin(service("tasks.apprunner")))
+        != []
+    )
+
+
+def test_a_change_set_can_create_its_stack():
+    ci = role("ci", allow(["iam:PassRole", "cloudformation:CreateChangeSet", "cloudformation:ExecuteChangeSet"]))
+    [path] = ways_to_administrator(ci, admin(service("cloudformation")))
+    assert path.startswith("role ci can become an administrator")
+
+
+ODD_DATE = {"DateLessThan": {"aws:CurrentTime": "2030-01-01 00:00:00"}}
+IN_DOUBT = ", depending on a policy that cannot be read or parsed"
+
+
+@pytest.mark.parametrize(
+    ("ci", "trust", "verb", "proviso"),
+    [
+        (role("ci", ASSUME), [trusts(OWN), trusts(OUTSIDE, **ODD_DATE)], "can", ""),
+        (role("ci", ASSUME, allow("s3:*", **ODD_DATE)), [trusts(OWN)], "can", ""),
+        (role("ci", ASSUME), [trusts(OWN, **ODD_DATE)], "may", IN_DOUBT),
+        (role("ci", ASSUME, deny("*", **ODD_DATE)), [trusts(OWN)], "may", IN_DOUBT),
+        (role("ci", {"Effect": "Allow", "Actoin": "s3:*"}), [trusts(OWN)], "may", IN_DOUBT),
+        (role("ci", attached=(f"{IAM}policy/unread",)), [trusts(OWN)], "may", IN_DOUBT),
+    ],
+)
+def test_what_cannot_be_read_or_parsed_may_allow_anything_and_deny_nothing(ci, trust, verb, proviso):
+    paths = ways_to_administrator(ci, admin(*trust))
+    assert f"role ci {verb} become an administrator: role admin (AdministratorAccess){proviso}" in paths
 
 
 def test_a_path_that_becomes_surer_is_new():
@@ -205,7 +319,14 @@ BOUNDED = role("ci", boundary=FENCE)
         (BOUNDED, having(BOUNDED, ASSUME), []),
         (having(CI, deny("sts:*")), None, []),
         (CI, role("ci", trust=[service("lambda")]), [True]),
-        (CI, role("ci", trust=[service("rds")]), []),
+        (CI, role("ci", trust=[service("rds")]), [True]),
+        (role("ci", trust=[service("rds"), service("ec2")]), role("ci", trust=[service("rds")]), []),
+        (CI, CI._replace(tags={"team": "ops"}), [True]),
+        (user("ann"), user("ann", path="/ops/"), [True]),
+        (CI, CI._replace(profiles=("hosts",)), [True]),
+        (CI._replace(profiles=("hosts",)), CI, []),
+        (CI, having(CI, allow("lambda:UpdateFunctionCode", f"arn:aws:lambda:eu-west-1:{OWN}:function:etl")), [True]),
+        (CI, having(CI, allow("s3:*", DateLessThan={"aws:CurrentTime": "2030-01-01 00:00:00"})), [True]),
         (CI, role("ci", trust=[trusts(OUTSIDE)]), [True]),
         (role("ci", trust=[trusts(OWN)]), role("ci", trust=[trusts([OWN, f"{IAM}role/a"])]), [True]),
         (None, ETL, []),
@@ -215,6 +336,7 @@ BOUNDED = role("ci", boundary=FENCE)
     ],
 )
 def test_only_a_change_that_adds_a_step_needs_the_account(before, after, expected):
-    whole = account(fence=[allow("s3:*")])
-    changes = list(principal_changes("role ci", whole.policies_of(before), whole.policies_of(after)))
-    assert [step.may_be_certain for step in new_steps(changes, Effects(), lambda: OWN)] == expected
+    old, new = (account(*filter(None, [side]), fence=[allow("s3:*")]) for side in (before, after))
+    address = (before or after).address
+    suspects = suspects_in(Comparison(AsFound(old, {}), new, {address: address.name}))
+    assert [suspect.may_be_certain for suspect in suspects if not suspect.runner] == expected

@@ -1,8 +1,10 @@
 """Each kind of step in the catalogue opens a path, and its near misses do not."""
 
 import pytest
-from ansible_collections.steady.aws.plugins.module_utils._account.paths import catalogue
-from ansible_collections.steady.aws.plugins.module_utils._account.paths.audit import Audit
+from ansible_collections.steady.aws.plugins.module_utils._access.entries import ManagedPolicy
+from ansible_collections.steady.aws.plugins.module_utils._access.paths import catalogue
+from ansible_collections.steady.aws.plugins.module_utils._access.paths.audit import Audit
+from ansible_collections.steady.aws.plugins.module_utils._account.kinds import address_of
 from ansible_collections.steady.aws.tests.unit.account_builders import (
     ADMIN,
     IAM,
@@ -33,8 +35,11 @@ PASSING = [
     ("cloudformation", "cloudformation:CreateStackSet cloudformation:CreateStackInstances"),
     ("codebuild", "codebuild:CreateProject codebuild:StartBuild"),
     ("codebuild", "codebuild:CreateProject codebuild:StartBuildBatch"),
-    ("ecs-tasks", "ecs:RegisterTaskDefinition ecs:RunTask"),
-    ("ecs-tasks", "ecs:RegisterTaskDefinition ecs:StartTask"),
+    ("ecs-tasks", "ecs:RunTask"),
+    ("ecs-tasks", "ecs:StartTask"),
+    ("ecs-tasks", "ecs:RegisterTaskDefinition ecs:UpdateService"),
+    ("glue", "glue:CreateSession glue:RunStatement"),
+    ("states", "states:CreateStateMachine states:StartExecution"),
     ("ecs-tasks", "ecs:RegisterTaskDefinition ecs:CreateService"),
     ("glue", "glue:CreateDevEndpoint"),
     ("glue", "glue:CreateJob glue:StartJobRun"),
@@ -58,6 +63,7 @@ USING = [
     ("cloudformation", "cloudformation:UpdateStack"),
     ("cloudformation", "cloudformation:CreateChangeSet cloudformation:ExecuteChangeSet"),
     ("codebuild", "codebuild:StartBuild"),
+    ("ecs-tasks", "ecs:ExecuteCommand"),
     ("ec2", "ssm:SendCommand"),
     ("ec2", "ssm:StartSession"),
     ("ec2", "ec2-instance-connect:SendSSHPublicKey"),
@@ -278,8 +284,8 @@ def test_attaching_is_held_to_the_policies_that_it_may_name():
 
 def test_no_version_can_be_added_to_a_policy_of_aws():
     reading = "arn:aws:iam::aws:policy/ReadOnlyAccess"
-    before = account(role("ci", allow("iam:CreatePolicyVersion"), attached=(reading,)))
-    whole = before.with_policies([before.policies[ADMIN]._replace(arn=reading, document=document(allow("s3:Get*")))])
+    whole = account(role("ci", allow("iam:CreatePolicyVersion"), attached=(reading,)))
+    whole.entries[address_of(reading)] = ManagedPolicy(reading, document(allow("s3:Get*")))
     assert Audit(whole).administrators() == []
 
 

@@ -1,14 +1,16 @@
 """A plan in format 1 approves what it did, unless that rests on a policy which the file lacks."""
 
 import pytest
+from ansible_collections.steady.aws.plugins.module_utils._engine.model.findings import Findings
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.kinds import Address
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.plan import Call, Plan, Planned
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.view import hash_of
 from ansible_collections.steady.aws.plugins.module_utils._engine.review.approval import approve
 from ansible_collections.steady.aws.plugins.module_utils._engine.review.record import record_of
-from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import Policies, PolicyChange
+from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import PolicyChange
 from ansible_collections.steady.aws.plugins.plugin_utils.plan_format_1 import migrate
 from ansible_collections.steady.aws.tests.unit.planning import allow, trusting
+from ansible_collections.steady.aws.tests.unit.policy_builders import labelled
 
 UNKNOWN = "known-after-apply"
 ACCOUNT = "123456789012"
@@ -27,12 +29,12 @@ def stored(kind, name, after=None, basis=None, section="_basis of identity acces
 
 def objection(records, *subjects, kind="role"):
     changes = tuple(
-        PolicyChange(subject, "identity", Policies({}), Policies(documents, trust=trusting(ACCOUNT)))
+        PolicyChange(subject, "identity", labelled({}), labelled(documents, trust=trusting(ACCOUNT)))
         for subject, documents in subjects
     )
     plan = Plan(None, (Call("x:Put", "t", "r", {}),))
     return approve(
-        record_of(Planned(Address(kind, "web", ACCOUNT), f"{kind} web", plan, THERE, THERE, (), changes)),
+        record_of(Planned(Address(kind, "web", ACCOUNT), f"{kind} web", plan, THERE, THERE, (), Findings(changes))),
         migrate(records),
     ).objection
 

@@ -7,16 +7,17 @@ from ansible_collections.steady.aws.plugins.module_utils._engine.model.kinds imp
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.mode import Mode
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.record import PlanRecord, RecordedCall
 from ansible_collections.steady.aws.plugins.module_utils._engine.render.access import judge_changes
-from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import Policies, PolicyChange
+from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import PolicyChange
 from ansible_collections.steady.aws.plugins.plugin_utils.report import document, markdown, summary
 from ansible_collections.steady.aws.plugins.plugin_utils.report.places import Place, Places, Statement
 from ansible_collections.steady.aws.tests.unit.planning import allow, trusting
+from ansible_collections.steady.aws.tests.unit.policy_builders import labelled
 
 OWN = "123456789012"
 
 
 def policies(kind, document):
-    return Policies({"the trust policy" if kind == "trust" else "a": document} if document else {})
+    return labelled({"the trust policy" if kind == "trust" else "a": document} if document else {})
 
 
 def record(name, gained="s3:GetObject", resource="*", change="update", changes=None, **tags):

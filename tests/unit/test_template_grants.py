@@ -161,8 +161,9 @@ NO_DIFFERENCE = {
 @pytest.mark.parametrize("case", UNKNOWNS)
 def test_what_may_widen_access_is_unknown_and_refused_by_every_rule(case):
     before, after, reason = UNKNOWNS[case]
-    [change] = changes(*sides(before, after))
-    assert verdicts(*sides(before, after)) == ["unknown"]
+    # One that takes a role has a verdict on that too.
+    [change] = (one for one in changes(*sides(before, after)) if one.kind == "resource")
+    assert set(verdicts(*sides(before, after))) == {"unknown"}
     for guard in GUARDS:
         [refusal] = refusals(guard, change, OWN)
         assert "resource It in stack app cannot be judged" in refusal

@@ -113,7 +113,7 @@ TEXT = spliced(ref("P"), {**STATEMENT, "Principal": {"Service": "sns.amazonaws.c
         ({"It": resource("IAM::ManagedPolicy", PolicyDocument=TEXT)}, "the policy"),
         (
             {"It": role(PermissionsBoundary=ref("M")), "M": resource("IAM::ManagedPolicy", PolicyDocument=TEXT)},
-            "the boundary",
+            "the policy",
         ),
         ({"It": resource("SSO::PermissionSet", InlinePolicy=TEXT)}, "the inline policy"),
         ({"It": resource("S3::BucketPolicy", Bucket="assets", PolicyDocument=TEXT)}, "policy It"),
@@ -121,5 +121,6 @@ TEXT = spliced(ref("P"), {**STATEMENT, "Principal": {"Service": "sns.amazonaws.c
     ],
 )
 def test_every_place_of_a_policy_is_covered(resources, label):
-    [line] = said_of({**NEIGHBOURS, **resources})
-    assert f"{label} is JSON text, in which <P> could end a string" in line
+    lines = said_of({**NEIGHBOURS, **resources})
+    assert f"{label} is JSON text, in which <P> could end a string" in lines[0]
+    assert all("cannot be judged" in line for line in lines)

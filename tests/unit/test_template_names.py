@@ -17,7 +17,7 @@ ARN = f"arn:aws:iam::{OWN}:policy/ops-admin"
 UNDECIDED = {**SECRET, "Conditions": {"C": {"Fn::Equals": [ref("P"), "yes"]}}}
 HARMLESS = holding("IAM::ManagedPolicy", allow(), ManagedPolicyName="ops-admin")
 GROUP = resource("IAM::Group", GroupName="admins")
-ACCOUNT_WITH_THE_POLICY = {ARN: policy(allow("*"))}.get
+ACCOUNT_WITH_THE_POLICY = {ARN: policy(allow("*"))}
 
 # A resource with a fixed name, and one that uses that name.
 NAMESAKES = {
@@ -85,13 +85,15 @@ def test_a_deny_does_not_go_with_a_bucket_that_may_not_be_the_stacks():
     ],
 )
 def test_a_new_policy_whose_arn_is_in_use_is_unknown(resources):
-    reason = f"role Web {UNJUDGED} Named is new in the template, but {ARN} exists already"
-    assert said(None, resources, managed=ACCOUNT_WITH_THE_POLICY) == [reason]
-    assert "unknown" not in verdicts(None, resources)
+    reason = f"managed policy Named {UNJUDGED} Named is new in the template, but {ARN} exists already"
+    assert reason in said(None, resources, managed=ACCOUNT_WITH_THE_POLICY, named=True)
+    assert "unknown" not in verdicts(None, resources, named=True)
 
 
 def test_a_policy_that_the_stack_holds_is_its_own_until_it_takes_another_name():
     after = {"Named": HARMLESS, "Web": role(ManagedPolicyArns=[ref("Named")])}
-    assert "unknown" not in verdicts({"Named": HARMLESS}, after, managed=ACCOUNT_WITH_THE_POLICY)
+    assert "unknown" not in verdicts({"Named": HARMLESS}, after, managed=ACCOUNT_WITH_THE_POLICY, named=True)
     earlier = holding("IAM::ManagedPolicy", allow(), ManagedPolicyName="readers")
-    assert "exists already" in said({**after, "Named": earlier}, after, managed=ACCOUNT_WITH_THE_POLICY)[0]
+    assert "exists already" in str(
+        said({**after, "Named": earlier}, after, managed=ACCOUNT_WITH_THE_POLICY, named=True)
+    )

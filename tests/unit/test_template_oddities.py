@@ -3,16 +3,14 @@
 import json
 
 import pytest
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.policies import (
-    TemplatePair,
-    policy_changes,
-)
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.pair import TemplatePair
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.model import Template
 from ansible_collections.steady.aws.plugins.module_utils._values.unknown import has_anonymous_unknown, unknown_text
+from ansible_collections.steady.aws.tests.unit.template_builders import judged
 
 
 def created(tree):
-    return list(policy_changes(TemplatePair.of("app", None, {}, tree, {}), lambda arn: None))
+    return judged(TemplatePair.of("app", None, {}, tree, {}))
 
 
 def test_a_module_inside_a_loop_can_change_behind_the_template():
@@ -37,7 +35,7 @@ def test_a_layers_permission_belongs_to_the_layer_in_the_stack():
         "Layer": {"Type": "AWS::Lambda::LayerVersion", "Properties": {}},
         "Share": {"Type": "AWS::Lambda::LayerVersionPermission", "Properties": permission},
     }
-    assert [change.subject for change in created({"Resources": resources})] == ["layer Layer in stack app"]
+    assert [str(change.subject) for change in created({"Resources": resources})] == ["layer Layer in stack app"]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from ansible_collections.steady.aws.plugins.module_utils._policy.guard import Gu
 from ansible_collections.steady.aws.plugins.module_utils._values.unknown import UNKNOWN, unknown_text
 from ansible_collections.steady.aws.tests.unit.policy_builders import OTHER, OWN, allow, deny, policy, trust, when
 from ansible_collections.steady.aws.tests.unit.template_builders import (
+    MANAGED,
     READER,
     SECRET,
     UNJUDGED,
@@ -44,7 +45,7 @@ CASES = {
     "one that cannot be read": (
         WEB,
         {"Web": role(ManagedPolicyArns=["arn:x"])},
-        [f"role Web {UNJUDGED} the managed policy arn:x could not be read"],
+        [f"role Web {UNJUDGED} policy arn:x does not exist yet, or this caller may not read it"],
     ),
     "a policy that moves out of its role": (
         {"Web": role(allow())},
@@ -82,18 +83,22 @@ CASES = {
     ),
     "a boundary that goes": (
         {"Web": role(allow(["s3:GetObject", "a:b"]), PermissionsBoundary=READER)},
-        {"Web": role(allow(["s3:GetObject", "a:b"]))},
-        ["role Web gains a:b on * (the boundary no longer keeps it out)"],
+        {"Web": role(allow(["s3:GetObject", "a:b"]), PermissionsBoundary=WRITER)},
+        [
+            "role Web gains s3:PutObject on * (the boundary no longer keeps it out, where a resource's own policy "
+            "allows it)",
+            f"role Web loses {GET} * (the boundary now keeps it out)",
+        ],
     ),
     "a user who joins a group": (
         TEAM,
         {**TEAM, "J": resource("IAM::UserToGroupAddition", GroupName=ref("Team"), Users=[ref("Ann")])},
-        [f"user Ann gains {GET} * (in managed policy Reader)"],
+        [f"user Ann gains {GET} * (in managed policy Reader of group Team)"],
     ),
     "a group outside": (
         TEAM,
         {**TEAM, "Ann": resource("IAM::User", Groups=["admins"])},
-        [f"user Ann {UNJUDGED} the policies of group admins are not in the template"],
+        [f"user Ann {UNJUDGED} group admins does not exist yet"],
     ),
     "a bucket's Deny that goes": (
         GUARDED,
@@ -246,15 +251,15 @@ def test_a_file_system_without_a_policy_is_open_to_its_network():
 
 
 def test_managed_policies_are_read_only_for_what_changed():
-    read = []
     stays = {"Stays": role(ManagedPolicyArns=[WRITER])}
-    changes({**stays, **WEB}, {**stays, "Web": role(ManagedPolicyArns=[READER])}, managed=read.append)
-    assert read == [READER]
+    before, after = {**stays, **WEB}, {**stays, "Web": role(ManagedPolicyArns=[READER])}
+    assert "unknown" not in verdicts(before, after, managed={READER: MANAGED[READER]})
+    assert "unknown" in verdicts(before, after, managed={WRITER: MANAGED[WRITER]})
 
 
 def test_a_stacks_own_role_and_bucket_pass_a_guard():
     grant = allow(resource={"Fn::Sub": "${B.Arn}/*"}, Principal={"AWS": get("Web.Arn")})
     found = changes(None, {**BUCKET, **WEB, "P": holding("S3::BucketPolicy", grant, Bucket=ref("B"))})
     guard = Guard(within=policy(allow(resource="arn:aws:s3:::*")), trusted_accounts=())
-    assert [change.subject for change in found if judge(change)["gained"]] == ["bucket B in stack app"]
+    assert [str(change.subject) for change in found if judge(change)["gained"]] == ["bucket B in stack app"]
     assert [refusal for change in found for refusal in refusals(guard, change, OWN)] == []

@@ -34,3 +34,7 @@ def group_reference(name: str) -> str:
 def group_in(reference: str) -> str:
     """Return the name in a `group_reference`, or "" for an ARN."""
     return reference.removeprefix("group/") if reference.startswith("group/") else ""
+
+
+# Stands among the ARNs of identity providers for a trust in all principals, which only a condition can narrow.
+ANYONE = "*"

@@ -16,9 +16,11 @@ from .users.read import user_or_group_from
 from .users.view import user_or_group_view
 
 
-def fresh_listing(aws: TaskAws, with_aws_policies: bool = False) -> Listing:
-    """List the account, and again until the listing shows what the earlier tasks have written."""
-    return read_fresh(aws, lambda: list_account(aws, with_aws_policies), lambda listing: _is_behind(aws, listing))
+def fresh_listing(aws: TaskAws, first: Listing | None = None) -> Listing:
+    """List the account until the listing shows what the earlier tasks have written. `first` has just been made."""
+    if first and not _is_behind(aws, first):
+        return first
+    return read_fresh(aws, lambda: list_account(aws), lambda listing: _is_behind(aws, listing))
 
 
 def _is_behind(aws: TaskAws, listing: Listing) -> bool:

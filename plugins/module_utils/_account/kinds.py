@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from .._engine.model.kinds import ANY_RESOURCE, ResourceKind, actions
+import functools
+
+from .._engine.model.kinds import ANY_RESOURCE, Address, ResourceKind, actions
+from .._values.arns import last_segment
+from .conventions import ANYONE, group_in, is_aws_managed, issuer_of
 
 # What it takes to read any role, user or group, and so to say who gains by a change.
 READS_OF_PRINCIPALS = actions("iam", "ListRoles GetAccountAuthorizationDetails GetPolicy GetPolicyVersion")
@@ -126,3 +130,14 @@ def holding(kind: ResourceKind, as_boundary: bool = False) -> str:
 
 
 ITS_ROLES = holding(ROLE)
+
+
+@functools.lru_cache(maxsize=4096)
+def address_of(reference: str) -> Address:
+    """Return the address of the managed policy, the OIDC provider or the group to which a principal refers."""
+    if group := group_in(reference):
+        return GROUP.address(group)
+    if reference == ANYONE or issuer_of(reference):
+        return OIDC_PROVIDER.address(issuer_of(reference) or ANYONE)
+    # The account's own can have the same name as one of AWS's.
+    return Address(POLICY.name, reference) if is_aws_managed(reference) else POLICY.address(last_segment(reference))

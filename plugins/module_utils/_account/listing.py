@@ -11,7 +11,6 @@ from .._aws.replies import Reply
 from .._engine.model.kinds import Address, ResourceKind
 from .._policy.language.document import Document
 from .._policy.options import parse_stored_policy
-from .conventions import is_aws_managed
 from .kinds import GROUP, POLICY, ROLE, USER
 
 _MOST_ROLES = 5000
@@ -41,8 +40,6 @@ class Listing(NamedTuple):
     users: dict[str, Reply]
     # Each has the names of its users as Members, which IAM's listing lacks.
     groups: dict[str, Reply]
-    # The AWS managed policies that the account uses. Empty where they were not asked for.
-    aws_policies: list[Reply]
 
     def of_kind(self, kind: ResourceKind) -> dict[str, Reply]:
         by_kind = {ROLE.name: self.roles, USER.name: self.users, GROUP.name: self.groups}
@@ -66,9 +63,12 @@ class Snapshot:
             return
         kinds = {address.kind for address in calls_by_resource}
         filters = [one for one in PRINCIPALS_AND_POLICIES if any(one in _FILTERS[kind] for kind in kinds)]
-        self._pages, listing = list_if_cheaper(aws, one_by_one, filters)
-        if listing:
-            self.take_from(listing, calls_by_resource)
+        # For a caller who may not list, the cost stays infinite.
+        self._pages = math.inf
+        with aws.unless_denied():
+            self._pages, listing = list_if_cheaper(aws, one_by_one, filters)
+            if listing:
+                self.take_from(listing, calls_by_resource)
 
     def take_from(self, listing: Listing, addresses: Iterable[Address]) -> None:
         """Keep what the listing says of these resources."""
@@ -88,30 +88,21 @@ class Snapshot:
         return self._answers.pop((kind, name.lower()), None)
 
 
-def list_account(aws: Aws, with_aws_policies: bool = False) -> Listing:
-    """List all of the account's roles, users, groups and customer managed policies."""
-    filters = (*PRINCIPALS_AND_POLICIES, "AWSManagedPolicy") if with_aws_policies else PRINCIPALS_AND_POLICIES
-    return _with_details(aws, aws.pages("iam:ListRoles", PaginationConfig=LARGEST_PAGE), filters)
+def list_account(aws: Aws) -> Listing:
+    """List all of the account's roles, users, groups and customer managed policies.
+
+    AWS's own policies are never listed, since that would return every version that each has ever had.
+    """
+    return _with_details(aws, aws.pages("iam:ListRoles", PaginationConfig=LARGEST_PAGE), PRINCIPALS_AND_POLICIES)
 
 
 def list_if_cheaper(aws: Aws, calls: float, filters: Sequence[str]) -> tuple[float, Listing | None]:
-    """Return the estimated cost of listing the account, and the listing if that is less than `calls`.
-
-    For a caller who may not list, the cost is infinite.
-    """
-    with aws.unless_denied():
-        pages = aws.pages("iam:ListRoles", PaginationConfig=LARGEST_PAGE)
-        first = next(pages)
-        role_count = _MOST_ROLES if first.get("IsTruncated") else len(first["Roles"])
-        cost = math.ceil(role_count / _DETAILS_PER_PAGE)
-        return cost, _with_details(aws, (first, *pages), filters) if cost < calls else None
-    return math.inf, None
-
-
-def list_aws_policies(aws: Aws) -> list[Reply]:
-    """List the AWS managed policies that the account uses, with their documents."""
-    details = {"Filter": ["AWSManagedPolicy"], "PaginationConfig": LARGEST_PAGE}
-    return aws.items("iam:GetAccountAuthorizationDetails", "Policies", **details)
+    """Return the estimated cost of listing the account, and the listing if that is less than `calls`."""
+    pages = aws.pages("iam:ListRoles", PaginationConfig=LARGEST_PAGE)
+    first = next(pages)
+    role_count = _MOST_ROLES if first.get("IsTruncated") else len(first["Roles"])
+    cost = math.ceil(role_count / _DETAILS_PER_PAGE)
+    return cost, _with_details(aws, (first, *pages), filters) if cost < calls else None
 
 
 def versions_in(detail: Reply) -> dict[str, Document]:
@@ -139,16 +130,14 @@ def _with_details(aws: Aws, role_pages: Iterable[Reply], filters: Sequence[str])
 
     details = _by_name(listed("RoleDetailList", "Role"), "RoleName")
     roles = {name: summaries[name] | detail for name, detail in details.items() if name in summaries}
-    all_policies = listed("Policies", "LocalManagedPolicy", "AWSManagedPolicy")
-    own = {policy["PolicyName"].lower(): policy for policy in all_policies if not is_aws_managed(policy["Arn"])}
-    aws_policies = [policy for policy in all_policies if is_aws_managed(policy["Arn"])]
+    own = _by_name(listed("Policies", "LocalManagedPolicy"), "PolicyName")
     users = _by_name(listed("UserDetailList", "User"), "UserName")
     groups = _by_name(listed("GroupDetailList", "Group"), "GroupName")
     for user in users.values():
         for name in set(map(str.lower, user.get("GroupList", ()))) & groups.keys():
             groups[name].setdefault("Members", []).append(user["UserName"])
     in_flux = summaries.keys() ^ details.keys() if "Role" in filters else set()
-    return Listing(roles, own if "LocalManagedPolicy" in filters else None, in_flux, users, groups, aws_policies)
+    return Listing(roles, own if "LocalManagedPolicy" in filters else None, in_flux, users, groups)
 
 
 def _by_name(entities: Iterable[Reply], name: str) -> dict[str, Any]:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from .._engine.model.effect import Effect, Expected, link_changes, value_changes
+from .._engine.model.effect import Effect, Expected, Found, link_changes, value_changes
 from .._engine.model.kinds import Address, ResourceKind
+from .._engine.model.view import same
 from .._policy.language.document import Document
-from .._policy.language.statements import principals
-from .._values.arns import last_segment
-from .conventions import is_aws_managed, issuer_of
+from .._policy.language.statements import principals, statements
+from .._values.arns import account_of, last_segment
+from .._values.unknown import has_anonymous_unknown, has_unknown
+from .conventions import ANYONE, group_reference, is_aws_managed, issuer_of
 from .kinds import (
     GROUP,
     ITS_GROUPS,
@@ -23,6 +25,7 @@ from .kinds import (
     POLICY,
     PRINCIPAL_KINDS,
     ROLE,
+    address_of,
     holding,
 )
 from .roles.read import NOTHING, Role
@@ -78,13 +81,24 @@ class Principal(NamedTuple):
     def title(self) -> str:
         return self.kind.title(self.name)
 
-    def refers_to(self, arn: str) -> bool:
-        """Tell whether it holds this policy, has it as its boundary, or trusts this provider."""
-        return arn.lower() in map(str.lower, (*self.attached, self.boundary, *self.providers()))
+    def refers_to(self, reference: str) -> bool:
+        """Tell whether it holds this policy, has it as its boundary, trusts this provider, or is in this group."""
+        references = (*self.attached, self.boundary, *self.providers(), *map(group_reference, self.groups))
+        return reference.lower() in map(str.lower, references)
 
     def providers(self) -> list[str]:
-        """Return the ARNs of the OIDC providers that its trust policy names."""
-        return [arn for arn in principals(self.trust or {}, "Federated") if issuer_of(arn)]
+        return providers_in(self.trust or {})
+
+
+def providers_in(trust: Document) -> list[str]:
+    """Return the ARNs of the OIDC providers that a trust policy names, and ANYONE if it allows "*"."""
+    allows = [one for one in statements(trust) if not isinstance(one, dict) or one.get("Effect") != "Deny"]
+    is_unnamed = any(not isinstance(one, dict) or "Principal" not in one for one in allows)
+    may_be_anyone = (
+        name == ANYONE or (has_unknown(name) and not account_of(name)) for name in principals({"Statement": allows})
+    )
+    issuers = [arn for arn in principals(trust, "Federated") if issuer_of(arn)]
+    return [*issuers, ANYONE] if is_unnamed or any(may_be_anyone) else issuers
 
 
 def changes_access(expected: Expected) -> bool:
@@ -112,22 +126,21 @@ def with_effects(principal: Principal, expected: Expected) -> Principal:
     )
 
 
-def after_effects(
-    address: Address, name: str, expected: Expected, earlier: Callable[[], Principal | None]
-) -> Principal | None:
-    """Return a principal after some effects. `earlier` gives it as it was before them, and is asked only if need be."""
+def after_effects(address: Address, name: str, expected: Expected, earlier: Principal | None) -> Principal | None:
+    """Return a principal after some effects. `earlier` is what it was before them."""
     state = expected.state or {}
     if not state.get(EXISTS, True):
         return None
     if not state.get(CREATED):
-        principal = earlier()
-        return principal and with_effects(principal, expected)
+        return earlier and with_effects(earlier, expected)
     own = state.get("role") or state.get(ITSELF, {})
     blank = Principal(PRINCIPAL_KINDS[address.kind], own.get("name", name), path=own.get("path", "/"))
-    return with_effects(blank, expected)
+    return with_effects(blank._replace(unique_id=own.get("role_id", "")), expected)
 
 
-def principal_effects(before: Principal, after: Principal, account: str = "") -> Iterator[Effect]:
+def principal_effects(
+    before: Principal, after: Principal, account: str = "", found: Found | None = None
+) -> Iterator[Effect]:
     """Yield the effects of a change on the principal, and on the policies, providers and groups that it is linked to.
 
     For a principal that is created or deleted, one side is blank.
@@ -139,11 +152,16 @@ def principal_effects(before: Principal, after: Principal, account: str = "") ->
         ITS_POLICIES: policies,
         ITS_INLINE_POLICIES: value_changes(before.inline, after.inline),
         ITS_GROUPS: groups,
+        ITS_TAGS: value_changes(before.tags, after.tags),
         ITS_UNREAD: {**dict.fromkeys(before.unread), **dict.fromkeys(after.unread, True)},
     }
-    edits = {field: getattr(after, field) for field in ("boundary", "trust")}
-    edits = {field: value for field, value in edits.items() if value != getattr(before, field)}
-    yield Effect(kind, kind.address(name, account), links=links, edits=edits)
+    edits = {field: getattr(after, field) for field in ("boundary", "trust", "path")}
+    edits = {
+        field: value
+        for field, value in edits.items()
+        if not same(getattr(before, field), value) or has_anonymous_unknown(value)
+    }
+    yield Effect(kind, kind.address(name, account), links=links, edits=edits, found=found)
 
     boundaries = link_changes(filter(None, [before.boundary]), filter(None, [after.boundary]))
     for relation, changes in ((holding(kind), policies), (holding(kind, as_boundary=True), boundaries)):
@@ -151,7 +169,7 @@ def principal_effects(before: Principal, after: Principal, account: str = "") ->
             if not is_aws_managed(arn):
                 yield Effect(POLICY, POLICY.address(last_segment(arn), account), links={relation: {name: joined}})
     for arn, joined in link_changes(before.providers(), after.providers()).items():
-        address = OIDC_PROVIDER.address(issuer_of(arn), account)
+        address = address_of(arn)._replace(account=account)
         yield Effect(OIDC_PROVIDER, address, links={holding(kind): {name: joined}})
     for group, joined in groups.items():
         yield Effect(GROUP, GROUP.address(group, account), links={holding(kind): {name: joined}})

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from .._account.paths.audit import OwnPolicy, Request, principal_with_arn
-from .._account.whole import WholeAccount
+from .._access.model import Model
+from .._access.paths.audit import OwnPolicy, Request, principal_with_arn
 from .._engine.apply.deadline import while_lagging
 from .._engine.context import TaskAws
 from .._engine.reads.freshness import is_stale, read_fresh
 from .._policy.language.actions import is_sts_action
-from .._policy.model.change import TRUST
+from .._policy.model.names import TRUST, PolicyRef, Slot
 from .._resource_policies.registry import RESOURCE_POLICIES
 from .._resource_policies.resource import PolicyState, ResourcePolicy
 from .._values.arns import parse_arn
@@ -46,12 +46,12 @@ def parse_request(options: Options) -> Request | None:
     return Request(action, resource)
 
 
-def with_own_policy(aws: TaskAws, account: WholeAccount, request: Request) -> Asked:
+def with_own_policy(aws: TaskAws, model: Model, request: Request) -> Asked:
     """Add the policy of the request's resource, if that is a role or belongs to a service with a module here."""
     arn = parse_arn(request.resource)
-    if arn.account.isdigit() and arn.account != account.caller.account:
+    if arn.account.isdigit() and arn.account != model.caller.account:
         return Asked(request, f"{request.resource} belongs to another account, whose policies have to allow it too")
-    role = principal_with_arn(account, request.resource)
+    role = principal_with_arn(model, request.resource)
     if role and role.trust and is_sts_action(request.action):
         return Asked(request._replace(policy=OwnPolicy(TRUST, role.trust, must_allow=True)))
     for service in RESOURCE_POLICIES:
@@ -85,4 +85,5 @@ def _with_policy_of(aws: TaskAws, resource: ResourcePolicy, request: Request) ->
     if not (state.exists or state.document):
         return Asked(request, f"{resource.service} has no {resource.title}, so it has no policy of its own yet")
     document = state.document or resource.default_policy(state.holder)
-    return Asked(request._replace(policy=OwnPolicy(f"the policy of {resource.title}", document, resource.must_allow)))
+    ref = PolicyRef(Slot.SOLE, f"policy of {resource.title}")
+    return Asked(request._replace(policy=OwnPolicy(ref, document, resource.must_allow)))

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from .._access.loader import Run
+from .._access.model import Model, UnreadableError
+from .._access.paths.actor import Actor
+from .._access.paths.audit import Audit, Finding, Request
+from .._access.paths.outsiders import Outsider
+from .._access.paths.step import Step, condition_keys, condition_of, sources_of
+from .._access.paths.titles import Titles, administrator_policy_at_end
 from .._account.kinds import USER
-from .._account.paths.actor import Actor
-from .._account.paths.audit import Audit, Finding, Request
-from .._account.paths.outsiders import Outsider
-from .._account.paths.step import Step, condition_of, sources_of
-from .._account.paths.titles import Titles, administrator_policy_at_end
-from .._account.reader import UnreadableError
-from .._account.whole import WholeAccount
-from .._account.whole_reader import read_whole_account
+from .._account.principal import Principal
 from .._aws.settings import parse_accounts
 from .._engine.context import TaskAws
 from .._engine.model.mode import Mode
@@ -35,9 +35,9 @@ def audit_access(options: Options, aws: TaskAws, mode: Mode) -> Result:
     """Answer the task's question, and add the answer to the report."""
     request, trusted = parse_request(options), _trusted_accounts(options, mode)
     try:
-        account = read_whole_account(aws)
-        asked = request and with_own_policy(aws, account, request)
-        audit = Audit(account)
+        model = Run(aws).model()
+        audit = Audit(model)
+        asked = request and with_own_policy(aws, model, request)
         findings = audit.able_to_make(asked.request) if asked else audit.administrators()
         entrances = list(audit.entrances(trusted))
     except (UnreadableError, ExhaustedError) as error:
@@ -46,7 +46,9 @@ def audit_access(options: Options, aws: TaskAws, mode: Mode) -> Result:
         one.who.principal.name for one in findings if isinstance(one.who, Actor) and one.who.principal.kind is USER
     ]
     last_use = last_use_of_users(aws, users)
-    answer = _Answer(account, asked, last_use, Titles(with_secrets=Discretion(aws.task.journal).templates_of))
+    answer = _Answer(
+        model, asked, last_use, Titles(with_secrets=Discretion(aws.task.journal).templates_of), audit.in_doubt()
+    )
     findings.sort(key=answer.rank)
     gaps = answer.gaps()
     if mode.reported:
@@ -61,20 +63,22 @@ def audit_access(options: Options, aws: TaskAws, mode: Mode) -> Result:
 def _trusted_accounts(options: Options, mode: Mode) -> list[str]:
     """Return the task's own list or, without one, the accounts that every guard with such a list trusts."""
     given = parse_accounts("trusted_accounts", options["trusted_accounts"])
-    if given is not None:
-        return given
-    lists = [set(guard.trusted_accounts) for guard in mode.guards if guard.trusted_accounts is not None]
-    return sorted(set.intersection(*lists)) if lists else []
+    return mode.trusted_accounts if given is None else given
 
 
 class _Answer:
     """Turns findings into plain data. `last_use` is that of the users, or None if it could not be read."""
 
     def __init__(
-        self, account: WholeAccount, asked: Asked | None, last_use: Mapping[str, str] | None, titles: Titles
+        self,
+        model: Model,
+        asked: Asked | None,
+        last_use: Mapping[str, str] | None,
+        titles: Titles,
+        in_doubt: Sequence[Principal],
     ) -> None:
-        self._account, self._asked, self._last_use = account, asked, last_use
-        self._titles = titles
+        self._model, self._asked, self._last_use = model, asked, last_use
+        self._titles, self._in_doubt = titles, in_doubt
 
     def rank(self, finding: Finding) -> tuple[bool, bool, int, str]:
         """Return a key that sorts outsiders first, then the certain, then the direct."""
@@ -85,8 +89,9 @@ class _Answer:
         """Say what the answer leaves out."""
         gaps = [f"No answer is certain, since {self._asked.gap}."] if self._asked and self._asked.gap else []
         gaps += unknown_action_hints([self._asked.request.action] if self._asked else [])
-        if unread := [one.title for one in self._account.callers() if self._account.policies_of(one).unread]:
-            gaps.append(f"Some policies of {join_titles(unread)} could not be read, and do not count.")
+        if self._in_doubt:
+            who = join_titles([principal.title for principal in self._in_doubt])
+            gaps.append(f"Some policies of {who} cannot be read or parsed. They may allow anything, and deny nothing.")
         return gaps if self._last_use is not None else [*gaps, _NO_LAST_USE]
 
     def principal(self, finding: Finding) -> Result:
@@ -98,19 +103,19 @@ class _Answer:
             "type": who.principal.kind.name if isinstance(who, Actor) else "outsider",
             "certain": self._is_certain(finding),
             "path": [step.in_detail(self._titles.of(step.target)) for step in steps],
-            "policy": sources_of(permit.allows) if permit else administrator_policy_at_end(who, steps),
+            "policy": sources_of(permit.allows) if permit else str(administrator_policy_at_end(who, steps) or ""),
             "condition": condition_of(permit.allows if permit else ()),
-            "denied_when": [condition_of([deny]) for deny in permit.denies if deny.condition] if permit else [],
+            "denied_when": list(filter(None, (condition_of([deny]) for deny in permit.denies))) if permit else [],
         }
         if isinstance(who, Actor):
-            described.update(last_used=self._last_used(who), holds=self._account.policy_names(who.principal))
+            described.update(last_used=self._last_used(who), holds=self._model.policy_names(who.principal))
         return described
 
     def for_the_report(self, findings: Sequence[Finding], entrances: Sequence[tuple[Outsider, Step]]) -> Result:
         """Return the answer with no value from a condition, since the report may be published."""
         request: Request | None = self._asked and self._asked.request
         return {
-            "account": self._account.caller.account,
+            "account": self._model.caller.account,
             "action": request and request.action,
             "resource": request and request.resource,
             "principals": list(map(self._reported, findings)),
@@ -120,11 +125,10 @@ class _Answer:
 
     def _reported(self, finding: Finding) -> Result:
         principal, permit = self.principal(finding), finding.permit
-        keys = [clause.key for clause in permit.open_clauses if clause.key] if permit else []
         return {
             **self._titles.path(finding.who, finding.steps),
             **{key: principal[key] for key in ("certain", "policy", "last_used") if key in principal},
-            "condition_keys": list(dict.fromkeys(keys)),
+            "condition_keys": condition_keys(permit.open_clauses if permit else ()),
             "is_use_known": principal["type"] != USER.name or self._last_use is not None,
         }
 
@@ -142,7 +146,7 @@ def _entrance(outsider: Outsider, step: Step) -> Result:
     return {
         "arn": outsider.principal,
         "name": outsider.title,
-        "condition": outsider.condition,
+        "condition": condition_of(outsider.permit.allows),
         "role": role.arn,
         "role_name": role.principal.name,
         "last_used": role.principal.last_used or None,

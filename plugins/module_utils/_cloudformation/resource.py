@@ -5,13 +5,13 @@ A module is compiled anew for each task, so what a converged run does not need i
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._aws.client import Aws
 from .._engine.context import TaskAws
-from .._engine.model.effect import Effect, Effects, SecretPolicy
+from .._engine.model.effect import Effect, SecretPolicy
 from .._engine.model.kinds import Address
 from .._engine.model.plan import Plan
 from .._engine.model.resource import Resource, Result
@@ -32,12 +32,9 @@ from .read.state import StackState, as_analysed
 from .read.view import TEMPLATE_SECTIONS, view_stack
 from .result import report_events, report_progress, report_stack
 from .spec import StackSpec
-from .template.iam_names import has_iam_resources
+from .template.iam_names import gives_policies, has_iam_resources
 from .template.resolve import walk_stacks
 from .template.secrets import has_secrets, secret_defaults, spellings, written_secrets
-
-if TYPE_CHECKING:
-    from .._policy.model.change import PolicyChange
 
 
 class StackResource(Resource[StackState]):
@@ -82,23 +79,35 @@ class StackResource(Resource[StackState]):
         if before.stack and not before.live and after.stack is None:
             # A stack whose first create failed keeps its imports until it is deleted.
             yield Effect(IMPORTS, IMPORTS.address(spec.name), {"exports": []})
-        deploys = after.live.is_only_predicted and not after.proposed if after.live else after.stack is None
-        if not deploys or before.changes is None or (spec.present and not before.outdated):
+        is_predicted = after.live.is_only_predicted if after.live else after.stack is None
+        if not (is_predicted or after.proposed) or before.changes is None or (spec.present and not before.outdated):
             return
+        if not after.proposed:
+            yield from self._effects_on_other_stacks(before, after)
+        analysed = as_analysed(before, spec)
+        # Nothing else of a deployment matters to a later task, so only a verdict needs the rest.
+        if spec.analysed or gives_policies(analysed.deployed) or gives_policies(analysed.wanted):
+            from .access.effects import access_effects
+
+            # An import leaves a resource as it is, which the template does not show.
+            is_told = not (after.proposed or spec.import_existing)
+            yield from (
+                one if is_told else one._replace(is_told=False) for one in access_effects(analysed, spec, secrets)
+            )
+
+    def alternative_effects(self, before: StackState) -> Iterable[Sequence[Effect]]:
+        from .access.effects import alternative_effects
+
+        return alternative_effects(before.expanded, self._spec, list(self.secrets(before)))
+
+    def _effects_on_other_stacks(self, before: StackState, after: StackState) -> Iterator[Effect]:
         from .read.consequences import stack_sides
         from .read.exports import export_effects
 
-        sides = stack_sides(before, spec)
+        sides = stack_sides(before, self._spec)
         yield from export_effects(sides, after.live.outputs if after.live else {})
         for stack in sides.walk():
             yield from ssm_effects(stack.new.resolved if stack.new else None, stack.update)
-
-        analysed = as_analysed(before, spec)
-        # An import leaves a resource as it is, which the template does not show.
-        if not spec.import_existing and (has_iam_resources(analysed.deployed) or has_iam_resources(analysed.wanted)):
-            from .access.changes import predicted_iam
-
-            yield from predicted_iam(analysed, spec, secrets)
 
     def manages(self, fact: Fact) -> bool:
         spec, (section, name) = self._spec, fact
@@ -130,11 +139,6 @@ class StackResource(Resource[StackState]):
     def locate(self, state: StackState) -> Address:
         return self.address._replace(account=account_of(state.stack.stack_id)) if state.stack else self.address
 
-    def policies(self, aws: TaskAws, before: StackState, after: StackState, task: Effects) -> Iterable[PolicyChange]:
-        from .access.changes import access_changes
-
-        return access_changes(aws, before.expanded, self._spec)
-
     def secrets(self, state: StackState | None) -> Iterable[str]:
         texts = set(self._secret_texts(state or StackState())) - {MASK, UNKNOWN}
         return [spelling for text in texts for spelling in spellings(text)]
@@ -146,7 +150,7 @@ class StackResource(Resource[StackState]):
         deployed = state.deployed
         if not (any(has_secrets(one) for _path, one in walk_stacks(deployed)) and has_iam_resources(deployed.expanded)):
             return ()
-        from .access.changes import secret_policies
+        from .access.effects import secret_policies
 
         return secret_policies(replace(state, deployed=deployed.expanded), self._spec)
 

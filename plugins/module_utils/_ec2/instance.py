@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from .._access.entries import INSTANCE_NOUN, Workload
 from .._account.conventions import NO_SUCH_ENTITY
 from .._aws.client import Aws
 from .._aws.replies import Reply, only_item
 from .._engine.context import TaskAws
-from .._engine.model.effect import Effect, Effects, link_changes
+from .._engine.model.effect import Effect, Found, link_changes
 from .._engine.model.kinds import Address, ResourceKind
 from .._engine.model.plan import Blocker, Call, Done, Lagging, Outdated, Plan
 from .._engine.model.record import ANYTHING, PlanRecord
@@ -19,7 +20,6 @@ from .._engine.model.resource import Resource, Result, parse_wait
 from .._engine.model.view import SETTINGS, Fact, View
 from .._engine.reads.expected import expected_at
 from .._iam.references import References
-from .._policy.model.change import PolicyChange
 from .._values.arns import last_segment
 from .._values.errors import Match, TaskError
 from .._values.inputs import Options, require_format
@@ -42,7 +42,7 @@ _ASSOCIATING = (
 _READS = ("ec2:DescribeInstances", "ec2:DescribeSecurityGroups", "ec2:DescribeIamInstanceProfileAssociations")
 
 INSTANCE = ResourceKind(
-    "instance",
+    INSTANCE_NOUN,
     {
         "InstanceId": ("ec2:ModifyNetworkInterfaceAttribute", *_ASSOCIATING, *_READS),
         "InstanceProfileName": ("iam:GetInstanceProfile", "iam:PassRole"),
@@ -117,7 +117,9 @@ class InstanceAccessResource(Resource[InstanceAccess]):
     def effects(self, before: InstanceAccess, after: InstanceAccess) -> Iterator[Effect]:
         state = {"profile": after.profile} if self._profile_differs(before) else None
         groups = link_changes(before.groups, after.groups)
-        yield Effect(self.kind, self.locate(before), state, {_groups_section(after): groups})
+        # An instance keeps a profile that has been deleted, and so has no role.
+        found = Found(Workload(profile="" if before.profile_superseded else last_segment(before.profile)))
+        yield Effect(self.kind, self.locate(before), state, {_groups_section(after): groups}, found=found)
 
     def check_references(self, aws: TaskAws, before: InstanceAccess, after: InstanceAccess) -> Iterable[str]:
         if before.missing or not after.profile or UNKNOWN in after.profile or not self._profile_differs(before):
@@ -180,16 +182,6 @@ class InstanceAccessResource(Resource[InstanceAccess]):
             "instance_profile": aws.identity.iam_arn(f"instance-profile/{state.profile}") if by_name else state.profile,
         }
         return {"instance": instance}
-
-    def policies(
-        self, aws: TaskAws, before: InstanceAccess, after: InstanceAccess, task: Effects
-    ) -> Iterator[PolicyChange]:
-        if self._profile_differs(before):
-            # Imported late, so that a converged run does not load all the code for roles and policies.
-            from .._iam.role.access import profile_change
-
-            old = "" if before.profile_superseded else before.profile
-            yield profile_change(aws, self.title, last_segment(old), last_segment(after.profile))
 
     def _read_groups(self, aws: Aws, instance: Reply) -> InstanceAccess:
         """Return the chosen interface with its groups, and the ids of the groups that the task gives by name."""

@@ -45,6 +45,8 @@ class TaskContext:
     waiting_since: dict[str, float] = field(default_factory=dict)
     # What its reads could not check. The task's result ends with these.
     warnings: list[str] = field(default_factory=list)
+    # The titles of the resources whose writes may have done something else than their effects say.
+    inexact: list[str] = field(default_factory=list)
     # Objects that serve all of the task's resources, such as a region's poller.
     shared: Once[Any] = field(default_factory=Once)
 

@@ -68,7 +68,7 @@ def converge_fleet(options: Options, aws: TaskAws, mode: Mode) -> Result:
     iam = IamReader(DesiredIam([*roles, *users, *groups], policies))
     resources: list[Resource[Any]] = [
         *(ManagedPolicyResource(spec, iam) for spec in policies),
-        *_parse(options, "oidc_providers", lambda entry: OidcProviderResource(entry, iam.account)),
+        *_parse(options, "oidc_providers", OidcProviderResource),
         *(GroupResource(spec, iam) for spec in groups),
         *(UserResource(spec, iam) for spec in users),
         *(RoleResource(spec, iam) for spec in roles),
@@ -80,7 +80,7 @@ def converge_fleet(options: Options, aws: TaskAws, mode: Mode) -> Result:
     found: Result = {}
     warnings: list[str] = []
     if options["report_unmanaged"]:
-        listing = fresh_listing(aws, with_aws_policies=True)
+        listing = fresh_listing(aws)
         addresses = [resource.address for resource in resources]
         found["unmanaged"], warnings = find_unmanaged(aws, mode, listing, addresses, options["ignore_unmanaged"] or ())
         iam.snapshot.take_from(listing, addresses)

@@ -50,7 +50,7 @@ class _PolicyEdit:
     def shares(self) -> Iterator[Share]:
         """Yield what the edit changes for a user who holds the policy, and for one who has it as a boundary."""
         if self._is_attached:
-            old, new = (Policies({"": document} if document else {}) for document in (self._old, self._new))
+            old, new = (Policies.unnamed([document] if document else []) for document in (self._old, self._new))
             yield Share(self.index, None, lambda: Sides(old, new))
         if self._is_boundary:
             yield Share(self.index, None, lambda: Sides(Policies({}, self._old), Policies({}, self._new or None)))
@@ -291,6 +291,6 @@ def _grants_no_more(document: Document, limit: Document) -> bool:
     """Tell whether a holder gains nothing by `document` in place of `limit`, whatever its other policies allow."""
 
     return all(
-        is_within(Policies({"": document, **others}), Policies({"": limit, **others}))
-        for others in ({}, {"others": _EVERYTHING})
+        is_within(Policies.unnamed([document, *others]), Policies.unnamed([limit, *others]))
+        for others in ([], [_EVERYTHING])
     )

@@ -94,7 +94,7 @@ def waits_for_users(runs: Runs, iam: IamReader, of_policies: Sequence[Share]) ->
 
 def unknown_sides(name: str) -> Sides:
     """Return the sides of a change of which nothing is known, since it could not be planned."""
-    return Sides(*(Policies({name: unread_policy(f"{side} {name}", may_deny=True)}) for side in ("old", "new")))
+    return Sides(*(Policies.unnamed([unread_policy(f"{side} {name}", may_deny=True)]) for side in ("old", "new")))
 
 
 class _Entry:
@@ -174,14 +174,14 @@ def _side(edits: Sequence[Edit], document_of: Callable[[Edit], Document | None],
             boundary = document or unread_policy(boundary_arn)
         elif document is not None:
             documents[label] = document or unread_policy(label, may_deny=True)
-    return Policies(documents, boundary)
+    return Policies.unnamed(documents.values(), boundary)
 
 
 def _together(*sides: Policies) -> Policies:
     """Return the policies of a user who has these, and others that are not known."""
     documents = [unread_policy(""), *(document for side in sides for document in side.documents.values())]
     boundary = next((side.boundary for side in sides if side.boundary is not None), None)
-    return Policies({str(number): document for number, document in enumerate(documents)}, boundary)
+    return Policies.unnamed(documents, boundary)
 
 
 def _members(group: UserOrGroup | None) -> frozenset[str]:

@@ -9,12 +9,12 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 
 from .._account.conventions import NO_SUCH_ENTITY, group_in, group_reference, is_aws_managed
-from .._account.kinds import GROUP
-from .._account.reader import UnreadableError
+from .._account.kinds import GROUP, ITS_UNREAD
 from .._account.users.read import UserOrGroup
 from .._aws.client import Aws
 from .._engine.context import TaskAws
 from .._engine.model.plan import Call, NoSafeOrderError
+from .._engine.reads.expected import expected_at
 from .._policy.language.document import Document
 from .._policy.language.statements import has_deny, statements
 from .._policy.options import parse_stored_policy
@@ -151,15 +151,11 @@ def changing_documents(aws: TaskAws, iam: IamReader, holder: Holder, wanted: Hol
 
 def _statements_of_group(aws: TaskAws, iam: IamReader, name: str, as_planned: bool) -> Document | None:
     """Return all of a group's policies as one document, or None if they cannot all be read."""
-    try:
-        found = iam.account.principal(aws, GROUP.address(name), name)
-    except UnreadableError:
+    group = None
+    with aws.unless_denied():
+        group = iam.group(aws, name) or UserOrGroup(GROUP, name)
+    if group is None or expected_at(aws, GROUP, GROUP.address(name)).linked(ITS_UNREAD):
         return None
-    if found and found.unread:
-        return None
-    group = (
-        UserOrGroup(GROUP, name, attached=found.attached, inline=found.inline) if found else UserOrGroup(GROUP, name)
-    )
     spec = iam.desired.groups.get(name.lower())
     if as_planned and spec:
         group = with_wanted_policies(group, _resolve_policies(aws, iam, group, spec), spec)

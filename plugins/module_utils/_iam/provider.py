@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from .._access.entries import Provider
 from .._account.conventions import NO_SUCH_ENTITY, NOT_VISIBLE_YET, issuer_of
 from .._account.kinds import OIDC_PROVIDER
-from .._account.reader import AccountReader
 from .._aws.client import Aws
 from .._aws.shapes import given
 from .._aws.tags import ALL_TAGS, Tags, from_aws, parse_tags, require_iam_characters, to_aws
 from .._engine.context import TaskAws
-from .._engine.model.effect import Effect, Effects
+from .._engine.model.effect import Effect, Found
 from .._engine.model.plan import Call, Plan
 from .._engine.model.resource import Resource, Result, parse_wait
 from .._engine.model.view import SETTINGS, Fact, View
 from .._engine.reads.expected import expected_at
-from .._policy.model.change import PolicyChange
 from .._values.errors import Match, TaskError
 from .._values.inputs import Options, require_format
 from .._values.unknown import UNKNOWN
@@ -63,8 +62,7 @@ class OidcProviderResource(Resource[OidcProvider]):
 
     kind = OIDC_PROVIDER
 
-    def __init__(self, options: Options, account: AccountReader | None = None) -> None:
-        self._account = account or AccountReader()
+    def __init__(self, options: Options) -> None:
         rule = "give the issuer, such as token.actions.githubusercontent.com, with no port or query, and not http://"
         require_format("url", options["url"], r"(?=.{1,255}$)(https://)?[\w.-]+(/[^\s?#]*)?", rule)
         # IAM keeps a closing slash, and some issuers have one.
@@ -101,20 +99,8 @@ class OidcProviderResource(Resource[OidcProvider]):
         return {**self._tags.as_scope(), "issuer": self._issuer}
 
     def effects(self, before: OidcProvider, after: OidcProvider) -> Iterator[Effect]:
-        yield Effect(self.kind, self.address, after._asdict())
-
-    def policies(
-        self, aws: TaskAws, before: OidcProvider, after: OidcProvider, task: Effects
-    ) -> Iterable[PolicyChange]:
-        if (before.exists, before.client_ids) == (after.exists, after.client_ids):
-            return ()
-        # Imported late, so that a converged run does not load the model of the account.
-        from .._account.model import Account
-        from .._account.providers import Tokens, provider_changes
-
-        stays = before.exists and after.exists
-        old, new = (Tokens(side.exists, side.client_ids if stays else None) for side in (before, after))
-        return provider_changes(self.title, before.arn, old, new, Account(aws, self._account).after(task))
+        found = Found(Provider(before.arn, before.client_ids) if before.exists else None)
+        yield Effect(self.kind, self.address, after._asdict(), found=found)
 
     def plan(self, current: OidcProvider) -> Plan[OidcProvider]:
         if not self._present:

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterable
+from functools import partial
 
-from .._account.kinds import ROLE
+from .._account.kinds import GROUP, ROLE
 from .._account.listing import LISTED_KINDS, Snapshot
+from .._account.policies.cache import PolicyCache
 from .._account.policies.current import expected_policy
-from .._account.reader import AccountReader
+from .._account.users.current import current_user_or_group, fresh_user_or_group
+from .._account.users.read import UserOrGroup
 from .._aws.client import Aws
 from .._engine.context import TaskAws
 from .._engine.model.kinds import Address
 from .._policy.language.document import Document
+from .._values.parallel import Once
 from .desired import DesiredIam
 from .policy.locate import arn_from_options, locate
 from .policy.spec import PolicySpec
@@ -25,8 +29,8 @@ class IamReader:
     def __init__(self, desired: DesiredIam) -> None:
         self.desired = desired
         self.snapshot = Snapshot()
-        self.account = AccountReader()
-        self.policies = self.account.policies
+        self.policies = PolicyCache()
+        self._groups: Once[UserOrGroup | None] = Once()
         self.references = References()
         self._own_policy_arns: dict[str, str] = {}
         self._lock = threading.Lock()
@@ -35,6 +39,11 @@ class IamReader:
         """List the account, if that takes fewer calls than reading these resources one by one."""
         listable = (address for address in addresses if address.kind in LISTED_KINDS)
         self.snapshot.prefetch(aws, {address: self._calls_for(address) for address in listable})
+
+    def group(self, aws: TaskAws, name: str) -> UserOrGroup | None:
+        """Return a group as the earlier tasks have left it, or None if there is none."""
+        in_iam = partial(self._groups.get, name.lower(), partial(fresh_user_or_group, aws, GROUP, name))
+        return current_user_or_group(aws, GROUP, name, in_iam)
 
     def planned_document(self, aws: TaskAws, arn: str) -> Document | None:
         """Return a managed policy's document as this task leaves it, or None where it cannot be read."""

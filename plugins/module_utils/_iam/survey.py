@@ -6,11 +6,14 @@ from typing import Any
 
 from .._account.conventions import NO_SUCH_ENTITY
 from .._account.kinds import POLICY, PRINCIPAL_KINDS
-from .._account.reader import AccountReader
-from .._account.roles.current import current_memberships, fresh_profile
-from .._account.roles.read import Profile, Role
+from .._account.listing import Listing, default_document
+from .._account.policies.cache import PolicyCache
+from .._account.roles.current import current_memberships, fresh_profile, fresh_role
+from .._account.roles.read import Part, Profile, Role, whole_role_from
 from .._account.roles.view import profile_view, role_view
 from .._account.users.credentials import read_credentials
+from .._account.users.current import fresh_user_or_group
+from .._account.users.read import user_or_group_from
 from .._account.users.view import CREDENTIAL, user_or_group_view
 from .._aws.tags import TagSpec, from_aws
 from .._engine.context import TaskAws
@@ -19,9 +22,13 @@ from .._engine.model.view import SETTINGS, View, exists, value_of
 from .provider import provider_view, read_provider
 
 
-def survey_role(aws: TaskAws, record: PlanRecord, reader: AccountReader) -> View:
+def survey_role(aws: TaskAws, record: PlanRecord, listing: Listing | None) -> View:
     name, recorded = record.address.name, record.before or {}
-    role = reader.role(aws, name) if "inline policy" in recorded else reader.role_summary(aws, name)
+    if listing:
+        detail = listing.roles.get(name)
+        role = whole_role_from(detail) if detail else None
+    else:
+        role = fresh_role(aws, name, Part.ATTACHED | (Part.INLINE if "inline policy" in recorded else Part.NONE))
     if role and role.profiles is None and "in instance profile" in recorded:
         role = role._replace(profiles=current_memberships(aws, name))
     view = {**role_view(role), **TagSpec.from_scope(record.scope, ignore_case=True).view(role.tags if role else {})}
@@ -34,19 +41,24 @@ def survey_role(aws: TaskAws, record: PlanRecord, reader: AccountReader) -> View
     return view
 
 
-def survey_user_or_group(aws: TaskAws, record: PlanRecord, reader: AccountReader) -> View:
+def survey_user_or_group(aws: TaskAws, record: PlanRecord, listing: Listing | None) -> View:
     kind = PRINCIPAL_KINDS[record.address.kind]
-    held = reader.user_or_group(aws, kind, record.address.name)
+    if listing:
+        detail = listing.of_kind(kind).get(record.address.name)
+        held = user_or_group_from(kind, detail) if detail else None
+    else:
+        held = fresh_user_or_group(aws, kind, record.address.name)
     if held and CREDENTIAL in (record.before or {}) and not exists(record.end_state):
         held = held._replace(credentials=read_credentials(aws, held.name))
     tags = TagSpec.from_scope(record.scope, ignore_case=True).view(held.tags if held else {})
     return {**user_or_group_view(kind, held), **tags}
 
 
-def survey_policy(aws: TaskAws, record: PlanRecord, reader: AccountReader) -> View:
+def survey_policy(aws: TaskAws, record: PlanRecord, listing: Listing | None) -> View:
     paths = (value_of(state, (SETTINGS, "path")) for state in record.states)
     arn = aws.identity.iam_arn(f"{POLICY.name}{next(filter(None, paths), '/')}{record.scope['name']}")
-    document = reader.policies.document(aws, arn)
+    detail = listing and listing.of_kind(POLICY).get(record.address.name)
+    document = default_document(detail) if detail else PolicyCache().document(aws, arn)
     recorded = record.before or {}
     if document and not recorded.keys() & {"tag", "description"}:
         return {"document": {"": document}}
@@ -59,7 +71,7 @@ def survey_policy(aws: TaskAws, record: PlanRecord, reader: AccountReader) -> Vi
     return {**view, "document": {"": document}} if document else view
 
 
-def survey_provider(aws: TaskAws, record: PlanRecord, reader: AccountReader) -> View:
+def survey_provider(aws: TaskAws, record: PlanRecord, listing: Listing | None) -> View:
     provider = read_provider(aws, aws.identity.iam_arn(f"oidc-provider/{record.scope['issuer']}"))
     return {**provider_view(provider), **TagSpec.from_scope(record.scope).view(provider.tags or {})}
 

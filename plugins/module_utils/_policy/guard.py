@@ -21,8 +21,9 @@ from .language.document import Document, listed
 from .language.statements import PolicyKind, statements
 from .memo import memoized
 from .model.budget import UndecidedError
-from .model.change import TRUST, Policies, PolicyChange
+from .model.change import NOBODY, PolicyChange, trust_change
 from .model.clauses import PRINCIPAL
+from .model.names import PolicyRef, Slot, Subject
 from .model.rules import read_rules
 from .solver.exposure import SERVICE_CALLERS, names_other_source_account, trusted_callers
 from .solver.gains import find_gains
@@ -85,10 +86,10 @@ class Guard:
         """Return the message with which one of its limits refuses a change."""
         return f"{self.name}.{limit} refuses the change: {reason}."
 
-    def exemption_for(self, subject: str) -> Exemption | None:
+    def exemption_for(self, subject: Subject | str) -> Exemption | None:
         """Return the first exemption that spares the subject. Case is ignored, as IAM ignores it in names."""
         for exemption in self.exemptions:
-            if fnmatchcase(subject.lower(), exemption.subject.lower()):
+            if fnmatchcase(str(subject).lower(), exemption.subject.lower()):
                 return exemption
         return None
 
@@ -126,7 +127,7 @@ def breaches(guard: Guard, change: PolicyChange, own_account: str) -> list[Breac
 
 def admits_outsiders(trust: Document, trusted_accounts: Iterable[str], own_account: str) -> bool:
     """Tell whether a trust policy lets in a caller whom `trusted_accounts` does not cover."""
-    change = PolicyChange("", "trust", Policies({}), Policies({TRUST: trust}))
+    change = trust_change(NOBODY, None, trust)
     return bool(breaches(Guard(trusted_accounts=tuple(trusted_accounts)), change, own_account))
 
 
@@ -183,7 +184,7 @@ def _checks(limit: str, guard: Guard, change: PolicyChange, after: Permissions, 
     if limit == "no_new_access":
         return [_Check(after, change.partial, Scope())]
     if limit == "never":
-        banned = read_rules({"Statement": {"Effect": "Deny", "Action": list(guard.never)}}, "guard.never")
+        banned = read_rules({"Statement": {"Effect": "Deny", "Action": list(guard.never)}})
         return [_Check(after, change.partial, Scope(inside=banned))]
     if limit == "within":
         return [_Check(after, change.partial, scope) for scope in _scopes_beyond(guard.within or {}, change.kind)]
@@ -192,7 +193,7 @@ def _checks(limit: str, guard: Guard, change: PolicyChange, after: Permissions, 
 
 def _scopes_beyond(within: Document, kind: PolicyKind) -> list[Scope]:
     """Return scopes for the requests that a policy does not allow: those outside its Allows, and those in each Deny."""
-    rules = read_rules(within, "guard.within")
+    rules = read_rules(within, PolicyRef(Slot.OTHER, "guard.within"))
     if kind == "identity":
         # A statement about principals says nothing about an identity policy.
         rules = tuple(rule for rule in rules if all(clause.part != PRINCIPAL for clause in rule.clauses))

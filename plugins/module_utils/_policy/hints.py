@@ -31,7 +31,7 @@ _LONGEST_COMPARED = 80
 def hints(document: Document, kind: PolicyKind) -> list[str]:
     """Return the warnings for a document. One that cannot be modelled gets none."""
     try:
-        permissions = read_permissions(Policies({"the policy": document}))
+        permissions = read_permissions(Policies.unnamed([document]))
     except UndecidedError:
         return []
     found = list(unknown_action_hints(actions_in(document)))

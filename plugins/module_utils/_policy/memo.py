@@ -24,8 +24,12 @@ def memoized(change: PolicyChange, parameters: object, compute: Callable[[], _An
 
     `parameters` is JSON data with everything else that the answer depends on. The change's subject is not in the key.
     """
-    sides = [(list(side.documents.items()), side.boundary, side.unread) for side in (change.before, change.after)]
-    inputs = json.dumps([parameters, change.kind, change.partial, change.owner, sides, sorted(change.private_values)])
+    sides = [
+        (list(side.documents.items()), side.boundary, side.unread, side.request_values)
+        for side in (change.before, change.after)
+    ]
+    how = [change.kind, change.partial, change.owner, change.is_of_lasting_principal, sorted(change.private_values)]
+    inputs = json.dumps([parameters, how, sides])
     key = hashlib.sha256(inputs.encode()).digest()
     with _lock:
         if key not in _answers:

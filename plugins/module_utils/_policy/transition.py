@@ -16,7 +16,7 @@ from .language.document import Document, listed
 from .language.statements import statements
 from .memo import memoized
 from .model.budget import UndecidedError
-from .model.change import Policies, PolicyChange
+from .model.change import NOBODY, Policies, PolicyChange
 from .solver.gains import find_gains
 from .solver.queries import Permissions, Scope, read_permissions
 
@@ -48,7 +48,7 @@ def is_within_either(policies: Policies, first: Policies, second: Policies) -> b
         return True
 
     parameters = ["within either", list(second.documents.values()), second.boundary]
-    return memoized(PolicyChange("", "identity", first, policies), parameters, decide)
+    return memoized(PolicyChange(NOBODY, "identity", first, policies), parameters, decide)
 
 
 def common_part(old: Document, new: Document) -> Document:
@@ -94,7 +94,7 @@ def _with_named_unknowns(policies: Policies) -> Policies:
         return renamed
 
     boundary = None if policies.boundary is None else named(policies.boundary)
-    return Policies({label: named(document) for label, document in policies.documents.items()}, boundary)
+    return Policies.unnamed(map(named, policies.documents.values()), boundary)
 
 
 def _with_effect(effect: str, document: Document) -> list[Statement]:
@@ -103,7 +103,7 @@ def _with_effect(effect: str, document: Document) -> list[Statement]:
 
 def _is_covered(statement: Statement, allows: list[Statement]) -> bool:
     """Tell whether the statements of `allows` together allow all that this one does."""
-    return is_within(Policies({"": policy_of([statement])}), Policies({"": policy_of(allows)}))
+    return is_within(Policies.unnamed([policy_of([statement])]), Policies.unnamed([policy_of(allows)]))
 
 
 def _parts_within(statement: Statement, allows: list[Statement]) -> list[Statement]:

@@ -13,7 +13,7 @@ from .._policy.language.statements import EFS_DEFAULT, without_efs_additions
 from .._values.arns import last_segment
 from .._values.errors import Match
 from .._values.inputs import Options, require_format
-from .._values.unknown import UNKNOWN
+from .._values.unknown import UNKNOWN_TEXT
 from .resource import LOCKOUT_ADVICE, PolicyState, ResourcePolicy
 
 _READ = "elasticfilesystem:DescribeFileSystemPolicy"
@@ -35,7 +35,7 @@ class FileSystemPolicyResource(ResourcePolicy):
     max_size = 20000
 
     def __init__(self, options: Options) -> None:
-        pattern = rf"fs-[0-9a-f]{{8,40}}|{UNKNOWN}"
+        pattern = rf"fs-[0-9a-f]{{8,40}}|{UNKNOWN_TEXT.pattern}"
         require_format("file_system_id", options["file_system_id"], pattern, "give an id such as fs-0123abcd")
         super().__init__(options)
         self.named_by = {"FileSystemId": self.name}

@@ -12,6 +12,7 @@ from .._policy.language.document import Document
 from .._policy.options import parse_stored_policy
 from .._values.errors import Match, TaskError
 from .._values.inputs import Options, require_format
+from .._values.unknown import UNKNOWN_TEXT
 from .resource import LOCKOUT_ADVICE, PolicyState, ResourcePolicy
 
 _NOT_FOUND = Match("NotFoundException")
@@ -31,9 +32,8 @@ class KeyPolicyResource(ResourcePolicy):
     max_size = 32768
 
     def __init__(self, options: Options) -> None:
-        require_format(
-            "key_id", options["key_id"], r"(alias/|arn:)[\w:/-]+|[\w-]+", "give a key's id, ARN or alias/NAME"
-        )
+        pattern = rf"(alias/|arn:)[\w:/-]+|[\w-]+|{UNKNOWN_TEXT.pattern}"
+        require_format("key_id", options["key_id"], pattern, "give a key's id, ARN or alias/NAME")
         super().__init__(options)
         self.named_by = {"KeyId": self.name}
         self.locate_by_arn(self.name)

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from .._account.conventions import NO_SUCH_ENTITY
 from .._aws.client import Aws
 from .._policy.language.document import Document
-from .._policy.language.statements import statements
-from .._policy.model.budget import UndecidedError
 from .._policy.model.clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Request
+from .._policy.model.doubt import is_doubt, parsable
 from .._policy.model.rules import Rule, read_rules
 from .._values.arns import last_segment, parse_arn
 
@@ -40,10 +38,7 @@ class _Caller(NamedTuple):
 
 def find_lockout(aws: Aws, before: Document, after: Document, arn: str, actions: Sequence[str]) -> Lockout | None:
     """Return the surest way in which the new Denys keep the caller from one of these actions on the policy's holder."""
-    try:
-        denies = _new_denies(before, after)
-    except UndecidedError as error:
-        return Lockout(actions[0], aws.identity.arn, (f"a statement that cannot be analysed, since {error}",))
+    denies = _new_denies(before, after)
     threats = [(rule, action) for rule in denies for action in actions if rule.actions.include(action.lower())]
     if not threats:
         return None
@@ -58,13 +53,8 @@ def find_lockout(aws: Aws, before: Document, after: Document, arn: str, actions:
 
 
 def _new_denies(before: Document, after: Document) -> list[Rule]:
-    """Return the Denys that `after` adds. Only those have to be understood."""
-    added = [one for one in statements(after) if one.get("Effect") == "Deny" and one not in statements(before)]
-    old = set()
-    # Where the old policy cannot be analysed, a Deny that is only respelt counts as new.
-    with suppress(UndecidedError):
-        old = {rule.identity for rule in read_rules(before, "")}
-    return [rule for rule in read_rules({**after, "Statement": added}, "") if rule.identity not in old]
+    old = {rule.identity for rule in read_rules(parsable(before))}
+    return [rule for rule in read_rules(parsable(after)) if not rule.allows and rule.identity not in old]
 
 
 def _open_keys(rule: Rule, request: Request, caller: _Caller) -> tuple[str, ...] | None:
@@ -74,7 +64,7 @@ def _open_keys(rule: Rule, request: Request, caller: _Caller) -> tuple[str, ...]
         variables_are_known = all(symbol.is_variable and symbol.name.lower() in request for symbol in clause.symbols)
         return clause.part in request and variables_are_known
 
-    open_keys = [clause.key or clause.part for clause in rule.clauses if not is_known(clause)]
+    open_keys = [_what_decides(clause) for clause in rule.clauses if not is_known(clause)]
     for clause in filter(is_known, rule.unmet_clauses(request)):
         # NotPrincipal never spares a caller who has a boundary.
         if not (clause.part == PRINCIPAL and clause.negated) or caller.has_boundary is False:
@@ -82,6 +72,10 @@ def _open_keys(rule: Rule, request: Request, caller: _Caller) -> tuple[str, ...]
         if caller.has_boundary is None:
             open_keys.append("whether it has a permissions boundary")
     return tuple(dict.fromkeys(open_keys))
+
+
+def _what_decides(clause: Clause) -> str:
+    return "a statement that cannot be analysed" if is_doubt(clause.part) else clause.key or clause.part
 
 
 def _request_of_caller(aws: Aws, caller: _Caller) -> Request:

@@ -10,7 +10,7 @@ from .._aws.client import Aws
 from .._aws.permissions import HOLDER
 from .._values.arns import parse_arn
 from .._values.inputs import Options, require_format
-from .._values.unknown import UNKNOWN
+from .._values.unknown import UNKNOWN_TEXT
 from .resource import ResourcePolicy
 
 
@@ -26,7 +26,7 @@ class NamedPolicy(ResourcePolicy):
         self._arn_service = self.read_action.partition(":")[0]
         given = options[self.id_option]
         arn_start = rf"arn:[\w-]+:{self._arn_service}:[a-z0-9-]*:(\d{{12}})?:{re.escape(self.arn_prefix)}"
-        pattern = rf"({arn_start})?({self.name_pattern})|{UNKNOWN}"
+        pattern = rf"({arn_start})?({self.name_pattern})|{UNKNOWN_TEXT.pattern}"
         require_format(self.id_option, given, pattern, f"give the {self.kind.name}'s name or its ARN")
         super().__init__(options)
         self.locate_by_arn(given)

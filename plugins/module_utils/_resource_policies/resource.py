@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from .._access.entries import PolicySet
 from .._aws.client import Aws
 from .._engine.context import TaskAws
-from .._engine.model.effect import Effect, Effects
+from .._engine.model.effect import Effect, Found
 from .._engine.model.kinds import Address
 from .._engine.model.plan import Blocker, Call, Outgoing, Plan
 from .._engine.model.record import IN_PARTS, PlanRecord
@@ -18,14 +19,13 @@ from .._engine.model.view import SETTINGS, Fact, View, same, value_of
 from .._engine.reads.expected import expected_at
 from .._iam.references import References, new_principals
 from .._policy.language.document import Document, serialize
+from .._policy.language.sids import Statements, by_sid, sids_of, with_statements
 from .._policy.language.statements import deleted_principal_ids, has_deny, principals, statements
-from .._policy.model.change import Policies, PolicyChange
 from .._policy.options import parse_document, parse_policy, parse_stored_policy, require_size
 from .._values.arns import account_of, parse_arn
 from .._values.errors import AwsError, Match, TaskError
 from .._values.inputs import Options
 from .._values.unknown import has_unknown
-from .statements import Statements, by_sid, sids_of, with_statements
 
 if TYPE_CHECKING:
     from .lockout import Lockout
@@ -145,16 +145,23 @@ class ResourcePolicy(Resource[PolicyState]):
         state = self.fetch(aws)
         expected = expected_at(aws, self.kind, self.locate(state))
         if expected.state is not None:
-            state = state._replace(document=expected.state["document"])
+            state = self._with_policy(state, expected.state["document"])
         if expected.edits:
             state = self._with_policy(state, with_statements(state.document, expected.edits))
         return self._with_lockout(aws, state)
 
     def effects(self, before: PolicyState, after: PolicyState) -> Iterator[Effect]:
+        """The judge gets the whole policy, whoever owns each statement."""
+        address, found = self.locate(after), Found(self.policy_set(before))
         if self._sids is None:
-            yield Effect(self.kind, self.locate(after), {"document": after.document})
+            yield Effect(self.kind, address, {"document": self.comparable(after)}, found=found)
         else:
-            yield Effect(self.kind, self.locate(after), edits=by_sid(after.document, self._sids))
+            yield Effect(self.kind, address, edits=self._own_statements(after), found=found)
+
+    def policy_set(self, state: PolicyState) -> PolicySet:
+        """Return the policy as the model of access has it."""
+        default = self.default_policy(state.holder) if state.exists else None
+        return PolicySet(default=default, owner=self.locate(state).account).with_policy(self.comparable(state))
 
     def check_references(self, aws: TaskAws, before: PolicyState, after: PolicyState) -> Iterator[str]:
         return References().missing_identities(aws, new_principals(before.document, after.document))
@@ -191,16 +198,6 @@ class ResourcePolicy(Resource[PolicyState]):
 
     def report(self, aws: Aws, state: PolicyState, changed: bool) -> Result:
         return {self.id_option: self.holder_name(state.holder), "policy": state.document}
-
-    def policies(self, aws: Aws, before: PolicyState, after: PolicyState, task: Effects) -> Iterator[PolicyChange]:
-        def as_policies(state: PolicyState, has_own_policy: bool) -> Policies:
-            # The others' statements may come and go before a reviewed run, so no verdict rests on them.
-            policy = self._owned(state) if has_own_policy else self.default_policy(state.holder)
-            return Policies({"the policy": policy} if state.exists else {})
-
-        old, new = as_policies(before, bool(before.document)), as_policies(after, bool(self._merged(before)))
-        owner = self.locate(before).account or aws.identity.account
-        yield PolicyChange(self.title, "resource", old, new, partial=True, owner=owner)
 
     @classmethod
     def to_read(cls, holder: str) -> ResourcePolicy:

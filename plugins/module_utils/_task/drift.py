@@ -10,10 +10,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from .._access.loader import CALLS_PER_PRINCIPAL, FEW, Cache, InAws
+from .._access.model import Model, UnreadableError
 from .._account.conventions import NO_SUCH_ENTITY
-from .._account.kinds import GROUP, OIDC_PROVIDER, POLICY, PRINCIPAL_KINDS, ROLE, USER
-from .._account.model import Account
-from .._account.reader import AccountReader, UnreadableError, address_of
+from .._account.fresh_listing import fresh_listing
+from .._account.kinds import GROUP, OIDC_PROVIDER, POLICY, PRINCIPAL_KINDS, ROLE, USER, address_of
+from .._account.listing import PRINCIPALS_AND_POLICIES, Listing, list_if_cheaper
 from .._cloudformation.kind import STACK
 from .._cloudformation.survey import survey_stack
 from .._ec2.instance import InstanceAccessResource
@@ -25,14 +27,16 @@ from .._engine.model.view import SETTINGS, View, exists, shown
 from .._engine.review.approval import interim_policies
 from .._engine.review.compatibility import PLACEHOLDER, is_compatible, unpaired
 from .._engine.review.mismatches import How, Mismatch, in_words, section_mismatches, view_mismatches
+from .._engine.review.record import stored_origins
 from .._iam.survey import survey_policy, survey_provider, survey_role, survey_user_or_group
-from .._policy.model.change import BOUNDARY, TRUST, Origin
+from .._policy.model.change import Origin
+from .._policy.model.names import BOUNDARY, TRUST
 from .._resource_policies.registry import RESOURCE_POLICIES
 from .._values.arns import last_segment
 from .._values.errors import AwsError
 
 # Reads the view that a record has. None means that it cannot be compared now.
-Survey = Callable[[TaskAws, PlanRecord, AccountReader], "View | None"]
+Survey = Callable[[TaskAws, PlanRecord, "Listing | None"], "View | None"]
 
 SURVEYS: Mapping[str, Survey] = {
     ROLE.name: survey_role,
@@ -53,14 +57,18 @@ _ACCESS_SECTIONS = ("trust policy", "managed policy", "inline policy")
 def find_drift(records: Iterable[PlanRecord], aws: TaskAws) -> Drift:
     """Return what is not as the records have it, in the client's account."""
     plan = _AccountPlan([record for record in records if record.address.account == aws.identity.account])
-    reader = AccountReader()
-    account = Account(aws, reader)
-    account.prefetch({*plan.principals, *(address for address in plan.resources if address.kind in PRINCIPAL_KINDS)})
+    model, listing = InAws(aws, Cache()), None
+    principals = {*plan.principals, *(address for address in plan.resources if address.kind in PRINCIPAL_KINDS)}
+    with aws.unless_denied():
+        if len(principals) > FEW and (
+            first := list_if_cheaper(aws, len(principals) * CALLS_PER_PRINCIPAL, PRINCIPALS_AND_POLICIES)[1]
+        ):
+            model.take_listing(listing := fresh_listing(aws, first))
     # A role can be found twice, as a resource and as a principal, with its name in another case.
     titles: dict[str, str] = {}
     problems: dict[str, list[object]] = {}
     unread = []
-    for title, compare in plan.comparisons(aws, reader):
+    for title, compare in plan.comparisons(aws, model, listing):
         try:
             found = list(compare())
         except (UnreadableError, AwsError) as error:
@@ -90,23 +98,24 @@ class _AccountPlan:
             for entry in record.basis.subjects:
                 self._add_versions([side for side in (entry.before, entry.after) if side])
 
-    def comparisons(self, aws: TaskAws, reader: AccountReader) -> Iterator[tuple[str, Callable[[], Iterable[object]]]]:
+    def comparisons(
+        self, aws: TaskAws, model: Model, listing: Listing | None
+    ) -> Iterator[tuple[str, Callable[[], Iterable[object]]]]:
         """Yield a title and a function that returns the problems, for all that the review has seen in AWS."""
-        account = Account(aws, reader)
         for address, records in self.resources.items():
             first = records[0]
             if first.is_live and first.before is not None and not PLACEHOLDER.search(address.name):
                 client = aws.in_region(address.region) if address.region else aws
-                yield first.title, partial(self._own_problems, client.about(first.title), records, reader)
+                yield first.title, partial(self._own_problems, client.about(first.title), records, listing)
         for (kind, _key), name in self._seen.items():
             if PLACEHOLDER.search(name):
                 continue
             if kind in PRINCIPAL_KINDS:
-                yield PRINCIPAL_KINDS[kind].title(name), partial(self._principal_problems, account, kind, name)
+                yield PRINCIPAL_KINDS[kind].title(name), partial(self._principal_problems, model, kind, name)
             else:
-                yield POLICY.title(last_segment(name)), partial(self._document_problems, aws, account, name)
+                yield POLICY.title(last_segment(name)), partial(self._document_problems, aws, model, name)
         for arn in (arn for arn in self._holders_of if not PLACEHOLDER.search(arn)):
-            yield f"{address_of(arn).kind} {address_of(arn).name}", partial(self._new_holders, account, arn)
+            yield f"{address_of(arn).kind} {address_of(arn).name}", partial(self._new_holders, model, arn)
 
     def _add_versions(self, sides: Sequence[Pinned]) -> None:
         own = [side.origins[""] for side in sides if "" in side.origins]
@@ -122,11 +131,11 @@ class _AccountPlan:
                 if label:
                     self._documents.setdefault(origin.name, []).append(side.documents.get(label))
 
-    def _own_problems(self, aws: TaskAws, records: Sequence[PlanRecord], reader: AccountReader) -> Iterator[Mismatch]:
+    def _own_problems(self, aws: TaskAws, records: Sequence[PlanRecord], listing: Listing | None) -> Iterator[Mismatch]:
         """Compare one resource with all its records."""
         first = records[0]
         start = _known_start(records)
-        surveyed = SURVEYS[first.address.kind](aws, replace(first, before=start), reader)
+        surveyed = SURVEYS[first.address.kind](aws, replace(first, before=start), listing)
         if surveyed is None:
             return
         actual = {name: facts for name, facts in shown(surveyed).items() if name in start or not start}
@@ -137,19 +146,20 @@ class _AccountPlan:
             if mismatch.fact != _STATUS and not (is_principal and is_access):
                 yield mismatch
 
-    def _principal_problems(self, account: Account, kind: str, name: str) -> Iterator[str]:
+    def _principal_problems(self, model: Model, kind: str, name: str) -> Iterator[str]:
         address = PRINCIPAL_KINDS[kind].address(name)
-        actual = account.policies_of(account.principal(address, name))
+        actual = model.policies_of(model.principal(address, name))
         versions = [_own_facts(version.documents, version.origins) for version in self.principals[address]]
-        facts = _own_facts(actual.by_label(), actual.origins)
+        facts = _own_facts({str(ref): one for ref, one in actual.all_documents().items()}, stored_origins(actual))
         for (_section, label), how in section_mismatches("", facts, versions):
             # A role trusts nobody while its other policies change.
-            is_between_trusts = label == TRUST and how is How.GONE and bool(actual.origins)
+            is_between_trusts = label == str(TRUST) and how is How.GONE and bool(actual.principal)
             if not is_between_trusts and not self._is_interim(facts.get(label)):
                 yield f"{label} {how.value}"
 
-    def _document_problems(self, aws: TaskAws, account: Account, arn: str) -> Iterator[str]:
-        document = account.document(arn)
+    def _document_problems(self, aws: TaskAws, model: Model, arn: str) -> Iterator[str]:
+        policy = model.policy(arn)
+        document = policy and policy.document
         if document is None:
             if aws.find("iam:GetPolicy", NO_SUCH_ENTITY, PolicyArn=arn) is not None:
                 raise UnreadableError(f"this caller may not read the document of {arn}")
@@ -160,13 +170,13 @@ class _AccountPlan:
         if not any(is_compatible(one, document) for one in self._documents[arn]) and not self._is_interim(document):
             yield "document differs"
 
-    def _new_holders(self, account: Account, arn: str) -> Iterator[str]:
+    def _new_holders(self, model: Model, arn: str) -> Iterator[str]:
         """The plan's own principals are compared by themselves."""
         naming = (
             address for address, records in self.resources.items() if any(arn in str(one.states) for one in records)
         )
         in_plan = {*self.principals, *naming}
-        others = [holder for holder in account.holders(arn) if holder.address not in in_plan]
+        others = [holder for holder in model.holders(arn) if holder.address not in in_plan]
         # An earlier run may have made a stack's role, whose name the review could not know.
         unnamed = [address for address in in_plan if PLACEHOLDER.search(address.name)]
         for holder in unpaired(others, unnamed, lambda holder, address: holder.kind.name == address.kind):
@@ -209,7 +219,7 @@ def _own_facts(documents: Mapping[str, Any], origins: Mapping[str, Origin]) -> d
     """Return a principal's own documents, and the ARNs of its managed policies, whose documents are compared apart."""
     facts = {label: document for label, document in documents.items() if label not in origins}
     for label, origin in origins.items():
-        if label == BOUNDARY:
+        if label == str(BOUNDARY):
             facts[label] = origin.name
         elif label:
             facts[f"managed policy {origin.name}"] = "attached"

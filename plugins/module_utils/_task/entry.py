@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict
@@ -11,22 +12,22 @@ from typing import Any, TypedDict
 from .._aws import sdk
 from .._aws.settings import parse_settings
 from .._engine.context import TaskAws, TaskContext, TaskOutput
-from .._engine.journal.entries import JournalExcerpt
+from .._engine.journal.announcements import conclude
+from .._engine.journal.entries import JournalError, JournalExcerpt
 from .._engine.journal.store import Journal
 from .._engine.model.approved import ApprovedPlan, Drift
-from .._engine.model.effect import Effects
+from .._engine.model.findings import Findings, Proposal, TaskEffects
 from .._engine.model.mode import Mode
-from .._engine.model.paths import PathFindings
 from .._engine.model.record import PlanRecord
 from .._engine.model.resource import Resource, Result
 from .._engine.render.results import converge
 from .._policy.language.document import serialize
-from .._policy.model.change import PolicyChange
 from .._policy.options import parse_policy
 from .._values import json_lines, processes
 from .._values.clock import SYSTEM_CLOCK, Clock, Stopped, stop_with_run
 from .._values.errors import TaskError
 from .._values.inputs import Options, require_known, require_usable_text
+from .._values.parallel import Once
 from .._values.secrets import mask, withhold
 from .._values.time_limit import TimeLimit
 from .guards import guard_warnings, parse_guards
@@ -94,8 +95,12 @@ class Entry:
         task_input: TaskInput,
         say: Callable[[str], None] = lambda line: None,
         clock: Clock = SYSTEM_CLOCK,
+        memory: Once[Any] | None = None,
     ) -> tuple[Result, TaskOutput]:
-        """Run on validated options. Whatever a user can cause comes back as a failed result."""
+        """Run on validated options. Whatever a user can cause comes back as a failed result.
+
+        `memory` is the same for all the loop items that one process runs.
+        """
         secrets = tuple(filter(None, (options["secret_key"], options["session_token"])))
         output: TaskOutput = {}
         time_limit = TimeLimit(task_input.get("timeout", 0), task_input.get("started"))
@@ -104,6 +109,7 @@ class Entry:
             task_input.get("attempt", ""),
             task_input.get("no_log", False),
             task_input.get("span", ""),
+            memory,
         )
         task = TaskContext(
             journal,
@@ -127,8 +133,8 @@ class Entry:
                     guards=parse_guards([*task_input.get("guards", ()), ("guard", options["guard"])]),
                     secrets=secrets,
                     time_limit=time_limit,
-                    find_paths=_find_paths,
                 )
+                mode = replace(mode, judge=_judge) if mode.needs_policies else mode
                 task.warnings.extend(guard_warnings(mode.guards))
                 aws = _client(options, task, lambda line: say(mask(line, secrets)), clock)
                 result = self.logic({**options, "files": task_input.get("files", {})}, aws, mode)
@@ -141,6 +147,10 @@ class Entry:
             result = mask(error.result(), secrets)
         except Stopped as stopped:
             result = stopped.error.result()
+        try:
+            conclude(journal, is_as_announced=not (result.get("failed") or task.inexact))
+        except JournalError as error:
+            result = result if result.get("failed") else {**result, **error.result()}
         if "journal_excerpt" in task_input:
             output["journal"] = journal.additions(clock.now())
         result["warnings"] = list(dict.fromkeys([*result.get("warnings", ()), *task.warnings]))
@@ -181,11 +191,12 @@ def _find_drift(plan_file: Path, aws: TaskAws) -> Drift:
     return find_drift(map(PlanRecord.from_json, json_lines.read(plan_file)), aws)
 
 
-def _find_paths(aws: TaskAws, changes: Sequence[PolicyChange], own: Effects, task: Effects) -> PathFindings:
+def _judge(aws: TaskAws, proposal: Proposal, task: TaskEffects, trusted_accounts: Sequence[str]) -> Findings:
     # This loads the solver, which a converged task does not need.
-    from .._account.paths.review import find_paths
+    from .._access.judge import judge
+    from .._resource_policies.registry import read_policy_set
 
-    return find_paths(aws, changes, own, task)
+    return judge(aws, proposal, task, trusted_accounts, read_policy_set)
 
 
 def _role_chain(assume_role: object) -> list[Options]:

@@ -18,7 +18,12 @@ _LOCK_POLL = 0.002
 
 def append(path: Path, entries: Iterable[object]) -> None:
     """Add all of the entries, or none of them and raise OSError."""
-    pending = memoryview("".join(f"{json.dumps(entry)}\n" for entry in entries).encode())
+    append_lines(path, map(json.dumps, entries))
+
+
+def append_lines(path: Path, lines: Iterable[str]) -> None:
+    """Do the same with lines of ASCII text."""
+    pending = memoryview("".join(f"{line}\n" for line in lines).encode())
     with path.open("ab", buffering=0) as file:
         _lock(file, fcntl.LOCK_EX)
         size = path.stat().st_size
@@ -31,11 +36,12 @@ def append(path: Path, entries: Iterable[object]) -> None:
             raise
 
 
-def read_lines(path: Path) -> list[str]:
-    """Return the whole lines, unparsed. A file that does not exist has none."""
+def read_lines(path: Path, start: int = 0) -> list[str]:
+    """Return the whole lines from the byte `start` on, unparsed. A file that does not exist has none."""
     try:
         with path.open(encoding="ascii") as file:
             _lock(file, fcntl.LOCK_SH)
+            file.seek(start)
             # Ctrl-C can kill a writer in the middle of the last line.
             return [line for line in file if line.endswith("\n")]
     except FileNotFoundError:

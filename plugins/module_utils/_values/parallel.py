@@ -109,6 +109,9 @@ class Once(Generic[_Value]):
         self._values: dict[Hashable, _Value] = {}
         self._locks: defaultdict[Hashable, threading.Lock] = defaultdict(threading.Lock)
 
+    def has(self, key: Hashable) -> bool:
+        return key in self._values
+
     def get(self, key: Hashable, work_out: Callable[[], _Value]) -> _Value:
         if key not in self._values:
             with self._locks[key]:

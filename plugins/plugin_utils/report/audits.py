@@ -32,6 +32,8 @@ def audit_lines(audits: Sequence[Audit], names_accounts: bool) -> Iterator[str]:
         if of_account:
             yield f"Who can enter{place} from outside the trusted accounts:"
             yield from of_account
+    if audits:
+        yield "Service control policies are not counted, and may deny some of this."
 
 
 def use_phrase(last_used: str | None) -> str:

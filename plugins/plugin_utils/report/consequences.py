@@ -86,8 +86,8 @@ def consequence_of(entry: Entry, account: str, held: Iterable[Entry] = ()) -> Co
     else:
         levels = [Level[one["level"].upper()] for one in entry.get("levels", ())]
         found = [Consequence[max(levels or map(level_of, entry["actions"])).name]]
-    # Lifting a Deny on anyone does not let anyone in.
-    lets_in = is_trust or not entry.get("by_deny")
+    # To lift a Deny lets nobody in, unless an Allow stands behind it.
+    lets_in = is_trust or not entry.get("by_deny") or entry.get("has_allow")
     if lets_in and any(_is_outsider(principal, account) for principal in entry["principals"]):
         found.append(Consequence.OUTSIDER)
     return min(found, key=_ORDER.__getitem__)
@@ -104,6 +104,9 @@ def _sentences(
             consequence = Consequence.TRUST
         elif is_gain and "holds" in judgement:
             text += f", and holds {_summary(held)}"
+        if is_gain and "open_to" in judgement:
+            consequence = min(consequence, Consequence.OUTSIDER, key=_ORDER.__getitem__)
+            text += f", and is open to {join_first(judgement['open_to'], _MOST_HELD, '; ')}"
         yield consequence, breadth(entry), text
     if is_gain and "reason" in judgement:
         yield Consequence.UNJUDGED, 0, display_text(f"may gain access that cannot be judged: {judgement['reason']}")

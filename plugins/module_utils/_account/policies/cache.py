@@ -32,7 +32,6 @@ class PolicyCache:
         self._arns: dict[str, list[str]] = {}
         self._listed_at = float("-inf")
         self._documents: dict[str, Document | None] = {}
-        self._predicted: set[str] = set()
         self._actions_used: dict[str, list[str]] = {}
         self._reads: Once[None] = Once()
         self._lock = threading.Lock()
@@ -57,14 +56,6 @@ class PolicyCache:
             aws.need(action, {"PolicyArn": arn})
         return self._documents[arn]
 
-    def is_live(self, arn: str) -> bool:
-        """Tell whether the document that `document` has returned is IAM's, and not one that a check predicts."""
-        return arn not in self._predicted
-
-    def has(self, arn: str) -> bool:
-        """Tell whether `document` can answer without a call."""
-        return arn in self._documents
-
     def remember(self, aws: TaskAws, arn: str, document: Document) -> None:
         """Store a document that was read elsewhere. One that is stored already, or that a check predicts, stands."""
         if is_aws_managed(arn) or not sets_document(expected_at(aws, POLICY, POLICY.address(last_segment(arn)))):
@@ -75,11 +66,12 @@ class PolicyCache:
         reader = aws.with_own_permissions()
         if expected and sets_document(expected):
             document = document_in(expected)
-            self._predicted.add(arn)
             # A real run reads it.
             reader.permissions = {"iam:GetPolicy": [], "iam:GetPolicyVersion": []}
         else:
-            document = _read_document(reader, arn)
+            document = None
+            with reader.unless_denied():
+                document = read_document(reader, arn)
         self._actions_used[arn] = list(reader.permissions)
         self._documents[arn] = document
 
@@ -124,7 +116,8 @@ def read_version(aws: Aws, arn: str, version: str) -> Document:
     )
 
 
-def _read_document(aws: TaskAws, arn: str) -> Document | None:
+def read_document(aws: TaskAws, arn: str) -> Document | None:
+    """Read the document that is in force. A policy that does not exist has none."""
     if not arn.startswith("arn:") and not has_unknown(arn):
         # A template can have any text in place of an ARN.
         return None
@@ -139,6 +132,4 @@ def _read_document(aws: TaskAws, arn: str) -> Document | None:
         address = POLICY.address(last_segment(arn), account=account_of(arn))
         return is_stale(aws, POLICY, address, lambda: {"document": {"": document}})
 
-    with aws.unless_denied():
-        return read_fresh(aws, lambda: while_lagging(aws, read, [NOT_VISIBLE_YET]), stale)
-    return None
+    return read_fresh(aws, lambda: while_lagging(aws, read, [NOT_VISIBLE_YET]), stale)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from ..._engine.apply.deadline import while_lagging
 from ..._engine.context import TaskAws
 from ..._engine.model.effect import Expected
 from ..._engine.reads.expected import expected_at
 from ..._engine.reads.freshness import is_stale, read_fresh, recently_written
-from ..._policy.language.document import Document
 from ..conventions import NOT_VISIBLE_YET
 from ..kinds import INSTANCE_PROFILE, ITS_INLINE_POLICIES, ITS_POLICIES, ITS_PROFILES, ITS_ROLES, ITS_TAGS, ROLE
 from .read import (
@@ -17,7 +16,6 @@ from .read import (
     Profile,
     Role,
     profile_names,
-    read_inline_policies,
     read_parts,
     read_profile,
     read_profiles_of,
@@ -51,11 +49,6 @@ def with_current_parts(aws: TaskAws, role: Role, parts: Part) -> Role:
     )
 
 
-def current_inline_policies(aws: TaskAws, role: str, stored: Mapping[str, Document]) -> dict[str, Document]:
-    """Return the inline policies that IAM has `stored`, as the earlier tasks have left them."""
-    return expected_at(aws, ROLE, ROLE.address(role)).linked_values(ITS_INLINE_POLICIES, stored)
-
-
 def current_memberships(aws: TaskAws, role: str) -> tuple[str, ...]:
     """Name the instance profiles that an existing role is in, after the earlier tasks."""
     listed = profile_names(read_profiles_of(aws, role))
@@ -76,47 +69,26 @@ def current_profile(aws: TaskAws, name: str, fetch: Callable[[], Profile | None]
     return profile._replace(role=roles[0] if roles else None)
 
 
-def fresh_role(aws: TaskAws, name: str, listed: Callable[[], Role | None] | None = None) -> Role | None:
-    """Return a role that the task does not manage, once reads show the run's writes.
-
-    `listed` gives what a listing of the account has of it, which spares a read.
-    """
+def fresh_role(aws: TaskAws, name: str, parts: Part) -> Role | None:
+    """Return IAM's role with these parts, once reads show the run's writes."""
 
     def is_behind(role: Role | None) -> bool:
         return is_stale(aws, ROLE, ROLE.address(name), lambda: role_view(role))
 
-    def fetch() -> Role | None:
-        if listed and not is_behind(listed()):
-            return listed()
-        return read_fresh(aws, lambda: while_lagging(aws, lambda: read_role(aws, name), [NOT_VISIBLE_YET]), is_behind)
-
-    return current_role(aws, name, fetch)
-
-
-def fresh_inline_policies(aws: TaskAws, role: Role) -> Mapping[str, Document]:
-    """Return a role's inline documents. If it lacks them, read them until they show the run's writes."""
-    if role.inline is not None and all(role.inline.values()):
-        return role.inline
-
-    def read() -> Mapping[str, Document]:
-        return while_lagging(aws, lambda: read_inline_policies(aws, role.name), [NOT_VISIBLE_YET])
-
-    def is_behind(inline: Mapping[str, Document]) -> bool:
-        return is_stale(aws, ROLE, ROLE.address(role.name), lambda: {"inline policy": inline})
-
-    return current_inline_policies(aws, role.name, read_fresh(aws, read, is_behind))
+    return read_fresh(
+        aws, lambda: while_lagging(aws, lambda: read_role(aws, name, parts), [NOT_VISIBLE_YET]), is_behind
+    )
 
 
 def fresh_profile(aws: TaskAws, name: str) -> Profile | None:
-    """Return an instance profile that the task does not manage, once reads show the run's writes."""
-    aws.need("iam:GetInstanceProfile", {"InstanceProfileName": name})
+    """Return IAM's instance profile, once reads show the run's writes."""
 
     def is_behind(profile: Profile | None) -> bool:
         # The writes to a profile are in the history of the role whose task made them.
         roles = recently_written(aws, ROLE)
         return any(is_stale(aws, ROLE, ROLE.address(role), lambda: profile_view(name, profile)) for role in roles)
 
-    return current_profile(aws, name, lambda: read_fresh(aws, lambda: read_profile(aws, name), is_behind))
+    return read_fresh(aws, lambda: read_profile(aws, name), is_behind)
 
 
 def _with_links(role: Role, expected: Expected) -> Role:

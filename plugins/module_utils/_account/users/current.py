@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from ..._engine.apply.deadline import while_lagging
 from ..._engine.context import TaskAws
-from ..._engine.model.effect import Effect, link_changes, value_changes
+from ..._engine.model.effect import Effect, Found, link_changes
 from ..._engine.model.kinds import ResourceKind
 from ..._engine.reads.expected import expected_at
 from ..._engine.reads.freshness import is_stale, read_fresh
@@ -43,10 +43,8 @@ def current_user_or_group(
     )
 
 
-def fresh_user_or_group(
-    aws: TaskAws, kind: ResourceKind, name: str, listed: Callable[[], UserOrGroup | None] | None = None
-) -> UserOrGroup | None:
-    """Return IAM's user or group, once reads show the run's writes. `listed` gives what a listing has of it."""
+def fresh_user_or_group(aws: TaskAws, kind: ResourceKind, name: str) -> UserOrGroup | None:
+    """Return IAM's user or group, once reads show the run's writes."""
 
     def is_behind(held: UserOrGroup | None) -> bool:
         return is_stale(aws, kind, kind.address(name), lambda: user_or_group_view(kind, held))
@@ -54,8 +52,6 @@ def fresh_user_or_group(
     def read() -> UserOrGroup | None:
         return while_lagging(aws, lambda: read_user_or_group(aws, kind, name), [NOT_VISIBLE_YET])
 
-    if listed and not is_behind(listed()):
-        return listed()
     return read_fresh(aws, read, is_behind)
 
 
@@ -73,8 +69,8 @@ def user_or_group_effects(before: UserOrGroup | None, after: UserOrGroup | None)
         yield Effect(kind, address, {EXISTS: True, CREATED: True, ITSELF: itself})
     old, new = (held or UserOrGroup(kind, name, known.path) for held in (before, after))
     members = link_changes(old.members, new.members)
-    links = {ITS_TAGS: value_changes(old.tags, new.tags), holding(USER): members}
-    yield Effect(kind, address, links=links, edits={} if old.path == new.path else {"path": new.path})
-    yield from principal_effects(old.as_principal(), new.as_principal(), account)
+    yield Effect(kind, address, links={holding(USER): members})
+    found = Found(before and before.as_principal(is_live=True))
+    yield from principal_effects(old.as_principal(), new.as_principal(), account, found)
     for user, joined in members.items():
         yield Effect(USER, USER.address(user, account), links={ITS_GROUPS: {name: joined}})

@@ -94,8 +94,3 @@ def user_or_group_from(kind: ResourceKind, detail: Reply) -> UserOrGroup:
         groups=tuple(sorted(detail.get("GroupList", ()))),
         members=tuple(sorted(detail.get("Members", ()))),
     )
-
-
-def read_members(aws: Aws, group: str) -> list[str]:
-    """Name the users of a group that exists."""
-    return [user["UserName"] for user in aws.items("iam:GetGroup", "Users", GroupName=group)]

@@ -1,117 +1,141 @@
-"""What a deployment does to IAM, for later tasks and for the verdict on access. It takes no read.
-
-CloudFormation sends only what differs between two templates, so what others have added to a role stays.
-"""
+"""A deployment as effects on the model of access, in a stack and in its nested stacks. It takes no read."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from ..._account.kinds import INSTANCE_PROFILE, ITS_PROFILES, ITS_ROLES, ITS_TAGS, POLICY, ROLE
-from ..._account.policies.current import policy_state
-from ..._account.policies.model import Policy, new_policy
-from ..._account.principal import CREATED, EXISTS, ITSELF, Principal, principal_effects
-from ..._account.roles.read import Profile, Role
-from ..._aws.tags import Tags
-from ..._engine.model.effect import Effect, link_changes, value_changes
+from ..._access.entries import ENTRY, STACK_RESOURCE, Grant
+from ..._account.kinds import PRINCIPAL_KINDS
+from ..._account.principal import CREATED
+from ..._engine.model.effect import Effect, Found, Knowledge, SecretPolicy
 from ..._engine.model.kinds import Address
-from ..._policy.language.document import listed
-from ..._values.unknown import UNKNOWN, has_anonymous_unknown
-from ..template.iam_names import INSTANCE_PROFILE_TYPE
-from .declared import Declared, DeclaredPrincipal
+from ..._engine.model.view import is_policy
+from ..._policy.model.names import Subject
+from ..._values.arns import last_segment
+from ..._values.secrets import WITHHELD, withhold
+from ..._values.trees import map_texts
+from ..._values.unknown import UNKNOWN, has_unknown, opened, qualified
+from ..read.state import StackState
+from ..spec import StackSpec
+from ..template.protected import ProtectedOutput, protected_outputs
+from .declared import Declared, Surroundings, declared_sides
+from .grants import changed_grants
+from .iam_effects import iam_effects
+from .kept_names import with_kept_names
+from .policy_effects import policy_effects
+from .stacks import StackChange, deployed_stacks, stack_changes
+from .workloads import workload_effects
+
+_UNFINISHED = "all of its template counts as new, since the stack's last operation did not finish"
 
 
-def iam_effects(old: Declared, new: Declared, old_tags: Tags, new_tags: Tags) -> Iterator[Effect]:
-    """Yield the effects of going from one template to another. A stack gives its own tags to its roles."""
-    yield from _policy_effects(old, new)
-    for address in {**old.principals, **new.principals}:
-        before, after = old.principals.get(address), new.principals.get(address)
-        yield from _existence(address, before, after, new)
-        old_principal, new_principal = _both_sides(before, after)
-        if old_principal != new_principal or has_anonymous_unknown(new_principal):
-            # Whatever makes the old template uncertain also makes uncertain what the deployment takes away.
-            unread = (*old_principal.unread, *new_principal.unread)
-            yield from principal_effects(old_principal, new_principal._replace(unread=unread))
-        if address.kind == ROLE.name and after and after.logical_id and not after.is_left_behind:
-            yield _role_settings(address, _settings(old, before, old_tags), _settings(new, after, new_tags))
-    yield from _profile_effects(old, new)
+def access_effects(state: StackState, spec: StackSpec, secrets: Sequence[str]) -> list[Effect]:
+    """Return the effects of creating, updating or deleting the stack."""
+    old_tags = state.live.tags if state.live else {}
+    outside = Surroundings(state.iam_imports, old_tags, spec.tags.applied_to(old_tags))
+    wanted = state.wanted.resolved if spec.present else None
+    effects: list[Effect] = []
+    for stack in stack_changes(state, spec):
+        outputs = protected_outputs(spec.name, wanted) if wanted and stack.name == spec.name else {}
+        effects += effects_in(stack, outside, list(outputs.values()), secrets)
+    return _as_one_deployment(effects)
 
 
-def _both_sides(before: DeclaredPrincipal | None, after: DeclaredPrincipal | None) -> tuple[Principal, Principal]:
-    known = next(side.principal for side in (after, before) if side)
-    blank = Principal(known.kind, known.name)
-    return before.principal if before else blank, after.principal if after else blank
+def alternative_effects(state: StackState, spec: StackSpec, secrets: Sequence[str]) -> Iterator[list[Effect]]:
+    """Yield the effects of each other way in which an update can turn out."""
+    if not (spec.present and state.live):
+        return
+    wanted = with_kept_names(state.wanted, state.deployed)
+    if wanted is not state.wanted:
+        yield access_effects(replace(state, wanted=wanted), spec, secrets)
+    if state.live.left_unfinished:
+        # After a failure without rollback, the deployed templates show what was never deployed.
+        as_new = access_effects(replace(state, stack=None), spec, secrets)
+        yield [_with_found(effect, knowledge=Knowledge.ALL_THERE_IS, caveat=_UNFINISHED) for effect in as_new]
 
 
-def _existence(
-    address: Address, before: DeclaredPrincipal | None, after: DeclaredPrincipal | None, new: Declared
+def effects_in(
+    stack: StackChange, outside: Surroundings, outputs: Sequence[ProtectedOutput] = (), secrets: Sequence[str] = ()
 ) -> Iterator[Effect]:
-    """Yield the creation or the deletion of a principal. Its policies and settings come as links and edits."""
-    existed, exists = (bool(side and side.logical_id) for side in (before, after))
-    kind = _both_sides(before, after)[0].kind
-    if existed and not exists:
-        yield Effect(kind, address, {"role": None, EXISTS: False})
-    elif after and exists and not existed:
-        name, path, arn = new.names[after.logical_id]
-        role = Role(name, path, {}, arn, role_id=UNKNOWN, create_date=UNKNOWN, inline={}, profiles=())
-        itself = {"role": role.as_plain_data()} if kind is ROLE else {ITSELF: {"name": name, "path": path, "arn": arn}}
-        yield Effect(kind, address, {**itself, EXISTS: True, CREATED: True})
+    """Yield the effects of one stack's two templates, without those of its nested stacks."""
+    pair = stack.pair
+    unread = pair.unread_parts(stack.children, stack.sam_failure) if pair else ("its template could not be read",)
+    if unread:
+        yield _grant_effect(Subject("stack", stack.name), Grant(unread, stands_for_others=True))
+    if pair is None:
+        return
+    old, new = declared_sides(stack, pair, outside)
+    for effect in (
+        *iam_effects(old, new),
+        *policy_effects(pair, old, new, stack.physical_ids, outputs),
+        *workload_effects(pair, old, new, stack.physical_ids),
+    ):
+        if effect.is_told and not effect.is_empty:
+            effect = effect._replace(outside=_as_seen_outside(effect.outside or effect, stack.name, new, secrets))
+        yield _with_found(effect, hides_secrets=stack.has_secrets)
+    for name, grant in changed_grants(pair.before, pair.after):
+        yield _grant_effect(pair.subject("resource", name), grant)
 
 
-def _settings(side: Declared, role: DeclaredPrincipal | None, stack_tags: Tags) -> dict[str, Any]:
-    if role is None or not role.logical_id:
-        return {"tags": {}}
-    properties = side.deployment.properties(role.logical_id)
-    duration = str(properties.get("MaxSessionDuration", 3600))
-    tags = {tag.get("Key"): tag.get("Value") for tag in listed(properties.get("Tags", [])) if isinstance(tag, dict)}
-    return {
-        "description": properties.get("Description", ""),
-        "max_session_duration": int(duration) if duration.isdigit() else duration,
-        "tags": {**stack_tags, **tags},
-    }
+def _as_one_deployment(effects: Sequence[Effect]) -> list[Effect]:
+    """Put together what the stacks of a tree say of one principal. It is made before any of them adds to it."""
+    found: dict[Address, Found] = {}
+    for effect in effects:
+        if effect.found and effect.kind.name in PRINCIPAL_KINDS:
+            earlier = found.get(effect.address)
+            found[effect.address] = _together(earlier, effect.found) if earlier else effect.found
+    whole = (one._replace(found=found.get(one.address, one.found)) if one.found else one for one in effects)
+    return sorted(whole, key=lambda effect: not (effect.state or {}).get(CREATED))
 
 
-def _role_settings(address: Address, before: Mapping[str, Any], after: Mapping[str, Any]) -> Effect:
-    edits = {name: value for name, value in after.items() if name != "tags" and value != before.get(name)}
-    return Effect(ROLE, address, links={ITS_TAGS: value_changes(before["tags"], after["tags"])}, edits=edits)
+def _together(first: Found, second: Found) -> Found:
+    """The stack that has the principal as its resource names it, and the other adds its inline policies."""
+    owner, other = (second, first) if first.subject and first.subject.is_outside else (first, second)
+    entry = owner.entry and owner.entry._replace(
+        inline={**(other.entry.inline if other.entry else {}), **owner.entry.inline}
+    )
+    return owner._replace(entry=entry, hides_secrets=first.hides_secrets or second.hides_secrets)
 
 
-def _policy_effects(old: Declared, new: Declared) -> Iterator[Effect]:
-    for arn, before in old.policies.items():
-        if arn not in new.policies:
-            yield Effect(POLICY, POLICY.address(old.names[before.logical_id].name), policy_state(Policy(arn)))
-    for arn, after in new.policies.items():
-        name, path, _arn = new.names[after.logical_id]
-        if arn not in old.policies:
-            description = str(new.deployment.properties(after.logical_id).get("Description", ""))
-            policy = new_policy(arn, path, description, {}, after.document)
-            yield Effect(POLICY, POLICY.address(name), policy_state(policy))
-        elif after.document != old.policies[arn].document:
-            yield Effect(POLICY, POLICY.address(name), edits={"document": after.document})
+def _grant_effect(subject: Subject, grant: Grant | None) -> Effect:
+    """Return the effect of a grant that may widen or, with None, of one that narrows."""
+    found = Found(Grant(), Knowledge.ALL_THERE_IS, subject)
+    return Effect(STACK_RESOURCE, STACK_RESOURCE.address(str(subject)), {ENTRY: grant}, found=found, is_told=False)
 
 
-def _profile_effects(old: Declared, new: Declared) -> Iterator[Effect]:
-    before, after = _profiles(old), _profiles(new)
-    for name in {**before, **after}:
-        address = INSTANCE_PROFILE.address(name)
-        if (name in before) != (name in after):
-            yield Effect(INSTANCE_PROFILE, address, {"profile": after[name]._asdict() if name in after else None})
-        old_roles, new_roles = ([side[name].role or ""] if name in side else [] for side in (before, after))
-        for role, joined in link_changes(filter(None, old_roles), filter(None, new_roles)).items():
-            yield Effect(INSTANCE_PROFILE, address, links={ITS_ROLES: {role: joined}})
-            yield Effect(ROLE, ROLE.address(role), links={ITS_PROFILES: {name: joined}})
+def _with_found(effect: Effect, **fields: Any) -> Effect:
+    return effect._replace(found=effect.found._replace(**fields)) if effect.found else effect
 
 
-def _profiles(side: Declared) -> dict[str, Profile]:
-    deployment = side.deployment
-    own_roles = {deployment.reference(logical_id): name.name for logical_id, name in side.names.items()}
-    profiles = {}
-    for logical_id, (name, path, arn) in side.names.items():
-        if deployment.type_of(logical_id) == INSTANCE_PROFILE_TYPE:
-            roles = [
-                own_roles.get(str(role)) or side.known_text(str(role))
-                for role in listed(deployment.properties(logical_id).get("Roles", []))
-            ]
-            profiles[name] = Profile(name, path, arn, next(iter(roles), None))
-    return profiles
+def _as_seen_outside(effect: Effect, stack: str, side: Declared, secrets: Sequence[str]) -> Effect:
+    """Make each text that holds a secret unknown, and keep the template's placeholders apart from other stacks'."""
+
+    def outside_template(text: str) -> str:
+        return opened(qualified(side.as_in_account(text), stack))
+
+    def spelt(value: Any) -> Any:
+        hidden = map_texts(withhold(value, secrets), lambda text: UNKNOWN if text == WITHHELD else text)
+        return _map_policies(hidden, lambda policy: map_texts(policy, outside_template))
+
+    links = {relation: dict(changes) for relation, changes in effect.links.items()}
+    return Effect(effect.kind, effect.address, spelt(effect.state), spelt(links), spelt(dict(effect.edits)))
+
+
+def _map_policies(node: Any, edit: Callable[[Any], Any]) -> Any:
+    if is_policy(node):
+        return edit(node)
+    return {key: _map_policies(item, edit) for key, item in node.items()} if isinstance(node, dict) else node
+
+
+def secret_policies(state: StackState, spec: StackSpec) -> Iterator[SecretPolicy]:
+    """Yield the deployed policies that may hold a secret, as their templates have them."""
+    for stack in deployed_stacks(spec.name, state.deployed):
+        if not (stack.pair and stack.has_secrets):
+            continue
+        deployed, _deleted = declared_sides(stack, stack.pair, Surroundings({}, {}, {}))
+        documents = [(last_segment(arn), one.policy.document) for arn, one in deployed.policies.items()]
+        for principal in (one.principal for one in deployed.principals.values()):
+            documents += [(principal.name, one) for one in (*principal.inline.values(), principal.trust) if one]
+        yield from (SecretPolicy(holder, document) for holder, document in documents if has_unknown(document))

@@ -11,9 +11,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..._policy.explain.phrases import display_text
-from ..._policy.model.change import Policies, PolicyChange
-from ..._values.unknown import has_anonymous_unknown, unknown_text
+from ..._access.entries import Grant
+from ..._values.unknown import has_anonymous_unknown
 from ..template.transforms import is_module, is_sam_type
 from .deployment import Deployment
 from .grant_rules import OWN_ACCOUNT, Effect, GrantRule, decides, grants
@@ -62,29 +61,13 @@ class _Finding:
 _NARROWS = _Finding(may_widen_because=None)
 
 
-def grant_changes(stack: str, before: Deployment, after: Deployment) -> Iterator[PolicyChange]:
-    """Yield a change for each resource that may widen access, and for each that only narrows it."""
+def changed_grants(before: Deployment, after: Deployment) -> Iterator[tuple[str, Grant | None]]:
+    """Yield each resource that may widen access with its grant, and each that only narrows it with None."""
     for name in dict.fromkeys([*after.resources, *before.resources]):
-        if name in after.retained:
-            continue
-        findings = list(_findings(name, before, after))
+        findings = [] if name in after.retained else list(_findings(name, before, after))
         reasons = tuple(finding.may_widen_because for finding in findings if finding.may_widen_because)
-        subject = display_text(f"resource {name} in stack {stack}")
-        if reasons:
-            yield PolicyChange(subject, "resource", Policies({}), Policies({}, unread=reasons))
-        elif findings:
-            yield PolicyChange(subject, "resource", _some_access_to(name), Policies({}))
-
-
-def _some_access_to(name: str) -> Policies:
-    """Return a policy that stands for a grant of which neither the actions nor the grantees are known."""
-    statement = {
-        "Effect": "Allow",
-        "Principal": {"AWS": unknown_text("grantees")},
-        "Action": unknown_text("access"),
-        "Resource": unknown_text(name),
-    }
-    return Policies({"the grant": {"Statement": statement}})
+        if findings:
+            yield name, Grant(reasons) if reasons else None
 
 
 def _findings(name: str, before: Deployment, after: Deployment) -> Iterator[_Finding]:

@@ -9,15 +9,16 @@ from collections.abc import Iterator
 
 from ..._policy import lint
 from ..._policy.language.document import PolicyError, parse
+from ..._policy.model.names import PolicyRef, Slot
 from ..._values.text import group_titles, join_titles
 from ..._values.unknown import show_unknown_names
 from ..read.state import StackState
 from ..spec import StackSpec
-from .policies import TemplatePair, is_worked_out
+from .pair import TemplatePair
 from .policy_holders import PolicyHolders
 from .policy_resources import POLICY_RESOURCES
 from .stacks import stack_changes
-from .subjects import Subject
+from .subjects import Holder, is_worked_out
 
 
 def policy_warnings(state: StackState, spec: StackSpec) -> list[str]:
@@ -33,22 +34,23 @@ def _findings(pair: TemplatePair) -> Iterator[tuple[str, str]]:
     known: dict[str, list[str]] = {}
     for subject, policies in new.by_subject.items():
         deployed = old.policies_of(subject).documents
-        for label, written in policies.documents.items():
-            if written != deployed.get(label) and not _is_made_by_aws(label, pair):
+        for ref, written in policies.documents.items():
+            if written != deployed.get(ref) and not _is_made_by_aws(ref, pair):
                 key = f"{subject.kind} {written}"
                 if key not in known:
                     known[key] = _lint(written, subject, partition)
-                yield from ((pair.title(subject), f"{label}: {finding}") for finding in known[key])
+                yield from (
+                    (str(pair.subject(subject.type.noun, subject.name)), f"{ref}: {finding}") for finding in known[key]
+                )
 
 
-def _is_made_by_aws(label: str, pair: TemplatePair) -> bool:
+def _is_made_by_aws(ref: PolicyRef, pair: TemplatePair) -> bool:
     """Tell whether a document is only what a resource such as AWS::Lambda::Permission comes to."""
-    source = label.removeprefix("policy ")
-    resource = POLICY_RESOURCES.get(pair.after.type_of(source)) if source in pair.after.resources else None
+    resource = POLICY_RESOURCES.get(pair.after.type_of(ref.name)) if ref.slot is Slot.SEPARATE else None
     return resource is not None and resource.adds_statement
 
 
-def _lint(written: object, subject: Subject, partition: str) -> list[str]:
+def _lint(written: object, subject: Holder, partition: str) -> list[str]:
     try:
         document = parse(written)
     except PolicyError:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..._policy.language.document import Document, PolicyError, listed, parse
 from ..._policy.language.statements import EFS_DEFAULT, PolicyKind, statements
+from ..._policy.model.names import THE_POLICY, TRUST, PolicyRef, Slot
 from ..._values.unknown import UNKNOWN, has_unknown
 from ..template.iam_names import MANAGED_POLICY_TYPE
 from .deployment import Deployment
@@ -19,7 +20,7 @@ from .subjects import (
     ROLE,
     UNRESOLVED_POLICY,
     USER,
-    Subject,
+    Holder,
     SubjectPolicies,
     SubjectType,
 )
@@ -46,52 +47,27 @@ MODELLED_TYPES = frozenset(
 NAMED_IAM_TYPES = frozenset((*_IDENTITY_TYPES, MANAGED_POLICY_TYPE))
 
 
-class _Membership(NamedTuple):
-    # The logical id of the resource that puts the user in the group.
-    source: str
-    user: SubjectPolicies
-    group_name: str
-
-
 class PolicyHolders:
     """The subjects to which one deployment gives policies, and those policies.
 
-    `new` has the logical ids of the IAM resources that are yet to be created, and `taken` those of them whose ARN is in
-    use already. `only` limits it to what some resources give. In the methods, `source` is the logical id of the
-    resource that is being read.
+    `new` has the logical ids of the IAM resources that are yet to be created. `only` limits it to what some resources
+    give. In the methods, `source` is the logical id of the resource that is being read.
     """
 
-    def __init__(
-        self, deployment: Deployment, new: Collection[str] = (), taken: Collection[str] = (), only: Collection[str] = ()
-    ) -> None:
+    def __init__(self, deployment: Deployment, new: Collection[str] = (), only: Collection[str] = ()) -> None:
         self._deployment = deployment
         self._new = new
-        self._taken = taken
         self._logical_ids = _index_by_reference(deployment)
-        self._memberships: list[_Membership] = []
-        self.by_subject: dict[Subject, SubjectPolicies] = {}
-        # The names of the subjects outside the template, by what Subject calls them.
+        self.by_subject: dict[Holder, SubjectPolicies] = {}
+        # The names of the subjects outside the template, by what Holder calls them.
         self.outside_names: dict[str, str] = {}
-        # The logical ids of the managed policies that the template attaches, or uses as a boundary.
-        self.used_managed_policies: set[str] = set()
-
         for name in only or deployment.resources:
             self._read_resource(name)
-        # Only after all resources are read does a group have all its policies.
-        for membership in self._memberships:
-            self._add_group_policies(membership)
         for policies in self.by_subject.values():
             policies.unread.update(self._injection_risks(policies))
 
-    def policies_of(self, subject: Subject) -> SubjectPolicies:
-        """Return the subject's policies. A resource without any has AWS's default policy, if its type has one."""
-        if subject in self.by_subject:
-            return self.by_subject[subject]
-        if subject.kind == "resource" and subject.name in self._deployment.resources:
-            default = _default_policy(self._deployment, subject.name)
-            if default:
-                return SubjectPolicies({"the default policy": default})
-        return SubjectPolicies()
+    def policies_of(self, subject: Holder) -> SubjectPolicies:
+        return self.by_subject.get(subject, SubjectPolicies())
 
     def _read_resource(self, source: str) -> None:
         resource_type = self._deployment.type_of(source)
@@ -122,58 +98,46 @@ class PolicyHolders:
         for arn in map(str, listed(properties.get("ManagedPolicyArns", []))):
             logical_id = self._logical_ids.get((MANAGED_POLICY_TYPE, arn))
             if logical_id:
-                document = self._use_managed_policy(source, logical_id, policies)
-                policies.documents[f"managed policy {logical_id}"] = document
                 policies.managed_ids.append(logical_id)
+                policies.unread.update(self._reference_risks(source, logical_id))
             else:
-                policies.attached_arns.add(arn)
-                policies.own_arns.append(arn)
-
-        if boundary := properties.get("PermissionsBoundary"):
-            logical_id = self._logical_ids.get((MANAGED_POLICY_TYPE, str(boundary)))
-            policies.boundary = self._use_managed_policy(source, logical_id, policies) if logical_id else boundary
-            policies.boundary_id = logical_id or ""
-
+                policies.attached_arns.append(arn)
+        if boundary := str(properties.get("PermissionsBoundary") or ""):
+            policies.boundary_id = self._logical_ids.get((MANAGED_POLICY_TYPE, boundary), "")
+            policies.boundary_arn = "" if policies.boundary_id else boundary
+        if policies.boundary_id:
+            policies.unread.update(self._reference_risks(source, policies.boundary_id))
         if identity_type is ROLE:
             trust = self._own_policies(source, ROLE, "trust")
-            trust.documents["the trust policy"] = properties.get("AssumeRolePolicyDocument", {})
-
+            trust.documents[TRUST] = properties.get("AssumeRolePolicyDocument", {})
         for group in listed(properties.get("Groups", [])):
-            self._memberships.append(_Membership(source, policies, str(group)))
-
-    def _use_managed_policy(self, source: str, logical_id: str, policies: SubjectPolicies) -> Any:
-        """Record that an identity uses a managed policy of the template, and return that policy's document."""
-        self.used_managed_policies.add(logical_id)
-        policies.unread.update(self._reference_risks(source, logical_id))
-        return self._deployment.properties(logical_id).get("PolicyDocument", UNKNOWN)
+            self._add_to_group(source, policies, str(group))
 
     def _read_group_addition(self, source: str, properties: dict[str, Any]) -> None:
         for user in listed(properties.get("Users", [UNKNOWN])):
             policies = self._target_policies(source, USER, user, "identity")
-            self._memberships.append(_Membership(source, policies, str(properties.get("GroupName"))))
+            self._add_to_group(source, policies, str(properties.get("GroupName")))
 
     def _read_identity_policy(self, source: str, properties: dict[str, Any], is_managed: bool) -> None:
         """Read a managed or an inline policy that is a resource of its own, and give it to the identities it names."""
         document = properties.get("PolicyDocument", UNKNOWN)
         if is_managed:
-            self._own_policies(source, MANAGED_POLICY, "identity").documents["the policy"] = document
+            self._own_policies(source, MANAGED_POLICY, "identity").documents[THE_POLICY] = document
         elif not properties:
-            self._own_policies(source, UNRESOLVED_POLICY, "identity").documents["the policy"] = document
+            self._own_policies(source, UNRESOLVED_POLICY, "identity").documents[THE_POLICY] = document
 
         for identity_type in _IDENTITY_TYPES.values():
             for reference in _identities_named(properties, identity_type):
                 policies = self._target_policies(source, identity_type, reference, "identity")
                 if is_managed:
-                    self.used_managed_policies.add(source)
-                    policies.documents[f"managed policy {source}"] = document
                     policies.managed_ids.append(source)
                 else:
                     policies.add_inline(source, properties.get("PolicyName", source), document)
 
     def _read_permission_set(self, source: str, properties: dict[str, Any]) -> None:
         policies = self._own_policies(source, PERMISSION_SET, "identity")
-        policies.documents["the inline policy"] = properties.get("InlinePolicy", {})
-        policies.attached_arns.update(map(str, listed(properties.get("ManagedPolicies", []))))
+        policies.documents[PolicyRef(Slot.SOLE, "inline policy")] = properties.get("InlinePolicy", {})
+        policies.attached_arns.extend(map(str, listed(properties.get("ManagedPolicies", []))))
         for key in ("CustomerManagedPolicyReferences", "PermissionsBoundary"):
             if properties.get(key):
                 policies.unread.add(f"its {key}, {properties[key]}, is looked up in other accounts")
@@ -185,7 +149,7 @@ class PolicyHolders:
             policies = self._target_policies(source, resource.target_type, reference, "resource")
             if policies.documents and not resource.adds_statement:
                 policies.unread.add("it has several policies, of which the last to be written wins")
-            policies.documents[f"policy {source}"] = document
+            policies.documents[PolicyRef(Slot.SEPARATE, source)] = document
             if not resource.adds_statement:
                 policies.note_writer(source, "its policy", document)
 
@@ -194,38 +158,30 @@ class PolicyHolders:
         subject_type = SubjectType(_NOUNS.get(resource_type, "resource"))
         for place, document in policy_documents(resource_type, self._deployment.properties_or_unknown(source)):
             policies = self._own_policies(source, subject_type, _kind_of(document))
-            policies.documents[f"the {place}"] = document
+            policies.documents[PolicyRef(Slot.SOLE, place)] = document
 
-    def _add_group_policies(self, membership: _Membership) -> None:
-        """Give a user the policies of a group that it is in."""
-        source, user, group_name = membership
-        name = self._subject_name(GROUP, group_name)
+    def _add_to_group(self, source: str, user: SubjectPolicies, group: str) -> None:
+        name = self._subject_name(GROUP, group)
         user.groups.append(name)
         user.note_writer(source, f"its place in group {name}", UNKNOWN)
         if name in self._deployment.resources:
             user.unread.update(self._reference_risks(source, name))
-        else:
-            user.outside_groups.add(group_name)
-        group = self.by_subject.get(Subject(GROUP, name, "identity"), SubjectPolicies())
-        user.documents.update({f"{label} of group {name}": document for label, document in group.documents.items()})
-        user.attached_arns |= group.attached_arns
-        user.unread |= group.unread
 
     def _own_policies(self, source: str, subject_type: SubjectType, kind: PolicyKind) -> SubjectPolicies:
         """Return the policies of the subject that `source` itself is, for `source` to add to."""
-        return self._policies_to_extend(source, Subject(subject_type, source, kind))
+        return self._policies_to_extend(source, Holder(subject_type, source, kind))
 
     def _target_policies(
         self, source: str, subject_type: SubjectType, reference: Any, kind: PolicyKind
     ) -> SubjectPolicies:
         """Return the policies of the subject that `source` refers to by a name or an ARN, for `source` to add to."""
         name = self._subject_name(subject_type, reference)
-        policies = self._policies_to_extend(source, Subject(subject_type, name, kind))
+        policies = self._policies_to_extend(source, Holder(subject_type, name, kind))
         if name in self._deployment.resources:
             policies.unread.update(self._reference_risks(source, name))
         return policies
 
-    def _policies_to_extend(self, source: str, subject: Subject) -> SubjectPolicies:
+    def _policies_to_extend(self, source: str, subject: Holder) -> SubjectPolicies:
         policies = self.by_subject.setdefault(subject, SubjectPolicies())
         policies.unread.update(self._resource_risks(source))
         return policies
@@ -243,8 +199,6 @@ class PolicyHolders:
         """Yield the reasons why a resource may not be what the template says."""
         if placeholder := self._deployment.unresolved_definition(name):
             yield f"{placeholder} depends on a value that is not known"
-        if name in self._taken:
-            yield f"{name} is new in the template, but {self._deployment.reference(name)} exists already"
 
     def _reference_risks(self, source: str, target: str) -> Iterator[str]:
         """Yield the reasons why the name that `source` uses for `target` may mean something outside the stack."""
@@ -257,14 +211,11 @@ class PolicyHolders:
 
     def _injection_risks(self, policies: SubjectPolicies) -> Iterator[str]:
         """Yield a reason for each document in JSON text to which an unknown value could add statements."""
-        documents = dict(policies.documents)
-        if isinstance(policies.boundary, str) and not policies.boundary_is_arn:
-            documents["the boundary"] = policies.boundary
-        for label, document in documents.items():
+        for ref, document in policies.documents.items():
             if not isinstance(document, str) or "{" not in document:
                 continue
             if parts := self._deployment.quotes.unescaped_placeholders(document):
-                yield f"{label} is JSON text, in which {' or '.join(parts)} could end a string and add statements"
+                yield f"{ref} is JSON text, in which {' or '.join(parts)} could end a string and add statements"
 
 
 def _index_by_reference(deployment: Deployment) -> dict[tuple[str, str], str]:
@@ -284,7 +235,7 @@ def _identities_named(properties: dict[str, Any], identity_type: SubjectType) ->
     return []
 
 
-def _default_policy(deployment: Deployment, name: str) -> Document | None:
+def default_policy(deployment: Deployment, name: str) -> Document | None:
     """Return the policy that AWS applies to a resource without one, if its type has such a default."""
     match deployment.type_of(name):
         case "AWS::EFS::FileSystem":

@@ -18,7 +18,7 @@ from ..template.iam_names import IamNames
 from ..template.resolve import Resolved
 from ..template.secrets import has_secrets
 from ..template.syntax import as_text
-from .policies import TemplatePair, Tree
+from .pair import TemplatePair, Tree
 
 
 class StackChange(NamedTuple):
@@ -36,6 +36,8 @@ class StackChange(NamedTuple):
     has_secrets: bool = False
     # Why one of its templates still has SAM's resources.
     sam_failure: str = ""
+    # The names or ids that AWS has for its deployed resources, by logical id.
+    physical_ids: Mapping[str, str] = MappingProxyType({})
 
 
 def deployed_stacks(name: str, deployed: Deployed) -> list[StackChange]:
@@ -97,7 +99,10 @@ def _walk(
         name, old_tree, {**old_side.passed, **old_values}, new_tree, {**new_values, **new_side.passed}
     )
     sam_failure = next((side.sam_failure for side in (after, before) if side and side.sam_failure), "")
-    yield StackChange(name, pair, {*old, *new}, old_side.names, new_side.names, has_secrets(before), sam_failure)
+    summaries = (deployed.resources if deployed else None) or ()
+    physical_ids = {item["LogicalResourceId"]: item.get("PhysicalResourceId", "") for item in summaries}
+    names = old_side.names, new_side.names
+    yield StackChange(name, pair, {*old, *new}, *names, has_secrets(before), sam_failure, physical_ids)
 
     for child in {**old, **new}:
         sides = old_side.of_child(child), new_side.of_child(child)

@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..._policy.language.statements import PolicyKind
+from ..._policy.language.document import Document, PolicyError, parse
+from ..._policy.language.statements import PolicyKind, statements
+from ..._policy.model.names import PolicyRef, Slot
 
 
 class SubjectType(NamedTuple):
@@ -30,7 +32,7 @@ PERMISSION_SET = SubjectType("permission set")
 UNRESOLVED_POLICY = SubjectType("policy")
 
 
-class Subject(NamedTuple):
+class Holder(NamedTuple):
     """What a set of policies belongs to. A role is two subjects: one for its permissions, and one for its trust."""
 
     type: SubjectType
@@ -43,42 +45,48 @@ class Subject(NamedTuple):
 class SubjectPolicies:
     """The policies that a template gives to one subject. A document can still be JSON text, or a placeholder."""
 
-    # By label, such as "inline policy app".
-    documents: dict[str, Any] = field(default_factory=dict)
-    # The ARNs of the attached managed policies that are not in the template.
-    attached_arns: set[str] = field(default_factory=set)
-    # The permissions boundary: a document, or the ARN of one.
-    boundary: Any = None
-    # The groups of a user that are not in the template.
-    outside_groups: set[str] = field(default_factory=set)
-    # What an identity has in IAM itself, and not through a group: its inline policies by name, the logical ids of the
-    # template's managed policies and of its boundary, the ARNs of others, and its groups as Subject names them.
-    inline: dict[str, Any] = field(default_factory=dict, compare=False)
-    managed_ids: list[str] = field(default_factory=list, compare=False)
-    boundary_id: str = field(default="", compare=False)
-    own_arns: list[str] = field(default_factory=list, compare=False)
-    groups: list[str] = field(default_factory=list, compare=False)
+    documents: dict[PolicyRef, Any] = field(default_factory=dict)
+    # The logical ids of the template's own managed policies that it holds, and the ARNs of others.
+    managed_ids: list[str] = field(default_factory=list)
+    attached_arns: list[str] = field(default_factory=list)
+    # The same for its permissions boundary.
+    boundary_id: str = ""
+    boundary_arn: str = ""
+    # A user's groups, as Holder names them.
+    groups: list[str] = field(default_factory=list)
     # What resources put into each place that AWS has only once, such as "inline policy app", by their logical ids.
     writers: dict[str, dict[str, Any]] = field(default_factory=dict, compare=False)
-    # Why the subject's policies may be other than these. They become `Policies.unread`.
+    # Why the subject's policies may be other than these.
     unread: set[str] = field(default_factory=set)
-
-    @property
-    def boundary_is_arn(self) -> bool:
-        """Whether the boundary is a managed policy outside the template."""
-        return isinstance(self.boundary, str) and self.boundary.startswith("arn:")
 
     def note_writer(self, source: str, place: str, document: Any) -> None:
         """Note that a resource fills this place, and so empties it when it is deleted."""
         self.writers.setdefault(place, {})[source] = document
 
     def add_inline(self, source: str, name: object, document: Any) -> None:
-        """Add an inline policy. Of two different ones with the same name, either may win, so both are kept."""
-        self.inline[str(name)] = document
-        label = f"inline policy {name}"
-        self.note_writer(source, label, document)
-        if label not in self.documents:
-            self.documents[label] = document
-        elif self.documents[label] != document:
-            self.unread.add(f"{label} is defined twice")
-            self.documents[f"{label} ({len(self.documents)})"] = document
+        """Add an inline policy. Of two different ones with the same name, either may win."""
+        ref = PolicyRef(Slot.INLINE, str(name))
+        self.note_writer(source, str(ref), document)
+        if self.documents.setdefault(ref, document) != document:
+            self.unread.add(f"{ref} is defined twice")
+
+    def parsed(self) -> dict[PolicyRef, Document]:
+        return {ref: as_document(written) for ref, written in self.documents.items()}
+
+    def doubts(self) -> tuple[str, ...]:
+        """Return each reason why the policies may be other than `parsed` gives them."""
+        unresolved = (ref for ref, document in self.parsed().items() if not is_worked_out(document))
+        return (*sorted(self.unread), *(f"{ref} cannot be worked out from the template" for ref in unresolved))
+
+
+def as_document(written: Any) -> Document:
+    """Parse a policy of a template. What is none, such as a placeholder, is kept as one statement, so that it shows."""
+    try:
+        return parse(written)
+    except PolicyError:
+        return {"Statement": written}
+
+
+def is_worked_out(document: Document) -> bool:
+    """Tell whether no placeholder stands for whole statements."""
+    return all(isinstance(statement, dict) for statement in statements(document))

@@ -15,6 +15,7 @@ from ..read.wanted import Wanted, as_deployed
 from ..spec import StackSpec
 from ..template.iam_names import IamNames
 from ..template.inputs import SSM, Input
+from ..template.protected import protected_outputs
 from ..template.resolve import ANY_ITEM, is_scalar
 from ..template.syntax import as_text
 from .resource_changes import resource_changes
@@ -87,12 +88,13 @@ def _outputs(state: StackState, spec: StackSpec) -> dict[str, str]:
     # What a transform makes is not in the template, and is not taken to have gone.
     outputs = dict.fromkeys(current, UNKNOWN) if has_generated_outputs(after) else {}
     analysed = as_analysed(state, spec)
-    of_iam = IamNames(spec.name, analysed.wanted, analysed.deployed).outputs()
+    named = IamNames(spec.name, analysed.wanted, analysed.deployed).outputs()
+    named.update({name: one.placeholder for name, one in protected_outputs(spec.name, after).items()})
     for name, body in after.outputs.items():
         if name in unchanged:
             if name in current:
                 outputs[name] = current[name]
         elif ANY_ITEM not in name and not name.startswith("Fn::"):
             literal = is_scalar(body.get("Value")) and "Condition" not in body and not after.template.is_opaque
-            outputs[name] = as_text(body["Value"]) if literal else of_iam.get(name, UNKNOWN)
+            outputs[name] = as_text(body["Value"]) if literal else named.get(name, UNKNOWN)
     return outputs

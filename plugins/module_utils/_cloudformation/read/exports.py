@@ -18,6 +18,7 @@ from ..changes.disposal import on_removal
 from ..changes.update import StackUpdate
 from ..kind import EXPORT, IMPORTS, ITS_IMPORTERS, STACK
 from ..template.exports import certain_imports, declared_exports, exported_names, has_unknown_exports
+from ..template.given_roles import given_roles
 from ..template.likeness import reads_the_same
 from ..template.resolve import StackTree, as_mapping, walk_stacks
 from ..template.syntax import as_text
@@ -86,7 +87,7 @@ class ExportReader:
 
 
 def read_iam_imports(exports: ExportReader, *trees: StackTree) -> dict[str, str]:
-    """Return the known values of the exports through which IAM resources name other stacks' roles and policies."""
+    """Return the known values of the exports through which resources name other stacks' roles and policies."""
     found = {name: exports.find(name) for tree in trees for name in _imported_iam_names(tree)}
     return {name: export.value for name, export in found.items() if export and export.value is not None}
 
@@ -94,11 +95,13 @@ def read_iam_imports(exports: ExportReader, *trees: StackTree) -> dict[str, str]
 def _imported_iam_names(tree: StackTree) -> Iterator[str]:
     bodies = (body for _path, resolved in walk_stacks(tree) if resolved for body in resolved.resources.values())
     for body in bodies:
+        properties = as_mapping(body.get("Properties"))
+        names = [given.value for given in given_roles(dict(properties))]
         if as_text(body.get("Type")).startswith("AWS::IAM::"):
-            properties = as_mapping(body.get("Properties"))
-            for node in walk([properties.get(key) for key in _NAMING]):
-                if isinstance(name := as_mapping(node).get("Fn::ImportValue"), str):
-                    yield name
+            names = [properties.get(key) for key in _NAMING]
+        for node in walk(names):
+            if isinstance(name := as_mapping(node).get("Fn::ImportValue"), str):
+                yield name
 
 
 class HeldExport(NamedTuple):

@@ -61,6 +61,19 @@ def has_iam_resources(stacks: StackTree) -> bool:
     return any(as_text(body.get("Type")).startswith("AWS::IAM::") for body in bodies)
 
 
+def gives_policies(stacks: StackTree) -> bool:
+    """Tell whether a stack, or one that is nested in it, has a resource of IAM, a function, or any policy."""
+    texts = (resolved.template.text for _path, resolved in walk_stacks(stacks) if resolved)
+    return has_iam_resources(stacks) or any("Statement" in text or "AWS::Lambda::Function" in text for text in texts)
+
+
+def made_up_name(stack: str, logical_id: str, resource_type: str, partition: str, account: str) -> IamName | None:
+    """Return a name for an IAM resource that `IamNames` leaves out. Any other type gives None."""
+    kind = _TYPES.get(resource_type)
+    name = unknown_text(f"unnamed.{stack.replace('/', '.')}.{logical_id}")
+    return kind and IamName(name, "/", f"arn:{partition}:iam::{account}:{kind.noun}/{name}")
+
+
 class IamNames:
     """The IAM resources of a stack and of its nested stacks, and the values that are just their names or ARNs.
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any
 
-from ..model.effect import Effects
+from ..model.findings import TaskEffects
 from ..model.resource import Resource
 from .order import Precedence, Stage, dependencies
 from .reconciler import Reconciler
@@ -24,10 +25,14 @@ class Coordination:
         """Plan `some` of the runs, and then judge them. One's verdict can depend on what the others change."""
         workers.each(lambda run: run.attempt(Reconciler.draft), some)
         if len(runs) > 1 and runs[0].mode.needs_policies:
-            effects = Effects(effect for run in runs for effect in run.drafted_effects())
+            effects = TaskEffects(effect for run in runs for effect in run.drafted_effects())
             for run in runs:
                 run.task_effects = effects
-        workers.each(lambda run: run.attempt(Reconciler.review), some)
+        # Another host between two of these plans would have the account compared anew for each.
+        with ExitStack() as turn:
+            if writer := next((run for run in some if run.is_drafted_to_change), None):
+                writer.attempt(lambda run: turn.enter_context(run.turn_to_be_judged()))
+            workers.each(lambda run: run.attempt(Reconciler.review), some)
 
     def order(self, runs: Runs) -> dict[Stage, set[Stage]]:
         """Return the stages that each stage of the plans waits for."""

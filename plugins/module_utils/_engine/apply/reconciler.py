@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Generic
 
-from ..._policy.model.change import PolicyChange
 from ..._values.clock import Backoff
 from ..._values.errors import AwsError, TaskError
 from ..._values.secrets import mask
 from ..._values.text import join_first, printable
 from ..context import TaskAws
-from ..model.effect import Effect, Effects
+from ..journal.announcements import announce
+from ..model.effect import Effect
+from ..model.findings import Findings, Proposal, TaskEffects
 from ..model.mode import Mode
-from ..model.paths import PathFindings
 from ..model.plan import Call, NoSafeOrderError, Plan, Planned, State
 from ..model.record import PlanRecord
 from ..model.resource import Resource
 from ..model.resource_drift import DetectedDrift
 from ..model.step import Step
-from ..model.view import Fact, is_hidden, label
-from ..reads.expected import record_effects
+from ..model.view import Fact, View, is_hidden, label
+from ..reads.expected import as_expectations, record_effects
 from ..reads.freshness import announce_wait, read_again, recent_history
 from ..reads.history import History
 from ..review.gate import Refusal, Rule, check_plan, secrets_to_mask
@@ -66,7 +67,7 @@ class Reconciler(Generic[State]):
         self.warnings = self.executor.warnings
         self.hints: list[str] = []
         # What the task's other resources are to become, which the verdict on access takes into account.
-        self.task_effects = Effects()
+        self.task_effects = TaskEffects()
         # The record of the approved plan that covers the writes.
         self.approved_record: PlanRecord | None = None
         # None unless the task asks for drift detection.
@@ -152,9 +153,15 @@ class Reconciler(Generic[State]):
     def drafted_effects(self) -> Iterable[Effect]:
         """Return what the draft would change, if it can be applied."""
         plan = self._draft
-        if self.error or plan is None or not plan.calls or (plan.blocker and not plan.blocker.awaits_probe):
+        if self.error or plan is None or not plan.has_known_end:
             return ()
         return self._effects_of(self.state, plan)
+
+    def turn_to_be_judged(self) -> AbstractContextManager[None]:
+        """Wait until no other task of the run is being judged in this account."""
+        if not self.mode.judge:
+            return nullcontext()
+        return self.aws.task.journal.turn(f"judging {self.aws.identity.account}", self.aws.clock)
 
     def review(self) -> None:
         """Pass the draft through the gate."""
@@ -167,7 +174,7 @@ class Reconciler(Generic[State]):
     def shelve(self) -> None:
         """Keep the draft for the result, without a verdict. It rests on too little to be judged or applied."""
         if self._draft:
-            self.plans = [self._with_views(self.state, self._draft, with_policies=False)]
+            self.plans = [self._with_views(self.state, self._draft, is_judged=False)]
 
     def revise(self, resource: Resource[State]) -> None:
         """Plan the state that was read once more, for another form of the same resource."""
@@ -217,12 +224,11 @@ class Reconciler(Generic[State]):
         """Tell the later tasks of a check what this plan would leave. A plan that is blocked has no known end."""
         if not (self.aws.task.leaves_predictions and self.planned.calls):
             return
-        blocker = self.planned.plan.blocker
-        if blocker and not blocker.awaits_probe:
-            self.aws.task.journal.note_unpredicted(self.resource.kind.name)
-        else:
+        if self.planned.plan.has_known_end:
             effects = self._effects_of(self.state, self.planned.plan)
             record_effects(self.aws, effects, self.mode.secrets, is_prediction=True)
+        else:
+            self.aws.task.journal.note_unpredicted(self.resource.kind.name)
 
     def own_resources(self) -> set[tuple[str, str]]:
         """Return kind and name of all that the resource's view holds."""
@@ -341,19 +347,10 @@ class Reconciler(Generic[State]):
             "may not be."
         )
 
-    def _with_views(self, before: State, plan: Plan[State], with_policies: bool = True) -> Planned[State]:
+    def _with_views(self, before: State, plan: Plan[State], is_judged: bool = True) -> Planned[State]:
         resource, mode = self.resource, self.mode
-        policies: tuple[PolicyChange, ...] = ()
-        paths = PathFindings()
         views = resource.view(before), resource.view(plan.after)
-        if plan.calls and mode.needs_policies and with_policies:
-            # Imported late, so that a converged run does not load the solver.
-            from ..review.privacy import with_private_values
-
-            changes = tuple(resource.policies(self.aws, before, plan.after, self.task_effects))
-            policies = with_private_values(changes, *views)
-            if mode.find_paths:
-                paths = mode.find_paths(self.aws, policies, Effects(self._effects_of(before, plan)), self.task_effects)
+        findings = self._judge(before, plan, *views) if is_judged else Findings()
         return Planned(
             address=resource.kind.completed(self.aws, resource.address) if mode.reviewed else resource.address,
             title=resource.title,
@@ -361,13 +358,22 @@ class Reconciler(Generic[State]):
             before=views[0],
             after=views[1],
             between=tuple(map(resource.view, plan.passes_through)),
-            policies=policies,
+            findings=findings,
             start=before,
-            secrets=secrets_to_mask(resource, before, policies) if mode.needs_policies else (),
+            secrets=secrets_to_mask(resource, before, findings.changes) if mode.needs_policies else (),
             scope=resource.scope(),
             is_live=not mode.reported or self._is_live(),
-            paths=paths,
         )
+
+    def _judge(self, before: State, plan: Plan[State], old: View, new: View) -> Findings:
+        if not (plan.calls and self.mode.judge):
+            return Findings()
+        # Imported late, so that a converged run does not load the solver.
+        from ..review.privacy import with_private_values
+
+        proposal = Proposal(self._effects_of(before, plan), list(self.resource.alternative_effects(before)))
+        findings = self.mode.judge(self.aws, proposal, self.task_effects, self.mode.trusted_accounts)
+        return findings._replace(changes=with_private_values(findings.changes, old, new))
 
     def _effects_of(self, before: State, plan: Plan[State]) -> list[Effect]:
         """Return a plan's effects. Those of a large stack are costly, so the latest plan's are kept."""
@@ -384,6 +390,18 @@ class Reconciler(Generic[State]):
 
     def _adopt(self, plan: Plan[State]) -> None:
         """Make the plan's calls the ones to send, and pass the gate. No plan gets to the executor another way."""
+        with self.turn_to_be_judged() if plan.calls else nullcontext():
+            self._pass_gate(plan)
+            self._announce(plan)
+
+    def _announce(self, plan: Plan[State]) -> None:
+        """Tell the hosts that are judged next what this one is about to write."""
+        is_check = self.mode.check
+        if self.mode.judge and plan.has_known_end and (self.aws.task.leaves_predictions or not is_check):
+            effects = self._effects_of(self.state, plan)
+            announce(self.aws.task.journal, as_expectations(self.aws, effects, self.mode.secrets, is_check))
+
+    def _pass_gate(self, plan: Plan[State]) -> None:
         planned = self._with_views(self.state, plan)
         self.plans.append(planned)
         self.warnings += [warning for warning in plan.warnings if warning not in self.warnings]

@@ -12,7 +12,7 @@ from ..._aws.client import Aws
 from ..._values.clock import Backoff, Stopped
 from ..._values.errors import TaskError
 from ..context import TaskAws
-from ..journal.store import JournalError
+from ..journal.entries import JournalError
 from ..model.mode import Mode
 from ..model.resource import Resource
 from ..model.view import exists
@@ -62,8 +62,14 @@ def schedule(
                     run.error = run.error or stopped.error
         for read_back in read_backs or map(ReadBack, runs):
             _tell_later_tasks(read_back)
+        aws.task.inexact.extend(run.resource.title for run in runs if not _is_as_announced(run))
         _note_progress(runs, mode)
     return runs, in_order(graph)
+
+
+def _is_as_announced(run: Reconciler[Any]) -> bool:
+    """Tell whether a resource's effects are all that its writes did. Work in the background may do more."""
+    return not (run.error or run.held_back or run.disputed or any(step.call.awaits for step in run.executor.steps))
 
 
 def _check_for_drift(runs: Runs, aws: TaskAws, mode: Mode) -> None:

@@ -3,7 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
+
+from ..._values.errors import TaskError
+
+
+class JournalError(TaskError):
+    def __init__(self, directory: Path, error: OSError) -> None:
+        super().__init__(
+            f"The run cannot keep track of its writes, because {directory} cannot be written: {error.strerror}. "
+            "Free some space there, or set ANSIBLE_LOCAL_TEMP to another directory, and run again."
+        )
 
 
 class JournalEntry(NamedTuple):

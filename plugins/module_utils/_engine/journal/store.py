@@ -1,29 +1,29 @@
 """The journal: what a playbook run has written to AWS or, in a check, would have written.
 
-It is a directory that the run's tasks share, and that goes when the run ends. Each resource has its own files, named
-after its kind and name, so a task reads only the lines that concern it. It answers five questions:
+It is a directory that the run's tasks share, and that goes when the run ends. It answers five questions:
 
 - Is this read stale? Entries say which values the run's writes have replaced.
 - What is this resource after the earlier tasks? Expectations say so, and a check plans from them.
-- Which records of the approved plan are used up? Marks say so.
+- What are other hosts about to write, and which records of the approved plan are used up? Marks say so.
 - What did a task send before it was killed? Each planned call is logged before it leaves.
-- What has an earlier loop item read at great cost? It is kept for as long as it can be trusted.
+- What has an earlier task read at great cost? It is kept for as long as it can be trusted.
 """
 
 from __future__ import annotations
 
-import fcntl
-import hashlib
 import itertools
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+import secrets
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from ..._values import json_lines
-from ..._values.clock import Backoff, Clock
-from ..._values.errors import TaskError
-from .entries import Expectation, JournalEntry, JournalExcerpt, Mark, SentWrite, excerpt_of
+from ..._values.clock import Clock
+from ..._values.parallel import Once
+from .entries import Expectation, JournalEntry, JournalError, JournalExcerpt, Mark, SentWrite, excerpt_of
+from .locks import Turn, digest_of_name, locking
+from .log import Log
 
 _SENT = "sent"
 _LOCKS = "locks"
@@ -32,53 +32,50 @@ _EXPECTATIONS = "expectations"
 _MARKS = "marks"
 _UNPREDICTED = "unpredicted"
 _KEPT = "kept"
-_SHORTEST_LOCK_TIMEOUT = 1800
-
-
-class JournalError(TaskError):
-    def __init__(self, directory: Path, error: OSError) -> None:
-        super().__init__(
-            f"The run cannot keep track of its writes, because {directory} cannot be written: {error.strerror}. "
-            "Free some space there, or set ANSIBLE_LOCAL_TEMP to another directory, and run again."
-        )
+_FIELDS: dict[str, Callable[..., Any]] = {_ENTRIES: JournalEntry, _EXPECTATIONS: Expectation, _MARKS: Mark}
 
 
 class Journal:
     """One task's handle on the journal.
 
     `attempt` tells this attempt of the task from all others. With `no_log`, values are stored only as digests.
-    Tasks and loop items with the same `span` share what one of them keeps.
+    Tasks and loop items with the same `span` share what one of them keeps. `memory` lasts for all the loop items that
+    this process runs.
     """
 
-    def __init__(self, directory: Path, attempt: str = "", no_log: bool = False, span: str = "") -> None:
+    def __init__(
+        self, directory: Path, attempt: str = "", no_log: bool = False, span: str = "", memory: Once[Any] | None = None
+    ) -> None:
         self._directory = directory
         self._attempt = attempt
         self._no_log = no_log
-        self._span = span
+        self.span = span
+        self.memory: Once[Any] = memory or Once()
+        # Tells this handle's marks from those of all others.
+        self.token = secrets.token_hex(8)
         self._numbers = itertools.count()
         # How many writes this task has sent.
         self.calls_sent = 0
+        self._turns: Once[Turn] = Once()
         self._own_entries: list[JournalEntry] = []
         self._own_expectations: list[Expectation] = []
         self._own_marks: list[Mark] = []
 
     def add(self, entry: JournalEntry) -> None:
-        self._append(self._file_of(entry.kind, entry.name, _ENTRIES), entry)
+        self._file(_ENTRIES, entry)
         self._own_entries.append(entry)
 
     def entries(self, kind: str, name: str) -> list[JournalEntry]:
         """Return the entries of the resources with this name, in any account and region, oldest first."""
-        return [JournalEntry(*fields) for fields in json_lines.read(self._file_of(kind, name, _ENTRIES))]
+        return self._log(kind, _ENTRIES).under(name)
 
-    def entries_since(self, time: float, kind: str = "*") -> list[JournalEntry]:
-        files = sorted(self._directory.glob(f"{kind}.*.{_ENTRIES}"))
-        entries = (JournalEntry(*fields) for file in files for fields in json_lines.read(file))
-        return [entry for entry in entries if entry.time > time]
+    def entries_since(self, time: float, kind: str) -> list[JournalEntry]:
+        return [entry for entry in self._log(kind, _ENTRIES).everything() if entry.time > time]
 
     def expect(self, expectation: Expectation) -> None:
         """Store what a task leaves. With `no_log`, store only that it has predicted something of this kind."""
         if not self._no_log:
-            self._append(self._file_of(expectation.kind, expectation.name, _EXPECTATIONS), expectation)
+            self._file(_EXPECTATIONS, expectation)
             self._own_expectations.append(expectation)
         elif expectation.is_prediction:
             self.note_unpredicted(expectation.kind)
@@ -93,24 +90,23 @@ class Journal:
 
     def expectations(self, kind: str, name: str) -> list[Expectation]:
         """Return the expectations of the resources with this name, in any account and region, oldest first."""
-        return [Expectation(*fields) for fields in json_lines.read(self._file_of(kind, name, _EXPECTATIONS))]
+        return self._log(kind, _EXPECTATIONS).under(name)
 
     def expectations_of(self, kind: str) -> list[Expectation]:
         """Return the expectations of all resources of a kind. Those of each resource are oldest first."""
-        files = sorted(self._directory.glob(f"{kind}.*.{_EXPECTATIONS}"))
-        return [Expectation(*fields) for file in files for fields in json_lines.read(file)]
+        return self._log(kind, _EXPECTATIONS).everything()
 
-    def keep(self, value: Any) -> None:
-        """Store something that has been read, for the rest of the span. A task with `no_log` stores nothing."""
+    def keep(self, key: str, value: Any, for_the_run: bool = False) -> None:
+        """Store something that has been read, for the rest of the span or the run. A task with `no_log` does not."""
         if self.keeps_values:
-            self.mark(Mark(_KEPT, self._span, value))
+            self.mark(Mark(self._kept_topic(for_the_run), key, value))
 
-    def kept(self) -> list[Any]:
-        """Return all that has been kept in this span, oldest first."""
-        return self.marks(_KEPT, self._span)
+    def kept(self, key: str, for_the_run: bool = False) -> Any:
+        """Return what was last kept under this key, or None."""
+        return next(reversed(self.marks(self._kept_topic(for_the_run), key)), None)
 
     def mark(self, mark: Mark) -> None:
-        self._append(self._file_of(mark.topic, mark.key, _MARKS), mark)
+        self._file(_MARKS, mark)
         self._own_marks.append(mark)
 
     @property
@@ -120,22 +116,19 @@ class Journal:
 
     def marks(self, topic: str, key: str) -> list[Any]:
         """Return the values of the marks under this topic and key, oldest first."""
-        return [Mark(*fields).value for fields in json_lines.read(self._file_of(topic, key, _MARKS))]
+        return [mark.value for mark in self._log(topic, _MARKS).under(key)]
 
-    def excerpt(self, now: float, longest_lag: float, names: Iterable[str], kinds: Collection[str]) -> JournalExcerpt:
+    def has_marked(self, topic: str) -> bool:
+        """Tell whether this task has left a mark under the topic."""
+        return any(mark.topic == topic for mark in self._own_marks)
+
+    def excerpt(self, now: float, longest_lag: float, names: Collection[str], kinds: Collection[str]) -> JournalExcerpt:
         """Return the recent entries, the marks, and the expectations of all that has one of these names or kinds."""
-        digests = set(map(_digest, names))
-        expectations = []
-        for file in sorted(self._directory.glob(f"*.{_EXPECTATIONS}")):
-            kind, digest, _suffix = file.name.split(".")
-            if kind in kinds or digest in digests:
-                expectations += [Expectation(*fields) for fields in json_lines.read(file)]
-        kept = self._file_of(_KEPT, self._span, _MARKS)
-        files = (one for one in self._directory.glob(f"*.{_MARKS}") if one == kept or not one.name.startswith(_KEPT))
-        marks = [Mark(*fields) for file in files for fields in json_lines.read(file)]
-        # To bring what was kept up to date, the task needs every write since.
-        since = 0 if kept.exists() else now - longest_lag
-        return excerpt_of(self.entries_since(since), expectations, marks, now)
+        entries = [one for kind in self._topics(_ENTRIES) for one in self.entries_since(now - longest_lag, kind)]
+        expectations = (one for kind in self._topics(_EXPECTATIONS) for one in self.expectations_of(kind))
+        topics = (one for one in self._topics(_MARKS) if one == self._kept_topic() or not one.startswith(_KEPT))
+        marks = [mark for topic in topics for mark in self._log(topic, _MARKS).everything()]
+        return excerpt_of(entries, [one for one in expectations if one.kind in kinds or one.name in names], marks, now)
 
     def additions(self, now: float) -> JournalExcerpt:
         """Return what this task has added, without what it has merged."""
@@ -144,83 +137,65 @@ class Journal:
     def merge(self, excerpt: JournalExcerpt, now: float) -> None:
         """Add the lines of another journal."""
         for aged in (JournalEntry(*fields) for fields in excerpt["entries"]):
-            self._append(self._file_of(aged.kind, aged.name, _ENTRIES), aged._replace(time=now - aged.time))
-        for expectation in (Expectation(*fields) for fields in excerpt["expectations"]):
-            self._append(self._file_of(expectation.kind, expectation.name, _EXPECTATIONS), expectation)
-        for mark in (Mark(*fields) for fields in excerpt["marks"]):
-            self._append(self._file_of(mark.topic, mark.key, _MARKS), mark)
+            self._file(_ENTRIES, aged._replace(time=now - aged.time))
+        for fields in excerpt["expectations"]:
+            self._file(_EXPECTATIONS, Expectation(*fields))
+        for fields in excerpt["marks"]:
+            self._file(_MARKS, Mark(*fields))
 
     def log_sending(self, title: str, action: str, target: str, reason: str) -> SentWrite:
         """Log a call before it is sent, so that the report has it even if the task is killed."""
         details = () if self._no_log else (title, action, target, reason)
         write = SentWrite(self._attempt, next(self._numbers), *details)
-        self._append(self._directory / _SENT, write)
+        with self._writing():
+            json_lines.append(self._directory / _SENT, [write])
         self.calls_sent = write.number + 1
         return write
 
     def log_refusal(self, write: SentWrite) -> None:
         """Log that a call had no effect. If that cannot be stored, the log errs towards a change."""
-        with suppress(JournalError):
-            self._append(self._directory / _SENT, write._replace(applied=False))
+        with suppress(OSError):
+            json_lines.append(self._directory / _SENT, [write._replace(applied=False)])
 
     def sent_writes(self) -> list[SentWrite]:
         """Return the calls of all tasks in the order of their sending, each with its last known outcome."""
         writes = (SentWrite(*fields) for fields in json_lines.read(self._directory / _SENT))
         return list({(write.attempt, write.number): write for write in writes}.values())
 
-    @contextmanager
     def locking(
         self, names: Iterable[str], clock: Clock, timeout: int = 0, jointly: Iterable[str] = ()
-    ) -> Iterator[None]:
-        """Keep the run's other tasks from holding any of these locks, or fail if they are not free in time.
+    ) -> AbstractContextManager[None]:
+        """Hold the locks with these names. A process can hold only one such set at a time."""
+        return locking(self._directory / _LOCKS, names, clock, timeout, jointly)
 
-        Several tasks can hold a lock `jointly`, which keeps out only one that wants it alone.
-        """
-        # Every task takes its locks in one order, so that no two wait for each other.
-        offsets = [
-            (offset, mode)
-            for some, mode in ((jointly, fcntl.LOCK_SH), (names, fcntl.LOCK_EX))
-            for offset in sorted({int(_digest(name)[:15], 16) for name in some})
-        ]
-        if not offsets:
-            yield
-            return
+    def turn(self, name: str, clock: Clock) -> AbstractContextManager[None]:
+        """Hold one lock for the whole task, which may ask for it again while it has it."""
+        path = self._directory / f"{digest_of_name(name)}.{_LOCKS}"
+        return self._turns.get(name, lambda: Turn(path)).taken(clock)
+
+    def _kept_topic(self, for_the_run: bool = False) -> str:
+        return _KEPT if for_the_run else f"{_KEPT}-{digest_of_name(self.span)}"
+
+    def _topics(self, suffix: str) -> list[str]:
+        return sorted(file.stem for file in self._directory.glob(f"*.{suffix}"))
+
+    def _log(self, topic: str, suffix: str) -> Log[Any]:
+        """Return the file with one kind's entries or expectations, or with one topic's marks."""
+
+        def opened() -> Log[Any]:
+            return Log(self._directory / f"{topic}.{suffix}", lambda fields: _FIELDS[suffix](*fields))
+
+        log: Log[Any] = self.memory.get((Log, topic, suffix), opened)
+        return log
+
+    def _file(self, suffix: str, line: JournalEntry | Expectation | Mark) -> None:
+        topic, key = line[:2]
+        with self._writing():
+            self._log(topic, suffix).append([(key, line)])
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
         try:
-            file = (self._directory / _LOCKS).open("a+b")
+            yield
         except OSError as error:
             raise JournalError(self._directory, error) from None
-        # Many hosts may be ahead in the queue, each for as long as this task would take.
-        timeout = max(timeout, _SHORTEST_LOCK_TIMEOUT)
-        backoff = Backoff(clock, timeout, longest=0.5)
-        with file:
-            for offset, mode in offsets:
-                while not _try_lock(file.fileno(), offset, mode):
-                    if not backoff.pause():
-                        raise TaskError(
-                            f"Another host or background task of this run has kept this task waiting for {timeout} s, "
-                            "since both work on the same thing. This task has changed nothing. Run it on fewer hosts "
-                            "at a time, such as with throttle."
-                        )
-            yield
-
-    def _file_of(self, kind: str, name: str, suffix: str) -> Path:
-        return self._directory / f"{kind}.{_digest(name)}.{suffix}"
-
-    def _append(self, path: Path, entry: object) -> None:
-        try:
-            json_lines.append(path, [entry])
-        except OSError as error:
-            raise JournalError(self._directory, error) from None
-
-
-def _try_lock(descriptor: int, offset: int, mode: int) -> bool:
-    """Lock one byte. Thousands of locks then need only one open file."""
-    try:
-        fcntl.lockf(descriptor, mode | fcntl.LOCK_NB, 1, offset)
-    except (BlockingIOError, PermissionError):
-        return False
-    return True
-
-
-def _digest(name: str) -> str:
-    return hashlib.sha256(name.encode(errors="replace")).hexdigest()

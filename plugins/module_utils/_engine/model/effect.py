@@ -2,12 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum, auto
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Union
 
+from ..._values.unknown import has_anonymous_unknown
 from ..journal.entries import Expectation
 from .kinds import Address, ResourceKind
+
+if TYPE_CHECKING:
+    from ..._policy.model.names import Subject
+
+
+class Knowledge(Enum):
+    """How much a task knows of what it changes."""
+
+    # It has read all of it from AWS.
+    READ = auto()
+    # It has a part, such as what a template gave it. That stands in if AWS cannot be asked for the whole.
+    IN_PART = auto()
+    # It has a part, and there is nothing that AWS could be asked for.
+    ALL_THERE_IS = auto()
+
+
+class Found(NamedTuple):
+    """An entry of the model of access, as a task has found it before its writes."""
+
+    # None if there is none.
+    entry: Any
+    knowledge: Knowledge = Knowledge.READ
+    # What a verdict is to call it, where that is not just its kind and name.
+    subject: Subject | None = None
+    # Why a verdict on it is not the whole truth, whatever can be read.
+    caveat: str = ""
+    # Whether AWS may have a secret where the entry has a placeholder.
+    hides_secrets: bool = False
 
 
 class Effect(NamedTuple):
@@ -25,6 +55,20 @@ class Effect(NamedTuple):
     links: Mapping[str, Mapping[str, Any]] = MappingProxyType({})
     # New values for some fields of the state, from a task that has not read the others.
     edits: Mapping[str, Any] = MappingProxyType({})
+    # None where the task has not looked at the resource. This is never stored.
+    found: Found | None = None
+    # The same effect as the rest of the account sees it, if this one has a template's own names or its secrets.
+    outside: Effect | None = None
+    # False if later tasks are not to count on it, as with a change set that is only proposed.
+    is_told: bool = True
+
+    @property
+    def is_empty(self) -> bool:
+        return self.state is None and not self.edits and not any(self.links.values())
+
+
+# The pylint of ansible-test refuses | here.
+AnyEffect = Union[Effect, Expectation]  # noqa: UP007
 
 
 def link_changes(before: Iterable[str], after: Iterable[str]) -> dict[str, Any]:
@@ -34,8 +78,13 @@ def link_changes(before: Iterable[str], after: Iterable[str]) -> dict[str, Any]:
 
 def value_changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Any]:
     """Return the links for a relation whose names have values, such as a role's inline policies."""
-    changed = {name: value for name, value in after.items() if before.get(name) != value}
+    changed = {name: value for name, value in after.items() if may_differ(before.get(name), value)}
     return {**{name: None for name in before if name not in after}, **changed}
+
+
+def may_differ(old: Any, new: Any) -> bool:
+    """Tell whether two values differ, or only look the same because neither is known."""
+    return bool(old != new) or has_anonymous_unknown(new)
 
 
 class Expected(NamedTuple):
@@ -70,24 +119,25 @@ class Expected(NamedTuple):
 
 
 class Effects:
-    """Effects that are not in the journal yet, such as those of a task's plans, by the resource that they are on."""
+    """Some effects in one account, oldest first, by the resource that they are on."""
 
-    def __init__(self, effects: Iterable[Effect] = ()) -> None:
-        self._by_resource: dict[tuple[str, str], list[Effect]] = {}
+    def __init__(self, effects: Iterable[AnyEffect] = ()) -> None:
+        self._by_kind: dict[str, dict[str, list[AnyEffect]]] = {}
         for effect in effects:
-            self._by_resource.setdefault((effect.address.kind, effect.address.name), []).append(effect)
+            kind, name, _account, _region = effect.address
+            self._by_kind.setdefault(kind, {}).setdefault(name, []).append(effect)
 
-    def __iter__(self) -> Iterator[Effect]:
-        return (effect for effects in self._by_resource.values() for effect in effects)
+    def on(self, address: Address) -> Sequence[AnyEffect]:
+        """Return those on one resource. An effect without a region is in the task's own."""
+        effects = self._by_kind.get(address.kind, {}).get(address.name, ())
+        return [one for one in effects if one.address[3] in ("", address.region)] if address.region else effects
 
-    def __contains__(self, effect: Effect) -> bool:
-        return effect in self._by_resource.get((effect.address.kind, effect.address.name), ())
-
-    def at(self, address: Address) -> Expected:
-        return sum_of(self._by_resource.get((address.kind, address.name), ()))
+    def names(self, kind: str) -> Iterable[str]:
+        """Name the resources of a kind that have any."""
+        return self._by_kind.get(kind, ())
 
 
-def sum_of(effects: Iterable[Effect | Expectation]) -> Expected:
+def sum_of(effects: Iterable[AnyEffect]) -> Expected:
     """Return what these effects, oldest first, leave of one resource."""
     state = None
     links: dict[str, dict[str, Any]] = {}

@@ -10,7 +10,7 @@ from ..._values.time_limit import TimeLimit
 if TYPE_CHECKING:
     from ..._policy.guard import Guard
     from .approved import ApprovedPlan
-    from .paths import PathFinder
+    from .findings import Judge
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,7 @@ class Mode:
     # The credentials among the options.
     secrets: tuple[str, ...] = field(default=(), repr=False)
     time_limit: TimeLimit = field(default_factory=TimeLimit)
-    # Works out what a plan's changes of access lead to. The engine knows nothing of principals, so it is given this.
-    find_paths: PathFinder | None = None
+    judge: Judge | None = None
 
     @property
     def wants_access(self) -> bool:
@@ -41,3 +40,9 @@ class Mode:
     def needs_policies(self) -> bool:
         """Whether a plan's policies are to be read: for a verdict, or to compare them with the approved ones."""
         return self.wants_access or self.reviewed
+
+    @property
+    def trusted_accounts(self) -> list[str]:
+        """The accounts that every guard with such a list trusts."""
+        lists = [set(guard.trusted_accounts) for guard in self.guards if guard.trusted_accounts is not None]
+        return sorted(set.intersection(*lists)) if lists else []

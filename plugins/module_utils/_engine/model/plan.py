@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from ..._values.errors import AwsError, Match, TaskError
 from ..context import TaskAws
+from .findings import Findings
 from .kinds import Address
-from .paths import PathFindings
 from .resource_change import ResourceChange
 from .view import SETTINGS, Fact, Place, View, exists
 
 if TYPE_CHECKING:
     from ..._policy.language.document import Document
     from ..._policy.language.statements import PolicyKind
-    from ..._policy.model.change import PolicyChange
 
 State = TypeVar("State")
 
@@ -194,6 +193,11 @@ class Plan(Generic[State]):
     first_stage: int = 1
 
     @property
+    def has_known_end(self) -> bool:
+        """Whether it has calls, and nothing but a probe may keep them from leading to `after`."""
+        return bool(self.calls) and (self.blocker is None or self.blocker.awaits_probe)
+
+    @property
     def losses(self) -> list[ResourceChange]:
         """The changes that replace or remove a resource, or may."""
         return [change for change in self.resource_changes if change.is_loss]
@@ -210,7 +214,7 @@ class Planned(Generic[State]):
     after: View
     between: tuple[View, ...]
     # Empty unless somebody asked what access changes.
-    policies: tuple[PolicyChange, ...] = ()
+    findings: Findings = field(default_factory=Findings)
     # The state of which `before` is the view.
     start: Any = field(default=None, repr=False)
     # The texts to mask in a review of it, apart from credentials.
@@ -218,8 +222,6 @@ class Planned(Generic[State]):
     # See PlanRecord.
     scope: Mapping[str, Any] = field(default_factory=dict)
     is_live: bool = True
-    # Like `policies`, empty unless somebody asked.
-    paths: PathFindings = field(default_factory=PathFindings)
 
     @property
     def calls(self) -> tuple[Call, ...]:

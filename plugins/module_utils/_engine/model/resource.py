@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple
+from typing import Any, ClassVar, Generic, NamedTuple
 
 from ..._values.errors import TaskError
 from ..._values.inputs import Options
 from ..context import TaskAws
-from .effect import Effect, Effects, SecretPolicy
+from .effect import Effect, SecretPolicy
 from .kinds import Address, ResourceKind
 from .plan import Lagging, Plan, Planned, State
 from .resource_drift import DetectedDrift
 from .view import Fact, Place, View
-
-if TYPE_CHECKING:
-    from ..._policy.model.change import PolicyChange
 
 Result = dict[str, Any]
 
@@ -91,13 +88,6 @@ class Resource(ABC, Generic[State]):
     def report(self, aws: TaskAws, state: State, changed: bool) -> Result:
         """Return the resource's own keys of the result, and any `warnings`."""
 
-    def policies(self, aws: TaskAws, before: State, after: State, task: Effects) -> Iterable[PolicyChange]:
-        """Return what decides access, on both sides. Called only for a plan with calls, and only on demand.
-
-        `task` has the effects of the task's other plans.
-        """
-        return ()
-
     def manages(self, fact: Fact) -> bool:
         """Tell whether the task says what this fact of the view is to be. A plan shows the values of no others."""
         return True
@@ -119,10 +109,14 @@ class Resource(ABC, Generic[State]):
 
     @abstractmethod
     def effects(self, before: State, after: State) -> Iterable[Effect]:
-        """Return what later tasks are to know of this change. Called after the writes, or in a check in their place.
+        """Return what this change does, for the judge and for later tasks.
 
         `read` must give `after` back from these, through `expected_at`.
         """
+
+    def alternative_effects(self, before: State) -> Iterable[Sequence[Effect]]:
+        """Return each other set of effects that the plan may turn out to have. The judge has to pass them all."""
+        return ()
 
     def also_names(self) -> Iterable[Mapping[str, Any]]:
         """Return request parameters, like `named_by`, for other things on which a later change can make a call."""

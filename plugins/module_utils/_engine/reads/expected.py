@@ -23,11 +23,13 @@ def expected_at(aws: TaskAws, kind: ResourceKind, address: Address) -> Expected:
     return sum_of(one for one in candidates if one.address == kind.completed(aws, address))
 
 
-def predictions_of(aws: TaskAws, kind: ResourceKind) -> list[Expectation]:
-    """Return all that the earlier tasks, and the task's own earlier resources, predict of a global kind."""
-    in_journal = aws.task.journal.expectations_of(kind.name) if aws.task.reads_predictions else []
-    candidates = (*in_journal, *aws.predicted_in_task(kind.name, None))
-    return [one for one in candidates if one.is_prediction and one.account == aws.identity.account]
+def predictions_of(aws: TaskAws, kind: str, name: str | None = None) -> list[Expectation]:
+    """Return what the earlier tasks of a check predict of one resource, or of a whole kind, in the client's account."""
+    if not aws.task.reads_predictions:
+        return []
+    journal, account = aws.task.journal, aws.identity.account
+    expectations = journal.expectations_of(kind) if name is None else journal.expectations(kind, name)
+    return [one for one in expectations if one.is_prediction and one.account == account]
 
 
 def record_effects(aws: TaskAws, effects: Iterable[Effect], secrets: Sequence[str], is_prediction: bool) -> None:
@@ -40,11 +42,11 @@ def as_expectations(
     aws: TaskAws, effects: Iterable[Effect], secrets: Sequence[str], is_prediction: bool
 ) -> Iterator[Expectation]:
     """Yield the effects that change anything, with their full addresses and without the secrets."""
-    for kind, address, state, links, edits in effects:
-        changed_links = {relation: dict(changes) for relation, changes in links.items() if changes}
-        if state is not None or changed_links or edits:
-            content = withhold([state, changed_links, dict(edits)], secrets)
-            yield Expectation(*kind.completed(aws, address), is_prediction, *content)
+    for effect in (effect.outside or effect for effect in effects if effect.is_told):
+        if not effect.is_empty:
+            links = {relation: dict(changes) for relation, changes in effect.links.items() if changes}
+            content = withhold([effect.state, links, dict(effect.edits)], secrets)
+            yield Expectation(*effect.kind.completed(aws, effect.address), is_prediction, *content)
 
 
 def _in_journal(aws: TaskAws, address: Address) -> list[Expectation]:

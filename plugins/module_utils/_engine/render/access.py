@@ -14,8 +14,8 @@ from ..._policy.explain.results import Entry, Judgement
 from ..._policy.model.change import Policies, PolicyChange
 from ..._values.secrets import mask
 from ..._values.text import group_titles, join_titles
+from ..model.findings import PathFindings
 from ..model.mode import Mode
-from ..model.paths import PathFindings
 
 
 class SubjectJudgement(Judgement, total=False):
@@ -27,6 +27,8 @@ class SubjectJudgement(Judgement, total=False):
     exemptions: list[str]
     # Of a role that gains a trust: all that it may do, which is what the new callers get.
     holds: list[Entry]
+    # Of a role that gains: the callers from outside the trusted accounts who may assume it.
+    open_to: list[str]
     # What the verdict leaves out, because it could not be read.
     caveat: str
     # The paths that the subject can newly take, gravest first.
@@ -35,14 +37,18 @@ class SubjectJudgement(Judgement, total=False):
 
 def judge_changes(changes: Sequence[PolicyChange], mode: Mode, secrets: Sequence[str]) -> list[SubjectJudgement]:
     """Return a judgement for each change that is not known to leave access the same, without repeats."""
-    identities = {change.subject: change for change in changes if change.kind == "identity"}
+    identities = {
+        change.subject: change for change in changes if change.kind == "identity" and not change.is_of_request_values
+    }
     judgements: list[SubjectJudgement] = []
     for change in changes:
-        judgement = cast(SubjectJudgement, {"subject": change.subject, **judge(change)})
+        judgement = cast(SubjectJudgement, {"subject": str(change.subject), **judge(change)})
         if reasons := _exemptions(judgement, mode):
             judgement["exemptions"] = reasons
         if change.kind == "trust" and judgement["gained"] and change.subject in identities:
             judgement["holds"] = _held(identities[change.subject])
+        if change.open_to and (judgement["gained"] or "reason" in judgement):
+            judgement["open_to"] = list(change.open_to)
         if change.caveat:
             judgement["caveat"] = change.caveat
         if judgement["verdict"] != "same" or change.caveat:
@@ -92,6 +98,7 @@ def combined_access(judgements: Sequence[SubjectJudgement]) -> dict[str, Any]:
         "paths": paths,
         "exemptions": [{"subject": subject, "reason": reason} for subject, reason in exempt],
         "holds": [{"subject": one["subject"], **entry} for one in judgements for entry in one.get("holds", ())],
+        "open_to": [{"subject": one["subject"], "caller": who} for one in judgements for who in one.get("open_to", ())],
         "caveats": [{"subject": one["subject"], "reason": one["caveat"]} for one in judgements if "caveat" in one],
     }
     return {**combined, **{key: items for key, items in optional.items() if items}}
@@ -147,6 +154,7 @@ def _sentences(judgement: SubjectJudgement, gains: Collection[tuple[str, str]]) 
     """What a role holds goes unsaid where it is among the `gains`, as all of a new role's access is."""
     held = (sentence(entry)[1] for entry in judgement.get("holds", ()))
     lines = [*sentences(judgement), *(("holds", text) for text in held if (judgement["subject"], text) not in gains)]
+    lines += [("is open", f"to {caller}") for caller in judgement.get("open_to", ())]
     if "caveat" in judgement:
         lines.append(("is not covered in full:", judgement["caveat"]))
     return lines + [("is exempt", f"from a guard: {reason}") for reason in judgement.get("exemptions", ())]

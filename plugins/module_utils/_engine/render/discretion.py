@@ -10,13 +10,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..._policy.model.change import BOUNDARY, Policies, PolicyChange
+from ..._policy.model.change import Policies, PolicyChange
+from ..._policy.model.names import BOUNDARY
 from ..._values.arns import last_segment
 from ..._values.secrets import withhold
 from ..._values.trees import walk
 from ..journal.entries import Mark
 from ..journal.store import Journal
 from ..model.effect import SecretPolicy
+from ..model.findings import Findings
 from ..model.plan import Planned
 from ..model.view import View, is_policy
 from ..review.compatibility import is_compatible
@@ -68,17 +70,18 @@ class Discretion:
 
         def changes(listed: Sequence[PolicyChange], spell: _Spelling) -> tuple[PolicyChange, ...]:
             sides = ((change.subject, side) for change in listed for side in (change.before, change.after))
-            names = {subject: side.origins[""].name for subject, side in sides if "" in side.origins}
+            names = {subject: side.principal.name for subject, side in sides if side.principal}
             return tuple(_respelt(one, names.get(one.subject, planned.address.name), spell) for one in listed)
 
+        own, paths = planned.findings
+        # These are stored only as digests, which leave out external ids by themselves.
+        rested_on = changes(paths.rested_on, as_in_template)
         return replace(
             planned,
             before=view(planned.before),
             after=view(planned.after),
             between=tuple(map(view, planned.between)),
-            policies=changes(planned.policies, document),
-            # These are stored only as digests, which leave out external ids by themselves.
-            paths=planned.paths._replace(rested_on=changes(planned.paths.rested_on, as_in_template)),
+            findings=Findings(changes(own, document), paths._replace(rested_on=rested_on)),
         )
 
 
@@ -86,8 +89,8 @@ def _respelt(change: PolicyChange, principal: str, spell: _Spelling) -> PolicyCh
     """Return the change of a principal with each of its documents as `spell` gives it."""
 
     def policies(side: Policies) -> Policies:
-        holders = {label: last_segment(origin.name) for label, origin in side.origins.items()}
-        documents = {label: spell(one, holders.get(label, principal)) for label, one in side.documents.items()}
+        holders = {ref: last_segment(origin.name) for ref, origin in side.origins.items()}
+        documents = {ref: spell(one, holders.get(ref, principal)) for ref, one in side.documents.items()}
         boundary = spell(side.boundary, holders.get(BOUNDARY, ""))
         return replace(side, documents=documents, boundary=boundary, trust=spell(side.trust, principal))
 

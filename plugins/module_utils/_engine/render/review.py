@@ -54,14 +54,15 @@ def _plans_to_show(run: Reconciler[Any]) -> list[Planned[Any]]:
 
 def _judgements(run: Reconciler[Any], discretion: Discretion) -> list[SubjectJudgement]:
     plans = _plans_to_show(run)
-    changes = [change for planned in plans for change in discretion.of(planned).policies]
-    if not changes and not any(planned.paths.opened or planned.paths.unchecked for planned in plans):
+    changes = [change for planned in plans for change in discretion.of(planned).findings.changes]
+    paths = [planned.findings.paths for planned in plans]
+    if not changes and not any(found.opened or found.unchecked for found in paths):
         return []
     # This loads the solver, which a converged task does not need.
     from .access import judge_changes, judge_paths
 
     secrets = [*run.mode.secrets, *(one for plan in plans for one in plan.secrets)]
-    of_paths = (judgement for planned in plans for judgement in judge_paths(planned.paths, run.mode, secrets))
+    of_paths = (judgement for found in paths for judgement in judge_paths(found, run.mode, secrets))
     return [*judge_changes(changes, run.mode, secrets), *of_paths]
 
 

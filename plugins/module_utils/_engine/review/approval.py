@@ -174,7 +174,10 @@ def _unreviewed_end(plan: PlanRecord, record: PlanRecord, leeway: Leeway) -> str
         facts += [fact for fact in _changed_facts(plan) if not was_read(record.end_state, fact[0])]
     if facts:
         return f"{_IN_PLAYBOOK} ({in_words(f'{label(fact)} would not end as reviewed' for fact in facts)})"
-    problems = [*policy_problems(plan, record, leeway, at_end=True), *unjudged_subjects(plan.basis, record.basis)]
+    problems = [
+        *policy_problems(plan, record, leeway, at_end=True),
+        *unjudged_subjects(plan.basis, record.basis, plan.title),
+    ]
     return f"{IN_AWS} ({in_words(problems)})" if problems else None
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..._policy.model.change import TRUST
+from ..._policy.model.names import TRUST
 from ..model.record import Basis, PlanRecord, SubjectBasis
 from .compatibility import PLACEHOLDER, is_compatible, is_compatible_text, unpaired
 from .mismatches import How, section_mismatches
@@ -53,8 +53,11 @@ def policy_problems(plan: PlanRecord, record: PlanRecord, leeway: Leeway, at_end
             yield from min(outcomes, key=len, default=[])
 
 
-def unjudged_subjects(actual: Basis, reviewed: Basis) -> Iterator[str]:
-    """Name whom the plan reaches, but the review did not judge. One that it no longer reaches gains nothing."""
+def unjudged_subjects(actual: Basis, reviewed: Basis, own: str = "") -> Iterator[str]:
+    """Name whom the plan reaches, but the review did not judge. One that it no longer reaches gains nothing.
+
+    `own` is the title of the plan's resource, which the record itself pins.
+    """
 
     def was_looked_up(references: Iterable[str]) -> bool:
         return any(is_compatible_text(one, reference) for reference in references for one in reviewed.holders_of)
@@ -71,7 +74,7 @@ def unjudged_subjects(actual: Basis, reviewed: Basis) -> Iterator[str]:
     if reviewed.covers_paths and not actual.covers_paths:
         yield "the paths that it opens can no longer be checked"
         return
-    titles = {entry.subject.lower() for entry in reviewed.subjects}
+    titles = {own.lower(), *(entry.subject.lower() for entry in reviewed.subjects)}
     others = [entry for entry in actual.subjects if entry.subject.lower() not in titles and was_ruled_out(entry)]
     unnamed = [entry for entry in reviewed.subjects if PLACEHOLDER.search(entry.subject)]
     # An unknown name stands for one identity. It may stand for several other subjects, which the calls pin.
@@ -92,7 +95,7 @@ def _mismatches(
     versions = [side.documents for side in sides if side]
     for (_section, name), how in section_mismatches("", pinned.documents, versions):
         document = pinned.documents.get(name)
-        if document is None and name == TRUST and not at_end:
+        if document is None and name == str(TRUST) and not at_end:
             # A role trusts nobody while its other policies change.
             continue
         if document is None:

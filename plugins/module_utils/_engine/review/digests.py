@@ -30,20 +30,27 @@ def is_digest(value: Any) -> bool:
 
 
 def has_digest(value: Any, digest: dict[str, str]) -> bool:
-    """Tell whether a value is the one that was pinned. Plan format 1 has the start of the whole value's hash."""
-    return any(hash_of(form).startswith(digest[_KEY]) for form in (without_shared_secrets(value), value))
+    """Tell whether a value is the one that was pinned.
+
+    Plan format 1 has the start of the whole value's hash. Plans of 3.0.0 took the answers of Null for secrets too.
+    """
+    forms = without_shared_secrets(value), value, without_shared_secrets(value, truth_values=())
+    return any(hash_of(form).startswith(digest[_KEY]) for form in forms)
 
 
-def without_shared_secrets(value: Any, public: Collection[str] = ()) -> Any:
+def without_shared_secrets(
+    value: Any, public: Collection[str] = (), truth_values: Collection[str] = ("true", "false")
+) -> Any:
     """Return a policy with a placeholder for each value of SECRET_KEYS. A digest of one could be guessed.
 
-    A `public` value stays. So does one with a wildcard, which lets in callers who know no secret.
+    A `public` value stays. So does one with a wildcard, which lets in callers who know no secret, and so do the
+    `truth_values` of Null, which say whether a secret is needed at all.
     """
     if not is_policy(value) or not any(key in str(value).lower() for key in SECRET_KEYS):
         return value
 
     def withheld(text: str) -> str:
-        return text if text in public or "*" in text or has_unknown(text) else WITHHELD
+        return text if text in public or text.lower() in truth_values or "*" in text or has_unknown(text) else WITHHELD
 
     def edited(node: Any) -> Any:
         if isinstance(node, list):

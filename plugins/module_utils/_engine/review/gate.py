@@ -104,7 +104,8 @@ def _losses(planned: Planned[Any]) -> list[Refusal]:
 
 
 def _guards(aws: Aws, planned: Planned[Any], mode: Mode) -> list[Refusal]:
-    if not mode.guards or not (planned.policies or planned.paths.opened or planned.paths.unchecked):
+    changes, paths = planned.findings
+    if not mode.guards or not (changes or paths.opened or paths.unchecked):
         return []
     from ..._policy.guard import refusals
     from .path_guard import path_refusals
@@ -113,9 +114,9 @@ def _guards(aws: Aws, planned: Planned[Any], mode: Mode) -> list[Refusal]:
     for guard in mode.guards:
         # Asking for the account can cost a call.
         account = aws.identity.account if guard.trusted_accounts is not None else ""
-        direct = [message for change in planned.policies for message in refusals(guard, change, account)]
+        direct = [message for change in changes for message in refusals(guard, change, account)]
         # A gain that is refused by itself needs no word on where it leads.
-        messages += direct or path_refusals(guard, planned.paths, account)
+        messages += direct or path_refusals(guard, paths, account)
     return [Refusal(Rule.GUARD, message) for message in dict.fromkeys(messages)]
 
 
@@ -124,7 +125,7 @@ def _masking(planned: Planned[Any], mode: Mode) -> list[Refusal]:
         return []
     from .masking import secrets_in_grants
 
-    subjects = dict.fromkeys(secrets_in_grants(planned.policies, planned.secrets).values())
+    subjects = dict.fromkeys(secrets_in_grants(planned.findings.changes, planned.secrets).values())
     return [
         Refusal(
             Rule.MASKING,

@@ -26,12 +26,12 @@ def secrets_in_grants(changes: Iterable[PolicyChange], secrets: Sequence[str]) -
     """
     found: dict[str, str] = {}
     for change in changes if secrets else ():
-        documents = (*change.before.by_label().values(), *change.after.by_label().values())
+        documents = (*change.before.all_documents().values(), *change.after.all_documents().values())
         essential, names = _texts_of(documents)
         for secret in secrets:
             texts = [*essential, *names] if _WILDCARD.search(secret) else essential
             if mask(texts, [secret]) != texts:
-                found.setdefault(secret, change.subject)
+                found.setdefault(secret, str(change.subject))
     return found
 
 

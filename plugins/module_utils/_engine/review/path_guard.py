@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ..._policy.explain.paths import path_sentence
 from ..._policy.guard import Breach, Guard, admits_outsiders, breaches
 from ..._policy.language.statements import has_deny
-from ..._policy.model.change import Policies, PolicyChange
-from ..model.paths import OpenedPath, PathFindings
+from ..._policy.model.change import NOBODY, Policies, PolicyChange
+from ..._policy.model.doubt import doubts_about
+from ..model.findings import OpenedPath, PathFindings
 
 _MOST_SHOWN = 3
 # A source that could act as more principals than these is compared with the nearest of them only.
@@ -25,9 +27,7 @@ def path_refusals(guard: Guard, findings: PathFindings, own_account: str) -> lis
         for one in findings.unchecked
         if one.may_be_certain and not guard.exemption_for(one.subject)
     ]
-    counted = (
-        one for one in findings.opened if one.path["certain"] and not any(map(guard.exemption_for, one.subjects))
-    )
+    counted = (one for one in findings.opened if one.counts and not any(map(guard.exemption_for, one.subjects)))
     refused = (message for opened in counted for message in _refusals(guard, opened, own_account))
     return list(itertools.islice(itertools.chain(unchecked, refused), _MOST_SHOWN))
 
@@ -47,7 +47,7 @@ def _breach(guard: Guard, opened: OpenedPath, own_account: str) -> Breach | None
     """Return a limit that the path's end breaks, unless its source had all of that already."""
     first = None
     for had in _merged(opened.had[:_MOST_COMPARED]):
-        found = breaches(guard, PolicyChange("", "identity", had, opened.reaches), own_account)
+        found = breaches(guard, PolicyChange(NOBODY, "identity", had, opened.reaches), own_account)
         if not found:
             return None
         first = first or found[0]
@@ -56,7 +56,7 @@ def _breach(guard: Guard, opened: OpenedPath, own_account: str) -> Breach | None
 
 def _merged(principals: Sequence[Policies]) -> list[Policies]:
     """Make one of all the principals that have only Allows. A Deny or a boundary holds for its own principal alone."""
-    limited = [one for one in principals if one.boundary or any(map(has_deny, one.documents.values()))]
-    plain = (one.documents.values() for one in principals if one not in limited)
-    documents = {f"policy {number}": document for number, document in enumerate(itertools.chain(*plain))}
-    return [Policies(documents), *limited]
+    known = [one for one in principals if not any(doubts_about(one))]
+    limited = [one for one in known if one.boundary or any(map(has_deny, one.documents.values()))]
+    plain = (one.documents.values() for one in known if one not in limited)
+    return [Policies.unnamed(itertools.chain(*plain)), *(replace(one, principal=None) for one in limited)]

@@ -9,11 +9,11 @@ from dataclasses import replace
 from typing import Any
 
 from ..._policy.language.statements import has_deny
-from ..._policy.model.change import Policies, PolicyChange
+from ..._policy.model.change import Origin, Policies, PolicyChange
 from ..._values.secrets import WITHHELD, mask, withhold
 from ..._values.trees import map_texts
 from ..._values.unknown import UNKNOWN_TEXT, has_unknown, opened
-from ..model.paths import PathFindings
+from ..model.findings import PathFindings
 from ..model.plan import Call, Planned
 from ..model.record import ANYTHING, Basis, Pinned, PlanRecord, RecordedCall, SubjectBasis
 from ..model.resource_change import ResourceChange
@@ -37,7 +37,8 @@ def record_of(planned: Planned[Any]) -> PlanRecord:
     )
     # Stored values are plain JSON, and are compared by type.
     as_stored = PlanRecord.from_json(json.loads(json.dumps(record.to_json())))
-    basis = _with_paths(_basis(planned.policies, awaits_creation=planned.awaits_creation), planned.paths)
+    changes, paths = planned.findings
+    basis = _with_paths(_basis(changes, awaits_creation=planned.awaits_creation), paths)
     return replace(as_stored, basis=basis, resource_changes=planned.plan.resource_changes)
 
 
@@ -110,13 +111,14 @@ def _with_open_lists_only(call: RecordedCall) -> RecordedCall:
 
 
 def _basis(changes: Sequence[PolicyChange], awaits_creation: bool = False) -> Basis:
-    identities = {(change.subject, change.is_alternative): change for change in changes if change.kind == "identity"}
-    subjects = {(one.subject, False): SubjectBasis(one.subject, holders_of=one.holders_of) for one in changes}
+    of_documents = (change for change in changes if change.kind == "identity" and not change.is_of_request_values)
+    identities = {(change.subject, change.is_alternative): change for change in of_documents}
+    subjects = {(one.subject, False): SubjectBasis(str(one.subject), holders_of=one.holders_of) for one in changes}
     for key, change in identities.items():
         is_unread = bool(change.before.unread or change.after.unread)
         may_have_more = awaits_creation or is_unread or bool(change.caveat)
         before, after = (_pinned(side, may_have_more, change.from_template) for side in (change.before, change.after))
-        subjects[key] = SubjectBasis(change.subject, before, after, is_unread, change.holders_of)
+        subjects[key] = SubjectBasis(str(change.subject), before, after, is_unread, change.holders_of)
     return Basis(
         tuple(subjects.values()),
         is_complete=not any(change.caveat or change.stands_for_others for change in changes),
@@ -135,20 +137,26 @@ def _with_paths(basis: Basis, paths: PathFindings) -> Basis:
 def _only_adds_allows(change: PolicyChange) -> bool:
     if change.before.unread or change.after.unread:
         return False
-    before, after = change.before.by_label(), change.after.by_label()
+    before, after = change.before.all_documents(), change.after.all_documents()
     added = [after[label] for label in change.after.documents if label not in before]
     keeps_the_rest = all(same(document, after.get(label)) for label, document in before.items())
-    is_new = not change.before.origins
+    is_new = change.before.principal is None
     return keeps_the_rest and (is_new or len(after) == len(before) + len(added)) and not any(map(has_deny, added))
 
 
 def _pinned(policies: Policies, may_have_more: bool, from_template: bool) -> Pinned:
-    documents = policies.by_label()
+    documents = {str(ref): document for ref, document in policies.all_documents().items()}
     if from_template:
         # The call pins the template and its parameters, which decide what these places become.
         documents = map_texts(documents, opened)
     others: dict[str, Any] = {ANYTHING: ANYTHING} if may_have_more else {}
-    return Pinned({**documents, **others}, policies.origins)
+    return Pinned({**documents, **others}, stored_origins(policies))
+
+
+def stored_origins(policies: Policies) -> dict[str, Origin]:
+    """Return where the policies come from, as a plan stores that. The empty label has the principal itself."""
+    own = {"": policies.principal} if policies.principal else {}
+    return {**own, **{str(ref): origin for ref, origin in policies.origins.items()}}
 
 
 def _by_digests(pinned: Pinned | None) -> Pinned | None:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from ..._account.conventions import belongs_to_aws, issuer_of
 from ..._account.kinds import GROUP, OIDC_PROVIDER, POLICY, ROLE, USER
 from ..._account.listing import Listing
 from ..._account.users.read import UserOrGroup, user_or_group_from
-from ..._account.whole import WholeAccount
-from ..._account.whole_reader import with_aws_policies
 from ..._aws.client import Aws
 from ..._aws.shapes import snake_case
 from ..._engine.context import TaskAws
@@ -45,20 +44,23 @@ def find_unmanaged(
 ) -> tuple[Result, list[str]]:
     """Return all that the task neither lists nor ignores, with any warnings, and add it to the report."""
     # This loads the solver, which an export and a converged fleet do not need.
-    from ..._account.paths.rulebook import Rulebook
+    from ..._access.loader import Cache, InAws
+    from ..._access.paths.rulebook import Rulebook
+    from ..._policy.model.doubt import doubts_about
 
     managed = set(listed)
-    account = with_aws_policies(aws, WholeAccount.listed(aws.identity, listing))
-    rulebook = Rulebook(())
+    model = InAws(aws, Cache())
+    model.take_listing(listing)
+    rulebook = Rulebook()
     partly_read: list[str] = []
 
     def holdings(kind: ResourceKind, name: str) -> Result:
-        principal = account.principals[kind.address(name)]
-        policies = account.policies_of(principal)
-        if policies.unread:
+        principal = model.principals[kind.address(name)]
+        policies = model.policies_of(principal)
+        if any(doubts_about(replace(policies, trust=None))):
             partly_read.append(principal.title)
         rules = rulebook.held_rules(policies)
-        return {"holds": account.policy_names(principal), "administrator": rulebook.is_administrator(rules)}
+        return {"holds": model.policy_names(principal), "administrator": rulebook.is_administrator(rules)}
 
     def is_unmanaged(kind: ResourceKind, name: str, path: str = "") -> bool:
         return kind.address(name) not in managed and not belongs_to_aws(path) and not is_named(name, path, ignored)

@@ -353,7 +353,7 @@ class PolicyOrder(Generic[H]):
         if self._old.inline is None or self._old.kind is GROUP:
             documents["other policies"] = unread_policy("")
         boundary = (self._documents.get(holder.boundary) or unread_policy(holder.boundary)) if holder.boundary else None
-        return Policies(documents, boundary)
+        return Policies.unnamed(documents.values(), boundary)
 
     def _has_room_for(self, edit: Edit, holder: H) -> bool:
         return edit.is_removal or self._is_within_quotas(edit.applied_to(holder))

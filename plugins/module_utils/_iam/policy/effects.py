@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..._access.entries import ManagedPolicy
 from ..._account.kinds import ITS_POLICIES, POLICY, PRINCIPAL_KINDS, holding
 from ..._account.policies.current import policy_state
 from ..._account.policies.model import Policy, next_version_id
-from ..._engine.model.effect import Effect
+from ..._engine.model.effect import Effect, Found
 from ..._values.arns import account_of, last_segment
 from ..._values.unknown import UNKNOWN
 
@@ -16,7 +17,8 @@ def policy_effects(before: Policy, after: Policy) -> Iterator[Effect]:
     """Yield the effects on the policy, and on the principals from which deleting it detaches it."""
     account = account_of(after.arn)
     address = POLICY.address(last_segment(after.arn), account)
-    yield Effect(POLICY, address, policy_state(_with_version_numbers(after, before)))
+    found = Found(ManagedPolicy(before.arn, before.document) if before.document else None)
+    yield Effect(POLICY, address, policy_state(_with_version_numbers(after, before)), found=found)
     if after.summary is not None:
         return
     for entity, names in (before.attachments or {}).items():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..._account.conventions import NOT_VISIBLE_YET
@@ -12,14 +12,12 @@ from ..._aws.client import Aws
 from ..._aws.shapes import snake_case
 from ..._aws.tags import from_aws
 from ..._engine.context import TaskAws
-from ..._engine.model.effect import Effect, Effects
+from ..._engine.model.effect import Effect
 from ..._engine.model.kinds import Address
 from ..._engine.model.plan import Plan
 from ..._engine.model.resource import Resource, Result
 from ..._engine.model.view import SETTINGS, UNIQUE_ID, Fact, View
 from ..._engine.reads.history import digest
-from ..._policy.language.canonical import equivalent
-from ..._policy.model.change import Policies, PolicyChange
 from ..._values.arns import account_of
 from ..._values.inputs import Options
 from ..desired import DesiredIam
@@ -106,21 +104,3 @@ class ManagedPolicyResource(Resource[Policy]):
 
     def effects(self, before: Policy, after: Policy) -> Iterator[Effect]:
         return policy_effects(before, after)
-
-    def policies(self, aws: TaskAws, before: Policy, after: Policy, task: Effects) -> Iterable[PolicyChange]:
-        if equivalent(before.document or {}, after.document or {}):
-            return ()
-        # Imported late, so that a converged run does not load the model of the account.
-        from ..._account.access import managed_policy_changes
-        from ..._account.model import Account
-
-        alone = PolicyChange(self.title, "identity", _as_policies(before), _as_policies(after), partial=True)
-        account = Account(aws, self._iam.account, {before.arn: before.document} if before.document else {})
-        if before.summary is None or before.is_only_predicted:
-            account.note_new_policy(before.arn)
-        planned = account.after(task).after(Effects(self.effects(before, after)))
-        return managed_policy_changes(alone, before.arn, account, planned)
-
-
-def _as_policies(policy: Policy) -> Policies:
-    return Policies({"its document": policy.document} if policy.document else {})

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._account.kinds import INSTANCE_PROFILE, ITS_PROFILES, ITS_ROLES, ITS_TAGS, ROLE
+from ..._account.kinds import INSTANCE_PROFILE, ITS_INLINE_POLICIES, ITS_PROFILES, ITS_ROLES, ROLE
 from ..._account.principal import CREATED, EXISTS, Principal, principal_effects
-from ..._engine.model.effect import Effect, link_changes, value_changes
+from ..._account.roles.read import Role
+from ..._engine.model.effect import Effect, Found, Knowledge, link_changes
 from ..._values.arns import account_of
+from ..identity.holder import BRIDGE
 from .plan import RoleState
 
 
@@ -20,18 +22,29 @@ def role_effects(name: str, before: RoleState, after: RoleState) -> Iterator[Eff
     profiles = link_changes(_memberships(before), _memberships(after))
 
     state = {"role": new.as_plain_data() if new else None, EXISTS: new is not None, CREATED: old is None}
-    tags = value_changes(old.tags if old else {}, new.tags if new else {})
-    yield Effect(ROLE, ROLE.address(name, account), state, {ITS_PROFILES: profiles, ITS_TAGS: tags})
-    old_principal, new_principal = (Principal.of_role(role) if role else Principal(ROLE, name) for role in (old, new))
-    yield from principal_effects(old_principal, new_principal, account)
-
+    yield Effect(ROLE, ROLE.address(name, account), state, {ITS_PROFILES: profiles})
+    blank = Principal(ROLE, name, path=known.path if known else "/")
+    old_principal, new_principal = (Principal.of_role(role) if role else blank for role in (old, new))
+    yield from principal_effects(old_principal, new_principal, account, _found(old))
+    if old and new and new.inline is None and BRIDGE in old.tags and BRIDGE not in new.tags:
+        # A task that leaves the inline policies alone still deletes the one that a failed run has left.
+        yield Effect(ROLE, ROLE.address(name, account), links={ITS_INLINE_POLICIES: {BRIDGE: None}})
     for profile_name, joined in profiles.items():
         address = INSTANCE_PROFILE.address(profile_name, account)
         yield Effect(INSTANCE_PROFILE, address, links={ITS_ROLES: {name: joined}})
     for profile_name in {**before.profiles, **after.profiles}:
         profile = after.profiles.get(profile_name)
         address = INSTANCE_PROFILE.address(profile_name, account)
-        yield Effect(INSTANCE_PROFILE, address, {"profile": profile._asdict() if profile else None})
+        state = {"profile": profile._asdict() if profile else None}
+        yield Effect(INSTANCE_PROFILE, address, state, found=Found(before.profiles.get(profile_name)))
+
+
+def _found(role: Role | None) -> Found:
+    """A task that leaves the inline policies alone, or deletes them, has not read their documents."""
+    if role is None or (role.inline is not None and all(role.inline.values())):
+        return Found(role and Principal.of_role(role, is_live=True))
+    unread = f"this caller may not read the inline policies of role {role.name}"
+    return Found(Principal.of_role(role, is_live=True)._replace(inline={}, unread=(unread,)), Knowledge.IN_PART)
 
 
 def _memberships(state: RoleState) -> set[str]:

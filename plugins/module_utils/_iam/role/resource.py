@@ -19,13 +19,12 @@ from ..._account.roles.view import profile_view, role_view
 from ..._aws.client import Aws
 from ..._aws.replies import Reply
 from ..._engine.context import TaskAws
-from ..._engine.model.effect import Effect, Effects
+from ..._engine.model.effect import Effect
 from ..._engine.model.kinds import Address
 from ..._engine.model.plan import Call, Plan, Planned
 from ..._engine.model.resource import Resource, Result
 from ..._engine.model.view import Fact, Place, Unread, View, same, section_of
 from ..._engine.reads.freshness import was_replaced
-from ..._policy.model.change import PolicyChange
 from ..._values.arns import account_of
 from ..._values.inputs import Options
 from ..._values.unknown import UNKNOWN
@@ -127,12 +126,6 @@ class RoleResource(Resource[RoleState]):
             if profile["instance_profile_name"].lower() == spec.name.lower():
                 report["instance_profile"] = profile
         return {"iam_role": report}
-
-    def policies(self, aws: TaskAws, before: RoleState, after: RoleState, task: Effects) -> Iterable[PolicyChange]:
-        # Imported late, so that a converged run does not load the model of the account.
-        from .access import role_changes
-
-        return role_changes(aws, self.title, before, after, self._iam.account, task)
 
     def effects(self, before: RoleState, after: RoleState) -> Iterable[Effect]:
         return role_effects(self.name, before, after)

@@ -41,7 +41,7 @@ def plan_trust(
     if not policies.edits:
         return TrustWrites(before_policies=set_trust)
 
-    old, new = Policies({"": role.trust}), Policies({"": wanted.trust})
+    old, new = Policies.unnamed([role.trust]), Policies.unnamed([wanted.trust])
     if is_within(new, old):
         return TrustWrites(before_policies=set_trust)
     if is_within(old, new):

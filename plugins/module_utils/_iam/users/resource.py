@@ -16,12 +16,11 @@ from ..._account.users.read import UserOrGroup, read_user_or_group, user_or_grou
 from ..._account.users.view import user_or_group_view
 from ..._aws.client import Aws
 from ..._engine.context import TaskAws
-from ..._engine.model.effect import Effect, Effects
+from ..._engine.model.effect import Effect
 from ..._engine.model.kinds import Address, ResourceKind
 from ..._engine.model.plan import Call, Plan
 from ..._engine.model.resource import Resource, Result
 from ..._engine.model.view import Fact, View
-from ..._policy.model.change import PolicyChange
 from ..._values.arns import account_of
 from ..._values.inputs import Options
 from ..._values.unknown import UNKNOWN
@@ -69,14 +68,6 @@ class UserOrGroupResource(Resource[UserOrGroupState]):
 
     def view(self, state: UserOrGroupState) -> View:
         return user_or_group_view(self.kind, state.held)
-
-    def policies(
-        self, aws: TaskAws, before: UserOrGroupState, after: UserOrGroupState, task: Effects
-    ) -> Iterable[PolicyChange]:
-        # Imported late, so that a converged run does not load the model of the account.
-        from .access import user_or_group_changes
-
-        return user_or_group_changes(aws, self._spec, before.held, after.held, self._iam.account, task)
 
     def effects(self, before: UserOrGroupState, after: UserOrGroupState) -> Iterable[Effect]:
         return user_or_group_effects(before.held, after.held)

@@ -18,10 +18,11 @@ from ..language.document import Document, content_key, lower
 from ..language.statements import PolicyKind
 from ..model.clauses import ACTION, ELEMENTS, PRINCIPAL, RESOURCE, Request, single_value
 from ..model.globs import Glob
+from ..model.names import Slot
 from ..model.patterns import action_pattern
 from ..model.rules import Rule
 from ..solver.gains import Gain
-from ..solver.queries import Query
+from ..solver.queries import ALLOWED_BY_RESOURCES, Query
 from .examples import as_example, realistic_request
 from .levels import summary_of, weightiest_first
 from .phrases import MOST_ACTIONS_NAMED, ONLY_WHEN, condition_phrase
@@ -62,11 +63,16 @@ class _Group:
 
 def entries(gains: Iterable[Gain], kind: PolicyKind, lost: bool = False) -> list[Entry]:
     """Return at most MOST_ENTRIES entries for the gains. With `lost`, they are those of the reverse change."""
-    groups = sorted(_grouped(gains, kind, lost), key=lambda group: breadth(group.fields), reverse=True)
+    groups = sorted(_grouped(gains, kind, lost), key=_rank, reverse=True)
     if len(groups) > MOST_ENTRIES:
         last = MOST_ENTRIES - 1
         groups = [*groups[:last], _merged(groups[last:])]
     return [_entry(group, kind, lost) for group in groups]
+
+
+def _rank(group: _Group) -> tuple[bool, float]:
+    """What the subject's own policies allow comes before what only a resource's policy may."""
+    return group.gains[0].query.grant is not ALLOWED_BY_RESOURCES, breadth(group.fields)
 
 
 def breadth(entry: Mapping[str, Any]) -> float:
@@ -147,6 +153,8 @@ def _shared_fields(gain: Gain, kind: PolicyKind, lost: bool) -> _Fields:
                 fields[key] = list(dict.fromkeys(glob.text for glob in clause.globs))
     if query.lifted_deny:
         fields["by_deny"] = True
+        if kind == "resource" and query.grant.source:
+            fields["has_allow"] = True
     if cause := _cause(query, lost):
         fields["because"] = cause
     return fields
@@ -178,15 +186,16 @@ def _hides_a_condition(query: Query) -> bool:
 def _cause(query: Query, lost: bool) -> str | None:
     """Say which statement or policy brings the change about."""
     when = "now" if lost else "no longer"
+    where = ", where a resource's own policy allows it" if query.grant is ALLOWED_BY_RESOURCES else ""
     if query.lifted_deny:
-        return f"a Deny in {query.lifted_deny.source} {when} covers it"
+        return f"a Deny in {query.lifted_deny.source} {when} covers it{where}"
     if query.lifted_boundary:
-        return f"the boundary {when} keeps it out"
-    label = query.grant.source
-    # A label such as "the trust policy" is that of the subject's only policy, so it would add nothing.
-    if label.startswith("the "):
+        return f"the boundary {when} keeps it out{where}"
+    source = query.grant.source
+    # To name the subject's only policy would add nothing.
+    if source is None or source.slot is Slot.SOLE:
         return None
-    return f"was in {label}" if lost else f"in {label}"
+    return f"was in {source}" if lost else f"in {source}"
 
 
 def _merged(groups: list[_Group]) -> _Group:

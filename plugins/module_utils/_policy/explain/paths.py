@@ -30,6 +30,8 @@ class PathStep(_RequiredStepKeys, total=False):
     condition_keys: list[str]
     # It is open for some value of text that is not known yet.
     unresolved: bool
+    # It is open for some meaning of a policy that cannot be read or parsed.
+    in_doubt: bool
     # What has to exist, though IAM cannot show it. This makes the step uncertain.
     needs: str
     # Only an audit has these, since a review must not publish the policies of other principals.
@@ -52,12 +54,14 @@ class Path(_RequiredPathKeys, total=False):
 
     # How many further paths of this source are left out of the list.
     more_paths: int
+    # Of an uncertain path, to how many other principals its source may come by the same actions.
+    other_ends: int
 
 
-def path_rank(path: Mapping[str, Any]) -> tuple[int, bool, int]:
-    """Return a key that sorts those from outside or to an administrator first, then the certain, then the short."""
+def path_rank(path: Mapping[str, Any]) -> tuple[bool, int, int]:
+    """Return a key that sorts the certain first, then those from outside or to an administrator, then the short."""
     gravity = path["from_outside"] + bool(path["administrator"])
-    return -gravity, not path["certain"], len(path["steps"])
+    return not path["certain"], -gravity, len(path["steps"])
 
 
 def path_sentence(path: Mapping[str, Any]) -> str:
@@ -74,6 +78,8 @@ def path_predicate(path: Mapping[str, Any]) -> str:
         goal = "become an administrator"
     else:
         goal = "raise its own access" if _raises_itself(path) else f"become {stop_name(steps[-1])}"
+    if "other_ends" in path:
+        goal += f", or one of {path['other_ends']:,} others" if path["other_ends"] > 1 else ", or one other"
     text = f"{verb} {goal}: {route(path)}"
     if "more_paths" in path:
         text += f", and has {path['more_paths']:,} more new paths"
@@ -116,6 +122,8 @@ def _provisos(steps: Sequence[Mapping[str, Any]]) -> Iterator[str]:
         yield condition_proviso(keys)
     if any(step.get("unresolved") for step in steps):
         yield "depending on text that is not known yet"
+    if any(step.get("in_doubt") for step in steps):
+        yield "depending on a policy that cannot be read or parsed"
     if needs := list(dict.fromkeys(step["needs"] for step in steps if "needs" in step)):
         yield f"uncertain since it needs {_series(needs)}"
 

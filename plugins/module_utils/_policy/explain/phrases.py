@@ -68,7 +68,7 @@ def _verb(entry: Mapping[str, Any], lost: bool) -> str:
         return "loses" if lost else "gains"
     if not entry["resources"]:
         return "no longer trusts" if lost else "trusts"
-    if entry.get("by_deny"):
+    if entry.get("by_deny") and not entry.get("has_allow"):
         # Lifting a Deny on anyone does not let everyone in.
         return "now denies" if lost else "no longer denies"
     return "no longer grants" if lost else "grants"

@@ -56,6 +56,8 @@ class Entry(_RequiredEntryKeys, total=False):
     except_principals: list[str]
     # The cause is a Deny that was removed or added.
     by_deny: bool
+    # An Allow of the same policy then decides these requests.
+    has_allow: bool
     # Other statements bear on these requests, so perhaps only some of them change.
     in_part: bool
     # The cause in words, such as "in inline policy app".

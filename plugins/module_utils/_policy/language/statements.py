@@ -64,7 +64,7 @@ def trusted_roles(document: Document) -> set[tuple[str, str]]:
 
 def has_deny(document: Document) -> bool:
     """Tell whether any statement is a Deny."""
-    return any(statement.get("Effect") == "Deny" for statement in statements(document))
+    return any(isinstance(one, dict) and one.get("Effect") == "Deny" for one in statements(document))
 
 
 def deleted_principal_ids(document: Document) -> list[str]:

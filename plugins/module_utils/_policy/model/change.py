@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..language.document import Document
 from ..language.statements import PolicyKind
-
-# The labels under which a boundary and a trust policy stand beside a subject's other policies.
-BOUNDARY = "the boundary"
-TRUST = "the trust policy"
+from .clauses import Values
+from .names import BOUNDARY, TRUST, PolicyRef, Slot, Subject
 
 
 class Origin(NamedTuple):
@@ -34,8 +32,7 @@ class ConditionValue(NamedTuple):
 class Policies:
     """All the policies that apply to a subject at one time."""
 
-    # By label, such as "inline policy app".
-    documents: Mapping[str, Document]
+    documents: Mapping[PolicyRef, Document]
     # The permissions boundary, if there is one.
     boundary: Document | None = None
     # The reasons why some policies could not be read. With any, the change cannot be judged.
@@ -43,21 +40,34 @@ class Policies:
     # The solver looks at neither of the following, but an approval rests on both.
     # Who may use a role's permissions.
     trust: Document | None = None
-    # By label, where each managed policy comes from. The empty label has the principal itself.
-    origins: Mapping[str, Origin] = field(default_factory=dict)
+    # Where each managed policy comes from.
+    origins: Mapping[PolicyRef, Origin] = field(default_factory=dict)
+    # The role, user or group that has them. None if there is none at this time, or the subject is something else.
+    principal: Origin | None = None
+    # The values that all the subject's requests have for some condition keys, such as its tags. Empty means none.
+    request_values: Mapping[str, Values] = field(default_factory=dict)
 
-    def by_label(self) -> dict[str, Document]:
-        """Return all documents, with the boundary and the trust policy among them."""
+    @classmethod
+    def unnamed(cls, documents: Iterable[Document], boundary: Document | None = None) -> Policies:
+        """Return these documents for a comparison that is never put into words."""
+        return cls({PolicyRef(Slot.SEPARATE, str(number)): one for number, one in enumerate(documents)}, boundary)
+
+    def all_documents(self) -> dict[PolicyRef, Document]:
+        """Return the documents, with the boundary and the trust policy among them."""
         others = {BOUNDARY: self.boundary, TRUST: self.trust}
-        return {**self.documents, **{label: document for label, document in others.items() if document is not None}}
+        return {**self.documents, **{ref: document for ref, document in others.items() if document is not None}}
+
+
+NO_POLICIES = Policies({})
+# The subject of a comparison whose outcome is all that matters.
+NOBODY = Subject("", "")
 
 
 @dataclass(frozen=True)
 class PolicyChange:
     """A change to one kind of policy of one subject, such as a role's permissions or its trust."""
 
-    # Such as "role web".
-    subject: str
+    subject: Subject
     kind: PolicyKind
     before: Policies
     after: Policies
@@ -77,3 +87,26 @@ class PolicyChange:
     is_alternative: bool = False
     # The values that a verdict must not show, since they are only in policies that the run does not write.
     private_values: frozenset[ConditionValue] = field(default=frozenset(), repr=False)
+    # Of a role, the callers from outside the trusted accounts who may assume it, and so share in what it gains.
+    open_to: tuple[str, ...] = ()
+
+    @property
+    def is_of_lasting_principal(self) -> bool:
+        """Whether it is about what a principal may do that exists before and after it."""
+        return self.kind == "identity" and bool(self.before.principal and self.after.principal)
+
+    @property
+    def is_of_request_values(self) -> bool:
+        """Whether it compares the same documents for two kinds of requests, as when a tag changes."""
+        return self.before.request_values != self.after.request_values
+
+
+def trust_change(subject: Subject, old: Document | None, new: Document | None) -> PolicyChange:
+    """Return the change between two trust policies. None trusts nobody."""
+    before, after = (Policies({TRUST: trust} if trust else {}) for trust in (old, new))
+    return PolicyChange(subject, "trust", before, after)
+
+
+def no_change(subject: Subject) -> PolicyChange:
+    """Return a change that grants nothing. It tells an approval that the review has thought of the subject."""
+    return PolicyChange(subject, "resource", NO_POLICIES, NO_POLICIES)

@@ -7,7 +7,7 @@ a statement demands of one part. `"NotResource": [...]` is a clause, and so is e
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Union
@@ -91,6 +91,11 @@ class Clause:
     def symbols(self) -> tuple[Symbol, ...]:
         return tuple(dict.fromkeys(symbol for glob in self.globs for symbol in glob.symbols))
 
+    @cached_property
+    def parts_read(self) -> frozenset[str]:
+        """The part that it tests, and those that its policy variables take their values from."""
+        return frozenset((self.part, *(symbol.name for symbol in self.symbols if symbol.is_variable)))
+
     def holds(self, values: Values) -> bool:
         """Tell whether the values that a request has for this part pass the test."""
         if not values:
@@ -109,6 +114,30 @@ class Clause:
             return self
         globs = (glob.substitute(variables) if glob.symbols else glob for glob in self.globs)
         return replace(self, patterns=tuple(filter(None, globs)))
+
+    def with_known_variables(self, values_of: Callable[[str], Values | None]) -> Clause:
+        """Return the clause with text in place of each policy variable for which `values_of` does not give None."""
+        known = {one.name: values_of(one.name) for one in self.symbols if one.is_variable}
+        texts = {name: next(iter(values), None) for name, values in known.items() if values is not None}
+        if not texts:
+            return self
+        return replace(self, patterns=tuple(filter(None, (glob.with_variables(texts) for glob in self.globs))))
+
+
+def clauses_left(clauses: Iterable[Clause], values_of: Callable[[str], Values | None]) -> tuple[Clause, ...] | None:
+    """Return the clauses that the known parts of a request leave open, or None if one of them fails.
+
+    `values_of` gives the values of a part, or None if they are not known.
+    """
+    left = []
+    for written in clauses:
+        clause = written.with_known_variables(values_of) if written.symbols else written
+        values = values_of(clause.part)
+        if values is None or (values and clause.symbols):
+            left.append(clause)
+        elif not clause.holds(values):
+            return None
+    return tuple(left)
 
 
 def condition_clause(name: str, key: str, written: Any, has_variables: bool) -> Clause:

@@ -130,17 +130,28 @@ class Glob:
 
         Return None if a variable has neither a value nor a default, since the pattern then matches nothing.
         """
+        return self._with_texts({one: variables.get(one.name) if one.is_variable else one.name for one in self._given})
+
+    def with_variables(self, variables: Mapping[str, str | None]) -> Glob | None:
+        """Return the same for just these variables. All other symbols stay."""
+        return self._with_texts(
+            {one: variables[one.name] for one in self._given if one.is_variable and one.name in variables}
+        )
+
+    @cached_property
+    def _given(self) -> list[Symbol]:
+        return [token for token in self._given_tokens if isinstance(token, Symbol)]
+
+    def _with_texts(self, texts: Mapping[Symbol, str | None]) -> Glob | None:
         tokens: list[Token] = []
         for token in self._given_tokens:
-            if not isinstance(token, Symbol):
+            if not (isinstance(token, Symbol) and token in texts):
                 tokens.append(token)
                 continue
-            value = variables.get(token.name) if token.is_variable else token.name
-            if value is None:
-                value = token.default
-            if value is None:
+            text = token.default if texts[token] is None else texts[token]
+            if text is None:
                 return None
-            tokens += tokenize(value, token.style)
+            tokens += tokenize(text, token.style)
         return Glob(self.text, tokens, self._form)
 
     def bindings(self, text: str) -> Iterator[tuple[Symbol, str]]:

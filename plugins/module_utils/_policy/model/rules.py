@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import copy
 import functools
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..._values.unknown import UNKNOWN, unknown_text
@@ -17,8 +17,20 @@ from ..language.actions import split_action
 from ..language.document import Document, content_key, lower
 from ..language.statements import statements
 from .budget import Budget, UndecidedError
-from .clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Request, condition_clause, require_texts, single_value
+from .clauses import (
+    ACTION,
+    PRINCIPAL,
+    RESOURCE,
+    Clause,
+    Request,
+    Values,
+    clauses_left,
+    condition_clause,
+    require_texts,
+    single_value,
+)
 from .globs import ANYTHING, Glob, is_covered
+from .names import THE_POLICY, PolicyRef
 from .patterns import action_pattern, anonymous_serial, exact_principal_pattern, principal_patterns, text_pattern
 
 FIELDS = ("Sid", "Effect", "Principal", "NotPrincipal", "Action", "NotAction", "Resource", "NotResource", "Condition")
@@ -94,8 +106,8 @@ class Actions:
 class Rule:
     """One statement of a policy."""
 
-    # The label of its policy. It is empty for a rule that the analysis makes up.
-    source: str
+    # None for a rule that the analysis makes up.
+    source: PolicyRef | None
     # True for an Allow, False for a Deny.
     allows: bool
     actions: Actions
@@ -117,9 +129,18 @@ class Rule:
             if not clause.substitute(variables).holds(request.get(clause.part, ())):
                 yield clause
 
+    def given(self, values: Mapping[str, Values]) -> Rule | None:
+        """Return what is left of the rule for requests with these values, or None if it applies to none of them."""
+        if not any(values.keys() & clause.parts_read for clause in self.clauses):
+            return self
+        left = clauses_left(self.clauses, values.get)
+        return (
+            None if left is None else replace(self, clauses=left, identity=f"{self.identity}{sorted(values.items())}")
+        )
+
 
 ALLOW_ALL = Rule(
-    source="", allows=True, actions=Actions([ANYTHING], negated=False), clauses=(), condition={}, identity=""
+    source=None, allows=True, actions=Actions([ANYTHING], negated=False), clauses=(), condition={}, identity=""
 )
 
 
@@ -164,21 +185,21 @@ class _HashableDocument:
         return isinstance(other, _HashableDocument) and self.text == other.text
 
 
-def read_rules(document: Document, label: str) -> tuple[Rule, ...]:
-    """Return a rule for each statement. Raise UndecidedError, naming the label, if the document is malformed."""
+def read_rules(document: Document, source: PolicyRef = THE_POLICY) -> tuple[Rule, ...]:
+    """Return a rule for each statement. Raise UndecidedError, naming the source, if the document is malformed."""
     hashable = _HashableDocument(document)
     if UNKNOWN in hashable.text:
         # An anonymous unknown value must be a new symbol each time, so it cannot come from the cache.
-        return _read(document, label)
-    return _cached_read(hashable, label)
+        return _read(document, source)
+    return _cached_read(hashable, source)
 
 
 @functools.lru_cache(maxsize=128)
-def _cached_read(hashable: _HashableDocument, label: str) -> tuple[Rule, ...]:
-    return _read(hashable.document, label)
+def _cached_read(hashable: _HashableDocument, source: PolicyRef) -> tuple[Rule, ...]:
+    return _read(hashable.document, source)
 
 
-def _read(document: Document, source: str) -> tuple[Rule, ...]:
+def _read(document: Document, source: PolicyRef) -> tuple[Rule, ...]:
     try:
         if unknown_fields := document.keys() - {"Version", "Id", "Statement"}:
             raise UndecidedError(f"{min(unknown_fields)} is not a field of a policy")
@@ -191,7 +212,9 @@ def _read(document: Document, source: str) -> tuple[Rule, ...]:
         raise UndecidedError(f"in {source}, {error}") from None
 
 
-def _rule(statement: Any, source: str, has_variables: bool) -> Rule:
+def _rule(statement: Any, source: PolicyRef, has_variables: bool) -> Rule:
+    if isinstance(statement, str) and UNKNOWN in statement:
+        raise UndecidedError("some statements are not known yet")
     if not isinstance(statement, dict) or statement.get("Effect") not in ("Allow", "Deny"):
         raise UndecidedError("a statement has no Effect of Allow or Deny")
     if unknown_fields := statement.keys() - FIELDS:

@@ -11,7 +11,8 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from ..model.budget import ExhaustedError, UndecidedError
-from ..model.clauses import Clause, Values
+from ..model.clauses import Clause, Values, clauses_left
+from ..model.doubt import is_doubt
 from ..model.globs import Glob
 from ..model.rules import Rule
 from .search import Search
@@ -45,6 +46,8 @@ class Facts(NamedTuple):
     limits: tuple[Clause, ...] = ()
     # Tells whether a clause tests something that the caller cannot choose, and that IAM does not show.
     is_hidden: Callable[[Clause], bool] = _nothing_is_hidden
+    # The starts of the keys that the caller may leave out. A test that passes without such a key keeps nobody out.
+    optional: tuple[str, ...] = ()
 
     def of(self, part: str) -> Values | None:
         """Return the values of a part, or None if they are not known."""
@@ -57,7 +60,45 @@ class Facts(NamedTuple):
     def merged(self, other: Facts) -> Facts:
         """Return these facts together with the other's, which decides where the two differ."""
         values = {**self.values, **other.values}
-        return Facts(values, self.complete + other.complete, self.limits + other.limits, other.is_hidden)
+        limits, optional = self.limits + other.limits, self.optional + other.optional
+        return Facts(values, self.complete + other.complete, limits, other.is_hidden, optional)
+
+    def without_optional_keys(self) -> Facts:
+        return self._replace(complete=self.complete + self.optional)
+
+
+class _Open(NamedTuple):
+    """A rule that may apply, with the clauses that decide it."""
+
+    rule: Rule
+    clauses: tuple[Clause, ...]
+
+
+class Requests(NamedTuple):
+    """All the requests that some rules let in, as far as the facts leave them open."""
+
+    # A request matches an Allow of each group of one route.
+    routes: Sequence[Sequence[Sequence[_Open]]]
+    denies: Sequence[_Open]
+    facts: Facts
+
+    def choices(self) -> Iterator[tuple[_Open, ...]]:
+        """Yield each set of Allows that together let a request in."""
+        return (chosen for route in self.routes for chosen in itertools.product(*route))
+
+    def covers(self, other: Requests) -> bool:
+        """Tell whether each of the other's requests is one of these. Only True is certain."""
+        ours = [_clauses_of(chosen) for chosen in self.choices()]
+        their_denies = [deny.clauses for deny in other.denies]
+        kept = set(map(_meaning, their_denies))
+        lifted = [deny.clauses for deny in self.denies if _meaning(deny.clauses) not in kept]
+        for theirs in map(_clauses_of, other.choices()):
+            is_as_before = any(_meaning(one) <= _meaning(theirs) for one in ours)
+            if not is_as_before and _is_possible(theirs, [*their_denies, *ours], other.facts):
+                return False
+            if any(_is_possible([*theirs, *deny], their_denies, other.facts) for deny in lifted):
+                return False
+        return True
 
 
 class Permit(NamedTuple):
@@ -70,42 +111,84 @@ class Permit(NamedTuple):
     denies: tuple[Rule, ...] = ()
     # The conditions of both that the facts leave open, and the clauses with text that is not known yet.
     open_clauses: tuple[Clause, ...] = ()
+    # All the requests that are let in, by these Allows or by others. Each item is for another form of the request.
+    requests: tuple[Requests, ...] = ()
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether it rests on something that cannot be read or parsed."""
+        return any(is_doubt(clause.part) for clause in self.open_clauses)
+
+    def covers(self, other: Permit) -> bool:
+        """Tell whether whoever can use the other can use this one. Only True is certain."""
+        if self.certainty is Certainty.UNCONDITIONAL:
+            return True
+        are_ours = (any(ours.covers(theirs) for ours in self.requests) for theirs in other.requests)
+        return self.certainty >= other.certainty and all(are_ours)
 
 
-class _Open(NamedTuple):
-    """A rule that may apply, with the clauses that decide it."""
-
-    rule: Rule
-    clauses: tuple[Clause, ...]
+Route = Sequence[Sequence[Rule]]
 
 
-def find_permit(allow_groups: Sequence[Sequence[Rule]], denies: Iterable[Rule], facts: Facts) -> Permit | None:
-    """Return the surest way to match an Allow of each group and no Deny, or None if there is none.
+def find_permit(routes: Sequence[Route], denies: Sequence[Rule], facts: Facts) -> Permit | None:
+    """Return the surest way to match an Allow of each group of one route, and no Deny. Return None if there is none.
 
     The rules' actions play no part, so they must all include the request's action.
     """
-    groups = [list(_still_open(group, facts)) for group in allow_groups]
-    if not all(groups):
-        return None
-    threats = list(_still_open(denies, facts))
+    requests = _requests(routes, denies, facts)
+    permit = _surest_way(requests)
+    if permit and facts.optional and any(clause.part.startswith(facts.optional) for clause in permit.open_clauses):
+        permit = surest([_surest_way(_requests(routes, denies, facts.without_optional_keys())), permit])
+    return permit and permit._replace(requests=(requests,))
+
+
+def _requests(routes: Sequence[Route], denies: Sequence[Rule], facts: Facts) -> Requests:
+    groups = ([list(_still_open(group, facts)) for group in route] for route in routes)
+    possible = [route for route in groups if all(route)]
+    return Requests(possible, list(_still_open(denies, facts)) if possible else [], facts)
+
+
+def _surest_way(requests: Requests) -> Permit | None:
+    facts, threats = requests.facts, requests.denies
     # Each attempt relies on none of the clauses that would make it less sure.
     attempts: dict[Certainty, Callable[[Clause], bool]] = {
         Certainty.UNCONDITIONAL: _is_condition,
         Certainty.CONDITIONAL: facts.is_hidden,
         Certainty.UNCERTAIN: _nothing_is_hidden,
     }
-    for certainty, is_doubted in attempts.items():
-        usable = [[one for one in group if not any(map(is_doubted, one.clauses))] for group in groups]
-        excluded = [[clause for clause in threat.clauses if not is_doubted(clause)] for threat in threats]
-        for chosen in itertools.product(*usable) if all(excluded) else ():
-            if _is_possible([clause for one in chosen for clause in one.clauses], excluded, facts):
+    for certainty, is_avoided in attempts.items() if requests.routes else ():
+        excluded = [[clause for clause in threat.clauses if not is_avoided(clause)] for threat in threats]
+        usable = (chosen for chosen in requests.choices() if not any(map(is_avoided, _clauses_of(chosen))))
+        for chosen in sorted(usable, key=_rests_on_doubt) if all(excluded) else ():
+            if _is_possible(_clauses_of(chosen), excluded, facts):
                 return _permit(certainty, chosen, [] if certainty is Certainty.UNCONDITIONAL else threats)
     return None
 
 
 def surest(permits: Iterable[Permit | None]) -> Permit | None:
-    """Return the first of the surest permits."""
-    return max(filter(None, permits), key=lambda permit: permit.certainty, default=None)
+    """Return the first of the surest permits, with the requests of them all."""
+    found = list(filter(None, permits))
+    best = max(found, key=lambda permit: (permit.certainty, not permit.is_in_doubt), default=None)
+    if best and len(found) > 1:
+        return best._replace(requests=tuple(requests for permit in found for requests in permit.requests))
+    return best
+
+
+def _clauses_of(rules: Iterable[_Open]) -> list[Clause]:
+    return [clause for rule in rules for clause in rule.clauses]
+
+
+def _rests_on_doubt(rules: Iterable[_Open]) -> bool:
+    return any(is_doubt(clause.part) for clause in _clauses_of(rules))
+
+
+def _meaning(clauses: Iterable[Clause]) -> frozenset[object]:
+    """Return a set that is equal for clauses which are spelt the same, in whichever documents they stand."""
+
+    def spelling(clause: Clause) -> frozenset[object]:
+        return frozenset(one.tokens if isinstance(one, Glob) else one.text for one in clause.patterns)
+
+    return frozenset((clause.part, clause.operator, clause.negated, spelling(clause)) for clause in clauses)
 
 
 def _permit(certainty: Certainty, allows: Sequence[_Open], denies: Sequence[_Open]) -> Permit:
@@ -119,28 +202,11 @@ def _is_condition(clause: Clause) -> bool:
 
 def _still_open(rules: Iterable[Rule], facts: Facts) -> Iterator[_Open]:
     """Yield the rules that the facts do not rule out."""
+    limited = {limit.part for limit in facts.limits}
     for rule in rules:
-        remaining = []
-        for written in rule.clauses:
-            clause = _with_known_variables(written, facts) if written.symbols else written
-            values = facts.of(clause.part)
-            if values is None or clause.symbols:
-                remaining.append(clause)
-            elif not clause.holds(values):
-                break
-        else:
-            yield _Open(rule, tuple(remaining))
-
-
-def _with_known_variables(clause: Clause, facts: Facts) -> Clause:
-    """Fill in the clause's policy variables, if the facts give them all."""
-    variables: dict[str, str | None] = {}
-    for symbol in clause.symbols:
-        values = facts.of(symbol.name) if symbol.is_variable else None
-        if values is None:
-            return clause
-        variables[symbol.name] = next(iter(values), None)
-    return clause.substitute(variables)
+        left = clauses_left(rule.clauses, facts.of)
+        if left is not None and all(_is_possible([one], [], facts) for one in left if one.key and one.part in limited):
+            yield _Open(rule, left)
 
 
 def _is_possible(required: Sequence[Clause], excluded: Sequence[Sequence[Clause]], facts: Facts) -> bool:

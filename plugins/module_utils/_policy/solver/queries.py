@@ -15,15 +15,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import NamedTuple
 
 from ..._values.unknown import has_unknown
+from ..language.document import Document
 from ..model.budget import UndecidedError
-from ..model.change import BOUNDARY, Policies, PolicyChange
+from ..model.change import Policies, PolicyChange
 from ..model.clauses import PRINCIPAL, Request
 from ..model.globs import Glob
-from ..model.patterns import exact_principal_pattern, whole_account
-from ..model.rules import ALLOW_ALL, Rule, RuleIndex, read_rules, requested_service
+from ..model.names import BOUNDARY, PolicyRef
+from ..model.patterns import action_pattern, exact_principal_pattern, whole_account
+from ..model.rules import ALLOW_ALL, Actions, Rule, RuleIndex, read_rules, requested_service
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,18 @@ class Permissions:
     denies: tuple[Rule, ...] = ()
     # The Allows of the boundary, or None without a boundary.
     boundary: tuple[Rule, ...] | None = None
+    # Whether a resource's own policy may allow what these do not. Their Denys and their boundary hold there too.
+    is_known_to_resources: bool = False
+
+
+# The services in which a resource's own policy can let in a caller of its account that has no Allow itself.
+_SERVICES_WITH_POLICIES = (
+    *("s3", "kms", "secretsmanager", "sqs", "sns", "ecr", "elasticfilesystem", "lambda", "dynamodb", "kinesis"),
+    *("events", "logs", "execute-api", "es", "glue", "backup", "codeartifact"),
+)
+ALLOWED_BY_RESOURCES = replace(
+    ALLOW_ALL, actions=Actions((action_pattern(f"{service}:*") for service in _SERVICES_WITH_POLICIES), negated=False)
+)
 
 
 def read_sides(change: PolicyChange) -> tuple[Permissions, Permissions]:
@@ -42,13 +57,20 @@ def read_sides(change: PolicyChange) -> tuple[Permissions, Permissions]:
     reasons = dict.fromkeys((*change.before.unread, *change.after.unread))
     if reasons:
         raise UndecidedError("; ".join(reason.rstrip(".") for reason in reasons))
-    return read_permissions(change.before, change.owner), read_permissions(change.after, change.owner)
+    before, after = (read_permissions(side, change.owner) for side in (change.before, change.after))
+    return before, replace(after, is_known_to_resources=change.is_of_lasting_principal)
 
 
 def read_permissions(policies: Policies, owner: str = "") -> Permissions:
     """Read the rules of all the policies. `owner` is the account of the resource, if they are resource policies."""
-    rules = [rule for label, document in policies.documents.items() for rule in read_rules(document, label)]
-    boundary_rules = read_rules(policies.boundary or {}, BOUNDARY)
+
+    def rules_of(document: Document, ref: PolicyRef) -> list[Rule]:
+        rules = read_rules(document, ref)
+        values = policies.request_values
+        return list(filter(None, (rule.given(values) for rule in rules)) if values else rules)
+
+    rules = [rule for ref, document in policies.documents.items() for rule in rules_of(document, ref)]
+    boundary_rules = rules_of(policies.boundary or {}, BOUNDARY)
     allows = tuple(rule for rule in rules if rule.allows)
     if owner:
         allows = tuple(_with_owner_as_root(rule, owner) for rule in allows)
@@ -120,7 +142,18 @@ def queries(before: Permissions, after: Permissions, partial: bool, scope: Scope
     """
     still_refused = (*after.denies, *scope.outside)
     boundary = None if after.boundary is None else RuleIndex(after.boundary)
-    grants = (ALLOW_ALL,) if partial else after.allows
+
+    def without_refusal(refusals: tuple[Rule, ...]) -> list[tuple[Rule, RuleIndex]]:
+        """Return each Allow that may let a request in which is no longer refused, with the rules that it must miss."""
+        outside = RuleIndex(refusals)
+        own = [(grant, outside) for grant in after.allows]
+        if partial:
+            # An Allow that names callers says who is let in, which the Deny alone does not.
+            named = [grant for grant in after.allows if any(clause.part == PRINCIPAL for clause in grant.clauses)]
+            return [*((grant, outside) for grant in named), (ALLOW_ALL, RuleIndex((*refusals, *named)))]
+        if after.is_known_to_resources:
+            return [*own, (ALLOWED_BY_RESOURCES, RuleIndex((*refusals, *after.allows)))]
+        return own
 
     # 1. No Allow matched before.
     outside = RuleIndex((*before.allows, *still_refused))
@@ -128,16 +161,14 @@ def queries(before: Permissions, after: Permissions, partial: bool, scope: Scope
         yield Query(grant, scope.inside, outside, boundary)
 
     # 2. A Deny matched before.
-    outside = RuleIndex(still_refused)
-    for deny in _only_in(before.denies, after.denies):
-        for grant in grants:
-            yield Query(grant, (deny, *scope.inside), outside, boundary, lifted_deny=deny)
+    lifted = _only_in(before.denies, after.denies)
+    for deny, (grant, outside) in product(lifted, without_refusal(still_refused) if lifted else ()):
+        yield Query(grant, (deny, *scope.inside), outside, boundary, lifted_deny=deny)
 
     # 3. The boundary did not allow it before.
     if before.boundary is not None:
-        outside = RuleIndex((*before.boundary, *still_refused))
         added = None if after.boundary is None else RuleIndex(_only_in(after.boundary, before.boundary))
-        for grant in grants:
+        for grant, outside in without_refusal((*before.boundary, *still_refused)):
             yield Query(grant, scope.inside, outside, added, lifted_boundary=True)
 
 

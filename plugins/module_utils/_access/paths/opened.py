@@ -1,0 +1,258 @@
+"""The paths that a change opens: those with a step that more requests can take than before.
+
+Whatever other paths its source has, a path is new from its first new step on. So the search finds the new steps, goes
+backwards to all who lead to one, and then forwards from each of those.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+from ..._account.conventions import issuer_of
+from ..._account.principal import Principal
+from ..._engine.model.effect import Found
+from ..._engine.model.kinds import Address
+from ..._engine.review.digests import without_shared_secrets
+from ..._policy.compare import judge
+from ..._policy.language.statements import principals
+from ..._policy.model.change import NOBODY, trust_change
+from ..._policy.model.names import Subject
+from ..._policy.solver.permits import SUREST_FIRST, Certainty, Permit
+from ..._values.arns import account_of
+from ..found import AsFound
+from ..model import Model
+from .actor import Actor
+from .cast import Cast
+from .catalogue import ASSUME_ROLE
+from .entering import Targets
+from .graph import Graph
+from .outsiders import Outsider
+from .step import Move, Step, Steps
+
+
+class Runner(NamedTuple):
+    """Something that comes to run as a role: an instance, a stack's resource, or a service that the role now trusts."""
+
+    subject: Subject
+    role: Address
+    # The role that it ran as before.
+    old_role: Address | None = None
+
+
+Source: TypeAlias = "Actor | Outsider | Runner"
+
+
+class Opening(NamedTuple):
+    """A path that is new. It has no steps if its source has itself become an administrator."""
+
+    source: Source
+    steps: Steps
+    # The principal that takes its first new step or, if that comes from outside, the role that lets it in.
+    opener: Actor
+    # As they were, all that its source could act as without any condition, and all that it passes before that step.
+    had: Sequence[Actor]
+    # Whether its source reached its end without any condition before.
+    was_reached: bool = False
+
+    @property
+    def actors(self) -> list[Actor]:
+        """The principals on it, in order."""
+        own = [self.source] if isinstance(self.source, Actor) else []
+        return [*own, *(step.target for step in self.steps)]
+
+
+def is_service_role(role: Principal) -> bool:
+    """Tell whether it has a trust policy that names no principal but AWS's services."""
+    return role.trust is not None and not any(principals(role.trust, kind) for kind in ("AWS", "Federated"))
+
+
+class Difference:
+    """The graphs of an account before and after a change.
+
+    `new_providers` are the issuers of the OIDC providers that let more callers in. `moved` are the roles that some
+    function or instance newly runs as.
+    """
+
+    def __init__(
+        self,
+        before: Model,
+        after: Model,
+        cast: Cast,
+        new_providers: Collection[str] = (),
+        moved: Collection[Address] = (),
+    ) -> None:
+        self.before, self.after = before, after
+        self._cast, self._new_providers, self._moved = cast, new_providers, moved
+        # Whoever may pass any role can pass a new service role as soon as it exists. That is no news, and its own
+        # verdict has all that it holds. So the old graph has it too, without its policies.
+        made = (after.principals[address] for address in after.principals.keys() - before.principals.keys())
+        self._service_roles = {
+            role.address: Found(role._replace(inline={}, attached=(), boundary="", unread=()))
+            for role in made
+            if is_service_role(role)
+        }
+        with_them = AsFound(before, self._service_roles) if self._service_roles else before
+        self._old = Graph(with_them, cast, dead_ends=self._service_roles)
+        self._new = Graph(after, cast)
+
+    def openings(self) -> Iterator[Opening]:
+        """Yield the new paths of the account's roles and users, and of outsiders."""
+        for address, actor in self._new.actors.items():
+            earlier = self._old.actors.get(address)
+            if actor is not earlier and actor.is_administrator and not (earlier and earlier.is_administrator):
+                yield Opening(actor, (), actor, [earlier] if earlier else [])
+            elif actor in self._upstream:
+                yield from self._openings_of(actor, [earlier] if earlier else [], {actor: ()}, {})
+        for entrances in self._new.entrances.values():
+            yield from self._openings_from_outside(entrances)
+
+    def openings_of_runner(self, runner: Runner) -> Iterator[Opening]:
+        """Yield the paths by which something reaches its new role, and all that this leads to."""
+        role, earlier = self._new.actors.get(runner.role), runner.old_role and self._old.actors.get(runner.old_role)
+        if role:
+            step = Step.of(role, [Move(ASSUME_ROLE, Permit(Certainty.UNCONDITIONAL, ()))])
+            yield from self._openings_of(runner, [earlier] if earlier else [], {}, {role: (step,)})
+
+    @cached_property
+    def _changed(self) -> dict[Actor, None]:
+        old = {actor for actor in self._old.all_actors if actor.key[0] not in self._service_roles}
+        return dict.fromkeys(one for one in self._new.all_actors if one not in old)
+
+    @cached_property
+    def _new_steps(self) -> dict[Actor, list[Step]]:
+        """The steps that more requests can take than before, by who takes them."""
+        moved = (self._new.actors[address] for address in self._moved if address in self._new.actors)
+        changed = Targets({*self._changed, *moved})
+        found = {}
+        for actor in {**self._changed, **dict.fromkeys(self._new.able_to_step_into(changed))}:
+            targets = self._new.targets if actor in self._changed else changed
+            steps = list(self._new.steps_from(actor, targets, Certainty.UNCERTAIN))
+            if uncovered := steps and self._not_covered(actor, steps):
+                found[actor] = uncovered
+        return found
+
+    @cached_property
+    def _upstream(self) -> Mapping[Actor, Steps]:
+        """All who take a new step, or lead to somebody who does."""
+        return self._new.paths_to(self._new_steps, Certainty.UNCERTAIN)
+
+    @cached_property
+    def _upstream_targets(self) -> Targets:
+        return Targets(self._upstream)
+
+    @cached_property
+    def _old_by_key(self) -> dict[object, Actor]:
+        return {actor.key: actor for actor in self._old.all_actors}
+
+    def _not_covered(self, actor: Actor, steps: Sequence[Step]) -> list[Step]:
+        earlier = self._old_by_key.get(actor.key) if actor in self._changed else actor
+        if earlier is None:
+            return list(steps)
+        if earlier.is_administrator:
+            return []
+        targets = Targets(filter(None, {self._old_by_key.get(step.target.key) for step in steps}))
+        old_steps: dict[object, list[Step]] = {}
+        for step in self._old.steps_from(earlier, targets, Certainty.UNCERTAIN):
+            old_steps.setdefault(step.target.key, []).append(step)
+
+        def is_covered(step: Step) -> bool:
+            namesakes = old_steps.get(step.target.key, ())
+            return any(old.covers(step) and not self._is_stronger(step.target, old.target) for old in namesakes)
+
+        return [step for step in steps if not is_covered(step)]
+
+    def _is_stronger(self, target: Actor, earlier: Actor) -> bool:
+        """Tell whether a step's target has gained something that the verdict on the target itself does not settle."""
+        if target is earlier or earlier.is_administrator or target.principal.address in self._service_roles:
+            return False
+        return target.is_administrator or (
+            bool(target.edits) and self._cast.rulebook.allows_more(target.rules, earlier.rules)
+        )
+
+    def _openings_from_outside(self, entrances: Sequence[tuple[Outsider, Step]]) -> Iterator[Opening]:
+        outsider = entrances[0][0]
+        is_new = issuer_of(outsider.principal).lower() in self._new_providers
+        if not (
+            is_new or any(step.target in self._changed or step.target in self._upstream for _one, step in entrances)
+        ):
+            return
+        entered = {} if is_new else {role.key: role for role in self._entered_before(entrances)}
+        old_starts: dict[Actor, Steps] = {}
+        new_starts: dict[Actor, Steps] = {}
+        for _outsider, step in entrances:
+            earlier = entered.get(step.target.key)
+            is_old = earlier is not None and not self._is_stronger(step.target, earlier)
+            (old_starts if is_old else new_starts)[step.target] = (step,)
+        yield from self._openings_of(outsider, list(entered.values()), old_starts, new_starts)
+
+    def _entered_before(self, entrances: Sequence[tuple[Outsider, Step]]) -> list[Actor]:
+        """Return the roles that an outsider could enter in the old account. A wider trust there may have covered it."""
+        principal, limits = entrances[0][0].key
+        covering = {(principal, limits), (principal, ""), (account_of(principal), ""), ("*", "")}
+        roles = [step.target for key in sorted(covering) for _outsider, step in self._old.entrances.get(key, ())]
+        entered = set(roles)
+        for outsider, step in entrances:
+            role = self._old.actors.get(step.target.principal.address)
+            if role and role not in entered and role.policies.trust:
+                change = trust_change(NOBODY, without_shared_secrets(role.policies.trust), outsider.policy)
+                if judge(change)["verdict"] in ("same", "narrower"):
+                    roles.append(role)
+        return roles
+
+    def _openings_of(
+        self, source: Source, entered: Sequence[Actor], starts: Mapping[Actor, Steps], new_starts: Mapping[Actor, Steps]
+    ) -> Iterator[Opening]:
+        """Yield a source's new paths, surest first. One to an administrator stands for all others that are no surer.
+
+        `entered` are the actors that it could act as directly before. It comes to `starts` by no new step.
+        """
+        had = list(self._old.paths_from(dict.fromkeys(entered, ()), Certainty.UNCONDITIONAL))
+        old_keys = {actor.key for actor in had}
+        # Whoever could become an administrator without any condition gains nothing by what others are given.
+        has_everything = any(actor.is_administrator for actor in had)
+        own: dict[Actor, Steps] = {source: ()} if isinstance(source, Actor) else {}
+        reported = {actor.key for actor in own}
+        for at_least in SUREST_FIRST:
+            leading_on = own if has_everything else self._leading_on(starts, at_least)
+            heads = dict(new_starts)
+            for actor, steps in leading_on.items():
+                for step in self._new_steps.get(actor, ()):
+                    is_news = not has_everything or step.target.key in self._old_by_key
+                    if step.certainty >= at_least and is_news:
+                        heads.setdefault(step.target, (*steps, step))
+            paths = self._new.paths_from(heads, at_least, source=source)
+            administrators = [actor for actor in paths if actor.is_administrator]
+            for end in administrators[:1] or paths:
+                if end.key not in reported:
+                    reported.add(end.key)
+                    passed = self._before_first_new_step(source, paths[end], new_starts)
+                    opener = passed[-1] if passed else paths[end][0].target
+                    as_they_were = filter(None, (self._old_by_key.get(actor.key) for actor in passed))
+                    was_reached = has_everything or (end.key in old_keys and not (end.edits or end.is_administrator))
+                    yield Opening(source, paths[end], opener, [*as_they_were, *had], was_reached)
+            if administrators:
+                return
+
+    def _before_first_new_step(self, source: Source, steps: Steps, new_starts: Container[Actor]) -> list[Actor]:
+        """Return the actors that a path passes, up to the one that takes its first new step."""
+        passed = [source] if isinstance(source, Actor) else []
+        for step in steps:
+            if step in self._new_steps.get(passed[-1], ()) if passed else step.target in new_starts:
+                break
+            passed.append(step.target)
+        return passed
+
+    def _leading_on(self, starts: Mapping[Actor, Steps], at_least: Certainty) -> dict[Actor, Steps]:
+        """Return the shortest paths from the starts to all who lead on to a new step."""
+        paths = {actor: steps for actor, steps in starts.items() if actor in self._upstream}
+        unvisited = deque(paths)
+        while unvisited:
+            actor = unvisited.popleft()
+            for step in self._new.steps_from(actor, self._upstream_targets, at_least, skipping=paths):
+                if step.target in self._upstream and step not in self._new_steps.get(actor, ()):
+                    paths[step.target] = (*paths[actor], step)
+                    unvisited.append(step.target)
+        return paths

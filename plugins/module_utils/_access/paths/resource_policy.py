@@ -1,0 +1,81 @@
+"""Deciding a request by a caller's policies together with those of the resource, such as a role's trust."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import replace
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ..._policy.model.clauses import PRINCIPAL, Clause
+from ..._policy.model.globs import Glob
+from ..._policy.model.patterns import whole_account
+from ..._policy.model.rules import Rule
+from ..._policy.solver.permits import Facts, Permit, find_permit
+from ..._values.arns import last_segment, parse_arn
+from .actor import Actor, boundary_group
+from .rulebook import PolicyRules
+
+
+class _Naming(Enum):
+    """How an Allow of the resource's policy names a caller of the same account."""
+
+    # That only leaves the decision to the caller's own policies.
+    ITS_ACCOUNT = auto()
+    # That needs no Allow of the caller's own, but its boundary still applies.
+    ITS_ROLE = auto()
+    # As a user, a session or anyone. Only a Deny can stop that.
+    ITSELF = auto()
+
+
+class ResourceRules(NamedTuple):
+    """The policy of a resource in the caller's account."""
+
+    rules: PolicyRules
+    # Whether nothing is allowed without it, as with a role's trust and a key's policy.
+    must_allow: bool
+
+    def permit(self, caller: Actor, action: str, request: Facts) -> Permit | None:
+        """Return why the caller can make the request, or None if it cannot."""
+        caller.rulebook.spend()
+        own, theirs = caller.permissions(action), self.rules.for_action(action)
+        named: dict[_Naming, list[Rule]] = {naming: [] for naming in _Naming}
+        for rule in theirs.allows:
+            principals, rest = split_principals(rule)
+            for naming in _namings(principals, caller) if principals else ():
+                named[naming].append(rest)
+        any_naming = [rule for rules in named.values() for rule in rules]
+        routes = (
+            [named[_Naming.ITSELF]],
+            [named[_Naming.ITS_ROLE], *boundary_group(own)],
+            [own.allows, *boundary_group(own), *([any_naming] if self.must_allow else [])],
+        )
+        return find_permit(
+            [route for route in routes if all(route)], (*own.denies, *theirs.denies), caller.as_caller.merged(request)
+        )
+
+
+@functools.lru_cache(maxsize=4096)
+def split_principals(rule: Rule) -> tuple[Clause | None, Rule]:
+    """Return a rule's test of the principal, and the rule without it."""
+    principals = next((clause for clause in rule.clauses if clause.part == PRINCIPAL), None)
+    return principals, replace(rule, clauses=tuple(clause for clause in rule.clauses if clause is not principals))
+
+
+def _namings(principals: Clause, caller: Actor) -> set[_Naming]:
+    [session] = caller.as_caller.values[PRINCIPAL]
+    if principals.negated:
+        return {_Naming.ITSELF} if principals.holds((session,)) else set()
+    return {naming for glob in principals.globs if (naming := _naming(glob, session, caller))}
+
+
+def _naming(principal: Glob, session: str, caller: Actor) -> _Naming | None:
+    is_role = session != caller.plain_arn
+    # A role's caller chooses the name of its session.
+    if is_role and principal.text.startswith(session.removesuffix(last_segment(session))):
+        return _Naming.ITSELF
+    if not (principal.widened.matches(session) or principal.widened.matches(caller.plain_arn)):
+        return None
+    if whole_account(principal.text):
+        return _Naming.ITS_ACCOUNT
+    return _Naming.ITS_ROLE if is_role and parse_arn(principal.text).resource.startswith("role/") else _Naming.ITSELF

@@ -1,0 +1,212 @@
+"""The paths that one plan opens. This is the entry for a review, and `audit` is the one for a question.
+
+A path is a chain of steps, each of which lets one principal act as another. The modules of this folder build on each
+other: `catalogue` has the kinds of steps, `entering` and `raising` find them, `graph` chains them, and `opened`
+compares two graphs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from ..._account.kinds import GROUP, OIDC_PROVIDER, ROLE, address_of
+from ..._engine.context import TaskAws
+from ..._engine.model.effect import Effect, Effects
+from ..._engine.model.findings import OpenedPath, PathFindings, TaskEffects, Unchecked
+from ..._engine.model.kinds import Address
+from ..._engine.render.discretion import Discretion
+from ..._policy.explain.paths import path_rank
+from ..._policy.guard import admits_outsiders
+from ..._policy.language.statements import ALLOW_EVERYTHING
+from ..._policy.model.budget import ExhaustedError
+from ..._policy.model.change import Policies, PolicyChange
+from ..._policy.model.names import Subject
+from ..._policy.solver.permits import Certainty
+from ..changes import Comparison
+from ..entries import FUNCTION, INSTANCE_NOUN
+from ..loader import Run
+from ..model import Model, UnreadableError
+from ..providers import lets_more_in
+from .actor import Actor
+from .cast import Cast, generated_names_in
+from .opened import Difference, Opening
+from .outsiders import Outsider
+from .suspects import Suspect, suspects_in
+from .titles import Titles
+
+_UNPLACED = "it was not judged as a principal of the account"
+
+
+class _Opened(NamedTuple):
+    """The account before and after some plans, and what they open."""
+
+    difference: Difference
+    cast: Cast
+    # By each principal that is on a path, and by each group and managed policy of one who is.
+    openings: Mapping[Address, Sequence[Opening]]
+
+
+def find_paths(
+    aws: TaskAws, run: Run, comparison: Comparison, own: Sequence[Effect], task: TaskEffects
+) -> PathFindings:
+    """Return the paths that a plan opens, together with the task's other plans."""
+    suspects = list(suspects_in(comparison))
+    placed = [suspect for suspect in suspects if suspect.address or suspect.runner]
+    unplaced = _unchecked((suspect for suspect in suspects if suspect not in placed), _UNPLACED)
+    if not placed:
+        return PathFindings(unchecked=unplaced)
+    try:
+        opened = _compare(aws, run, own, task, _new_providers(comparison))
+        found = _openings_of(placed, opened)
+    except (UnreadableError, ExhaustedError) as error:
+        return PathFindings(unchecked=_unchecked(suspects, str(error)))
+    titles = _titles(aws, comparison)
+    paths = sorted(_one_for_each_action(found, titles), key=lambda one: path_rank(one.path))
+    return PathFindings(tuple(paths), unplaced, tuple(_rested_on(found, opened.difference, comparison.by_address)))
+
+
+def with_outside_callers(
+    aws: TaskAws, comparison: Comparison, trusted_accounts: Sequence[str]
+) -> Iterator[PolicyChange]:
+    """Yield the comparison's changes. That of an existing role names the outsiders who may assume it."""
+    model = comparison.after
+    for address, changes in comparison.by_address.items():
+        for change in changes:
+            role = model.principal(address) if address.kind == ROLE.name and change.is_of_lasting_principal else None
+            if role is None or change.before == change.after:
+                yield change
+                continue
+            cast, titles = Cast(), _titles(aws, comparison)
+            actor = cast.actor(model, role, change.after)
+            untrusted = (
+                one
+                for one in cast.outsiders_of(actor)
+                if admits_outsiders(one.policy, trusted_accounts, model.caller.account)
+            )
+            names = ("a caller whom it trusts" if titles.names_a_secret(one, actor) else one.title for one in untrusted)
+            yield replace(change, open_to=tuple(dict.fromkeys(names)))
+
+
+def _titles(aws: TaskAws, comparison: Comparison) -> Titles:
+    subjects = {address: found.subject for address, found in comparison.before.found.items() if found.subject}
+    return Titles(subjects, Discretion(aws.task.journal).templates_of)
+
+
+def _unchecked(suspects: Iterable[Suspect], reason: str) -> tuple[Unchecked, ...]:
+    may_be_certain: dict[Subject, bool] = {}
+    for suspect in suspects:
+        may_be_certain[suspect.subject] = may_be_certain.get(suspect.subject, False) or suspect.may_be_certain
+    return tuple(Unchecked(str(subject), reason, one) for subject, one in may_be_certain.items())
+
+
+def _new_providers(comparison: Comparison) -> tuple[str, ...]:
+    providers = (address for address in comparison.by_address if address.kind == OIDC_PROVIDER.name)
+    return tuple(address.name for address in providers if lets_more_in(*comparison.sides(address)))
+
+
+def _compare(aws: TaskAws, run: Run, own: Sequence[Effect], task: TaskEffects, providers: tuple[str, ...]) -> _Opened:
+    """Compare the account with what the plans make of it. The plans of one task share that work."""
+    if not task.include(own):
+        return _opened_by([*task.listed, *own], run, providers)
+    opened: _Opened = aws.task.shared.get(
+        (_Opened, task, providers, run.version), partial(_opened_by, task.listed, run, providers)
+    )
+    # Whoever asks needs the listing.
+    run.in_aws.list_entries()
+    return opened
+
+
+def _opened_by(effects: Sequence[Effect], run: Run, providers: Collection[str]) -> _Opened:
+    seen = [effect.outside or effect for effect in effects]
+    before = run.model()
+    after = before.after(Effects(seen))
+    generated = generated_names_in(before, after)
+    cast: Cast = run.cache.analyses.get((Cast, generated), partial(Cast, generated))
+    by_address: dict[Address, list[Opening]] = {}
+    with cast.lock:
+        cast.rulebook.start_analysis()
+        difference = Difference(before, after, cast, providers, list(_roles_of_workloads(seen, after)))
+        for opening in difference.openings():
+            for address in {address for actor in opening.actors for address in _made_of(actor)}:
+                by_address.setdefault(address, []).append(opening)
+    return _Opened(difference, cast, by_address)
+
+
+def _roles_of_workloads(effects: Iterable[Effect], model: Model) -> Iterator[Address]:
+    """Yield the roles that these effects give to functions and instances."""
+    for effect in effects:
+        if effect.kind.name in (FUNCTION.name, INSTANCE_NOUN) and effect.state:
+            address = Address(effect.kind.name, effect.address.name, region=effect.address.region or model.region)
+            with suppress(UnreadableError):
+                if role := model.role_of(model.entry(address)):
+                    yield role.address
+
+
+def _openings_of(suspects: Sequence[Suspect], opened: _Opened) -> list[Opening]:
+    """Return the new paths that these suspects are on."""
+    addresses = (suspect.runner.role if suspect.runner else suspect.address for suspect in suspects)
+    on_them = (opening for address in filter(None, addresses) for opening in opened.openings.get(address, ()))
+    found = list({id(opening): opening for opening in on_them}.values())
+    with opened.cast.lock:
+        for subject, runner in ((suspect.subject, suspect.runner) for suspect in suspects if suspect.runner):
+            # The verdict on a workload has all that its role holds itself.
+            fewest = 2 if runner.subject == subject else 1
+            found += (one for one in opened.difference.openings_of_runner(runner) if len(one.steps) >= fewest)
+    return found
+
+
+def _made_of(actor: Actor) -> Iterator[Address]:
+    principal = actor.principal
+    yield principal.address
+    yield from map(GROUP.address, principal.groups)
+    yield from (address_of(origin.name) for origin in actor.policies.origins.values())
+
+
+def _one_for_each_action(openings: Iterable[Opening], titles: Titles) -> Iterator[OpenedPath]:
+    """Yield the certain paths. Of a source's uncertain ones that start by the same actions, one stands for all."""
+    uncertain: dict[object, list[Opening]] = {}
+    for opening in openings:
+        if step := next((step for step in opening.steps if step.certainty is Certainty.UNCERTAIN), None):
+            uncertain.setdefault((opening.source, *(move.action for move in step.moves)), []).append(opening)
+        else:
+            yield _opened_path(opening, titles)
+    for first, *others in uncertain.values():
+        opened = _opened_path(first, titles)._replace(counts=False)
+        yield opened._replace(path={**opened.path, "other_ends": len(others)}) if others else opened
+
+
+def _opened_path(opening: Opening, titles: Titles) -> OpenedPath:
+    source, end = opening.source, opening.actors[-1]
+    path = titles.path(source, opening.steps)
+    return OpenedPath(
+        path,
+        # An administrator can give itself whatever it lacks.
+        reaches=Policies.unnamed([ALLOW_EVERYTHING]) if end.is_administrator else end.policies,
+        had=[actor.policies for actor in opening.had],
+        subjects=(path["source"], titles.of(opening.opener)),
+        entrance=source.policy if isinstance(source, Outsider) else None,
+        counts=not opening.was_reached,
+        starts_as_judged=not isinstance(source, Actor),
+    )
+
+
+def _rested_on(openings: Iterable[Opening], difference: Difference, own: Collection[Address]) -> Iterator[PolicyChange]:
+    """Yield the policies of all that is on the certain paths, apart from the plan's own principals as they are."""
+    certain = (one for one in openings if all(step.certainty > Certainty.UNCERTAIN for step in one.steps))
+    actors = dict.fromkeys(actor for opening in certain if not opening.was_reached for actor in opening.actors)
+    before, after = difference.before, difference.after
+    for address in sorted({actor.principal.address for actor in actors} & after.principals.keys()):
+        if address not in own:
+            old, new = (model.policies_of(model.principals.get(address)) for model in (before, after))
+            yield PolicyChange(Subject(address.kind, after.principals[address].name), "identity", old, new)
+    # These can have a group, a policy or a boundary that no principal on the path has yet.
+    for actor in (actor for actor in actors if actor.edits):
+        held = actor.policies.all_documents()
+        origins = {ref: origin for ref, origin in actor.policies.origins.items() if ref in held}
+        raised = replace(actor.policies, origins=origins, principal=None)
+        name = f"{actor.principal.name} ({', '.join(sorted(actor.edits))})"
+        yield PolicyChange(Subject(actor.principal.kind.name, name), "identity", raised, raised)

@@ -1,0 +1,91 @@
+"""What the run's tasks are about to write, and how that has ended.
+
+A task announces the effects of each plan that passes the gate, so that the next host is judged on top of them. When it
+ends, it says what became of them. What was read of an account before then stays true if they were applied as
+announced. After any other write, it has to be read anew: an epoch has ended.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable
+from enum import Enum
+from functools import partial
+from typing import NamedTuple
+
+from .entries import Expectation, Mark
+from .store import Journal
+
+_TOPIC = "announcements"
+
+
+class Ending(str, Enum):
+    # Nothing was written. In a check, predictions have taken their place.
+    WITHDRAWN = "withdrawn"
+    APPLIED = "applied"
+    # The writes did something else, or more, or were never announced.
+    OTHERWISE = "otherwise"
+
+
+class Announced(NamedTuple):
+    """What one task has to take from the others."""
+
+    # Changes whenever the run has written something that `applied` does not tell.
+    epoch: str
+    # The effects that this span's tasks have applied in this epoch, oldest first.
+    applied: list[Expectation]
+    # Those that other tasks are about to apply.
+    pending: list[Expectation]
+
+
+def announce(journal: Journal, expectations: Iterable[Expectation]) -> None:
+    if journal.keeps_values:
+        journal.mark(Mark(_TOPIC, "", [journal.token, journal.span, None, list(expectations)]))
+
+
+def conclude(journal: Journal, is_as_announced: bool) -> None:
+    """Say what became of the task's announcements, if it has made one or has written."""
+    has_announced = journal.has_marked(_TOPIC)
+    if journal.calls_sent:
+        ending = Ending.APPLIED if has_announced and is_as_announced else Ending.OTHERWISE
+    elif has_announced:
+        ending = Ending.WITHDRAWN
+    else:
+        return
+    journal.mark(Mark(_TOPIC, "", [journal.token, journal.span, ending, []]))
+
+
+def announced(journal: Journal) -> Announced:
+    """Return what the other tasks have announced so far."""
+    board: _Board = journal.memory.get((_Board, journal.span), partial(_Board, journal.span))
+    return board.as_seen_by(journal)
+
+
+class _Board:
+    """The announcements as they concern one span. Each is taken in once."""
+
+    def __init__(self, span: str) -> None:
+        self._span = span
+        self._seen = 0
+        self._epoch = ""
+        self._applied: list[Expectation] = []
+        self._pending: dict[str, list[Expectation]] = {}
+        self._lock = threading.Lock()
+
+    def as_seen_by(self, journal: Journal) -> Announced:
+        with self._lock:
+            for token, span, ending, expectations in journal.marks(_TOPIC, "")[self._seen :]:
+                self._seen += 1
+                if ending is None:
+                    self._pending.setdefault(token, []).extend(Expectation(*fields) for fields in expectations)
+                else:
+                    self._end(token, span, Ending(ending))
+            others = [one for token, own in self._pending.items() if token != journal.token for one in own]
+            return Announced(self._epoch, list(self._applied), others)
+
+    def _end(self, token: str, span: str, ending: Ending) -> None:
+        expectations = self._pending.pop(token, [])
+        if ending is Ending.APPLIED and span == self._span:
+            self._applied += expectations
+        elif ending is not Ending.WITHDRAWN:
+            self._epoch, self._applied = token, []
