@@ -1,8 +1,8 @@
-"""Time iam_access_info and the review of paths, and run Cloudsplaining on the same account."""
+"""Time iam_access_info, and run Cloudsplaining on the same account."""
 
 import json
 
-from benchmarks import audit_account, workloads
+from benchmarks import audit_account
 from benchmarks.bench import REPORTING, Target
 from tests.support import ROOT
 
@@ -14,16 +14,14 @@ def measure_audit(bench):
     small, large = (f"Who can be an administrator, {count:,} roles" for count in (1000, 10000))
     readers, peer = "Who can read an object, 1,000 roles", "The same 1,000 roles, Cloudsplaining"
     asking = bench.playbook([{"steady.aws.iam_access_info": {}}])
-    _build(bench, 1000)
+    build_account(bench, 1000)
     bench.measure(small, asking)
     bench.measure(peer, _scanning(""), repeats=1)
     reading = {"action": "s3:GetObject", "resource": "arn:aws:s3:::data/2/report"}
     bench.client("s3").create_bucket(Bucket="data")
     bench.measure(readers, bench.playbook([{"steady.aws.iam_access_info": reading}]))
-    looped = bench.playbook(workloads.loop("steady.aws.iam_role", audit_account.new_steps(50)))
-    bench.measure("50 new steps in a loop, 1,000 roles, `--check` with the report", [*REPORTING, *looped, "--check"], 1)
     bench.tables.append(_comparison(bench, asking))
-    _build(bench, 10000)
+    build_account(bench, 10000)
     bench.measure(large, asking, repeats=1)
     for work in (small, readers):
         yield Target(f"{work}, seconds", bench.figures[work, 0].seconds, "at most", 5)
@@ -32,7 +30,7 @@ def measure_audit(bench):
     yield Target("1,000 roles, times as fast as Cloudsplaining", bench.ratio(peer, small), "at least", 2)
 
 
-def _build(bench, role_count):
+def build_account(bench, role_count):
     (bench.home / "account.data").write_text(json.dumps(audit_account.account(role_count)))
     lists = {
         key: f"{{{{ (lookup('file', 'account.data') | from_json).{key} }}}}" for key in ("roles", "policies", "users")

@@ -10,6 +10,7 @@ import tempfile
 from benchmarks import workloads
 from benchmarks.audit import measure_audit
 from benchmarks.bench import DELAYS, HEADER, REPORTING, Bench, Target
+from benchmarks.judge import measure_judge
 from tests.sandbox import faults
 from tests.sandbox.server import Sandbox
 from tests.support import ROOT, template
@@ -192,6 +193,7 @@ GROUPS = {
     "stacks": measure_stacks,
     "many-stacks": measure_many_stacks,
     "fleets": measure_fleets,
+    "judge": measure_judge,
     "audit": measure_audit,
 }
 

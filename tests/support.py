@@ -26,6 +26,11 @@ def seeds(count):
     return range(count if THOROUGH else count // 6)
 
 
+def run_seeds(count):
+    """Return the seeds of the generated playbooks. RUN_SEEDS="1000 5000" gives another range."""
+    return range(*map(int, os.environ["RUN_SEEDS"].split())) if "RUN_SEEDS" in os.environ else seeds(count)
+
+
 def module_of(name):
     return importlib.import_module(f"ansible_collections.steady.aws.plugins.modules.{name}")
 

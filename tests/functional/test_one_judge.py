@@ -34,6 +34,8 @@ from ansible_collections.steady.aws.tests.support import (
     when,
 )
 
+from tests.support import SQS_READ
+
 GUARD = {"never": ["iam:*"], "trusted_accounts": []}
 LISTING = "iam:GetAccountAuthorizationDetails"
 OUTSIDE = "999999999999"
@@ -144,6 +146,12 @@ def test_lifting_a_deny_counts_even_without_an_allow_since_a_resource_may_name_t
     result = verdict(role(inline_policies={}))
     assert gains(result) == {("role web", "s3:PutObject")}
     assert "where a resource's own policy allows it" in said(result)
+
+
+def test_so_it_does_outside_the_boundary_which_does_not_limit_what_a_resource_grants_to_anyone(tasks, verdict):
+    tasks([role(inline_policies={"a": deny("s3:PutObject")}, boundary=SQS_READ)])
+
+    assert gains(verdict(role(inline_policies={}))) == {("role web", "s3:PutObject")}
 
 
 OF_OPS = when(allow("iam:*"), StringEquals={"aws:PrincipalTag/team": "ops"})

@@ -20,18 +20,48 @@ def allows(documents, action, resource, principal=None, context=None, boundary=N
     `principal` is an ARN, or a pair in a dict, such as {"Service": "ec2.amazonaws.com"}. None is an anonymous caller.
     `context` maps condition keys to a value or a list of values, and nothing is added to it.
     """
+    request = action, resource, principal, context
+    return _effects(documents, *request) == {"Allow"} and (
+        boundary is None or _effects(boundary, *request) == {"Allow"}
+    )
+
+
+def allows_in_account(documents, boundary, resource_policy, action, resource, caller, context):
+    """Tell whether a role or a user may make a request to a resource of its own account, by the policies of both.
+
+    A resource's policy that names the caller is enough. One that names only the account leaves it to IAM, which then
+    decides alone, except for a role, whose trust must always agree.
+    """
+    request = action, resource, caller, context
+    own, theirs = _effects(documents, *request), _effects(resource_policy, *request)
+    within = {"Allow"} if boundary is None else _effects(boundary, *request)
+    if "Deny" in own | theirs | within:
+        return False
+
+    def grants_to(name):
+        named = [one for one in listed(resource_policy["Statement"]) if name in _aws_principals(one)]
+        return bool(_effects({**resource_policy, "Statement": named}, *request))
+
+    # A boundary limits what is granted to a role by its ARN, but not what is granted to a user.
+    is_named = grants_to("*") or (grants_to(caller) and (bool(within) or ":user/" in caller))
+    return is_named or bool(own and within and (theirs or not action.startswith("sts:")))
+
+
+def _aws_principals(statement):
+    named = statement["Principal"]
+    return ["*"] if named == "*" else listed(named.get("AWS", []))
+
+
+def _effects(documents, action, resource, principal, context):
+    """Return the effects of the statements that apply to a request."""
     context = {key.lower(): [_text(item) for item in listed(value)] for key, value in (context or {}).items()}
     principal = {"AWS": principal} if isinstance(principal, str) else principal or {}
-
-    def effects(documents):
-        return {
-            statement["Effect"]
-            for document in listed(documents)
-            for statement in listed(document["Statement"])
-            if _applies(statement, action, resource, principal, context, document.get("Version") == "2012-10-17")
-        }
-
-    return effects(documents) == {"Allow"} and (boundary is None or effects(boundary) == {"Allow"})
+    return {
+        statement["Effect"]
+        for document in listed(documents)
+        for statement in listed(document["Statement"])
+        if _applies(statement, action, resource, principal, context, document.get("Version") == "2012-10-17")
+    }
 
 
 def listed(value):

@@ -210,7 +210,7 @@ class _After(Derived):
         if not effects:
             unchanged: Entry | None = self.earlier.entry(address, name)
             return unchanged
-        start = self.earlier.entry(address, name) if self.needs_earlier(address) else None
+        start = None if _replace_entry(address, effects) else self.earlier.entry(address, name)
         if start is None and any(isinstance(effect, Expectation) and effect.is_prediction for effect in effects):
             self.earlier.note_spared(address, name)
         # The value keeps all the objects of its key alive, so that no others get their ids.
@@ -224,7 +224,7 @@ class _After(Derived):
         return later
 
     def needs_earlier(self, address: Address) -> bool:
-        return not any(replaces_entry(address, effect) for effect in self._effects.on(address))
+        return not _replace_entry(address, self._effects.on(address))
 
     def candidates(self, reference: str) -> Mapping[Address, str]:
         linked = _linked_principals(sum_of(self._effects.on(address_of(reference))))
@@ -232,6 +232,10 @@ class _After(Derived):
 
     def own_names(self, kind: str) -> Iterable[str]:
         return self._effects.names(kind)
+
+
+def _replace_entry(address: Address, effects: Iterable[AnyEffect]) -> bool:
+    return any(replaces_entry(address, effect) for effect in effects)
 
 
 def _linked_principals(expected: Expected) -> dict[Address, str]:

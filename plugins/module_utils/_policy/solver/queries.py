@@ -38,7 +38,7 @@ class Permissions:
     denies: tuple[Rule, ...] = ()
     # The Allows of the boundary, or None without a boundary.
     boundary: tuple[Rule, ...] | None = None
-    # Whether a resource's own policy may allow what these do not. Their Denys and their boundary hold there too.
+    # Whether a resource's own policy may allow what these do not. Their Denys hold there too.
     is_known_to_resources: bool = False
 
 
@@ -164,6 +164,11 @@ def queries(before: Permissions, after: Permissions, partial: bool, scope: Scope
     lifted = _only_in(before.denies, after.denies)
     for deny, (grant, outside) in product(lifted, without_refusal(still_refused) if lifted else ()):
         yield Query(grant, (deny, *scope.inside), outside, boundary, lifted_deny=deny)
+    if lifted and after.boundary is not None and (partial or after.is_known_to_resources):
+        # A boundary does not limit what a resource grants to a user, to a session or to "*". A Deny does.
+        grant, outside = ALLOW_ALL if partial else ALLOWED_BY_RESOURCES, RuleIndex((*still_refused, *after.boundary))
+        for deny in lifted:
+            yield Query(grant, (deny, *scope.inside), outside, None, lifted_deny=deny)
 
     # 3. The boundary did not allow it before.
     if before.boundary is not None:
