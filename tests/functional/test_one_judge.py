@@ -430,3 +430,15 @@ def test_the_items_of_a_loop_share_one_listing_and_read_back_nothing(sandbox, ta
     assert paths(result) == ["user ann can become an administrator: role admin (AdministratorAccess)"]
     assert calls.count(LISTING) == 1
     assert calls.count("iam:ListAttachedRolePolicies") == 0
+
+
+def test_whether_an_external_id_is_needed_is_no_secret_and_a_plan_pins_it(tasks, reviewed):
+    def needing(answer):
+        return entered_by(when(trusting(ACCOUNT), Null={"sts:ExternalId": answer}), "web")
+
+    gaining = Task("iam_role", {"name": "web", "inline_policies": {"a": allow("s3:*")}})
+    tasks([needing("false")])
+    approved = reviewed(gaining)
+    tasks([needing("true")])
+
+    assert "trust policy differs" in tasks([gaining], approved=approved)[-1]["msg"]

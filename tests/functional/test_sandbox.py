@@ -11,6 +11,7 @@ from tests.sandbox.evaluator import allows
 from tests.support import (
     ACCOUNT,
     IAM,
+    POWER_USER,
     S3_READ,
     TRUST,
     allow,
@@ -359,3 +360,14 @@ def test_a_stack_operation_does_not_outlive_a_reset(sandbox, aws):
     start("later", 0.6)
     aws("cloudformation").get_waiter("stack_create_complete").wait(StackName="app", WaiterConfig={"Delay": 0.1})
     assert [url.rpartition("/")[2] for url in aws("sqs").list_queues()["QueueUrls"]] == ["later"]
+
+
+def test_a_listing_has_every_old_version_of_a_policy_of_aws(aws):
+    create_role(aws, "web")
+    aws("iam").attach_role_policy(RoleName="web", PolicyArn=POWER_USER)
+
+    [listed] = aws("iam").get_account_authorization_details(Filter=["AWSManagedPolicy"])["Policies"]
+
+    newest = int(listed["DefaultVersionId"].removeprefix("v"))
+    assert newest > 1
+    assert [one["VersionId"] for one in listed["PolicyVersionList"]] == [f"v{n}" for n in range(newest, 0, -1)]

@@ -4,9 +4,11 @@ import json
 import re
 import sys
 
+import pytest
+
 from tests.functional.reviews import ADMIN
 from tests.sandbox import faults
-from tests.support import ACCOUNT, IAM, ROOT, allow, github_trust, task, trusting
+from tests.support import ACCOUNT, IAM, ROOT, TRUST, allow, github_trust, task, trusting
 
 EXAMPLE = ROOT / "examples/vendor_access.yml"
 ASSUMING = ("-e", json.dumps({"vendor_actions": ["sts:AssumeRole"]}))
@@ -26,6 +28,7 @@ def test_the_page_has_the_paths_and_the_answer_and_its_plan_applies(sandbox, pla
         "  role break-glass: an administrator by managed policy AdministratorAccess; no use on record\n"
     ) in page
     assert "Who can enter from outside the trusted accounts:\n  account 999999999999: role vendor\n" in page
+    assert "Service control policies are not counted" in page
     assert '```mermaid\nflowchart LR\n  n0["account 999999999999"]\n  n1["role vendor"]\n' in page
     assert sandbox.calls.count(LISTING) == 1
     play(EXAMPLE, *ASSUMING, *approved)
@@ -67,3 +70,33 @@ def test_a_later_task_sees_what_another_tool_has_written_in_between(playbook):
     ]
     outcome = playbook(tasks, "-e", json.dumps({"steady_aws_guard": {"never": ["iam:*"]}}), fails=True)
     assert "role ci can become an administrator: role ops" in outcome.output
+
+
+@pytest.mark.parametrize("arguments", [(), ("--check",)], ids=["real", "check"])
+def test_of_two_hosts_that_each_add_half_of_a_path_one_is_refused(sandbox, playbook, play, arguments):
+    halves = {
+        "a": {"name": "ci", "inline_policies": {"a": allow("sts:AssumeRole", f"{IAM}role/ops")}},
+        "b": {"name": "ops", "assume_role_policy_document": trusting(ACCOUNT)},
+    }
+    closed = {"assume_role_policy_document": TRUST}
+    playbook([task("iam_role", name="ci", **closed), task("iam_role", name="ops", managed_policies=[ADMIN], **closed)])
+    variables = {"halves": halves, "steady_aws_guard": {"never": ["iam:*"]}}
+    variables.update(ansible_connection="local", ansible_python_interpreter=sys.executable)
+    own = {
+        key: f"{{{{ halves[inventory_hostname].{key} | default(omit) }}}}" for half in halves.values() for key in half
+    }
+    sandbox.latency = 0.05
+
+    outcome = play([task("iam_role", **own)], "-i", "a,b", *arguments, hosts="all", vars=variables, fails=True)
+
+    [refusal] = [result["msg"] for result in outcome.results if "msg" in result]
+    assert "role ci can become an administrator: role ops" in refusal
+    assert len(sandbox.writes) == (0 if arguments else 1)
+
+
+def test_the_page_names_the_outsider_who_shares_in_a_roles_gain(playbook, reporting, files):
+    playbook([task("iam_role", name="vendor", assume_role_policy_document=trusting("999999999999"))])
+
+    playbook([task("iam_role", name="vendor", inline_policies={"a": allow("s3:*")})], "--check", environment=reporting)
+
+    assert re.search(r"role vendor gains s3:\* .* is open to account 999999999999", files[1].read_text())

@@ -1,7 +1,6 @@
 """Policies as engineers really write them, which random ones seldom resemble."""
 
 import pytest
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.pair import TemplatePair
 from ansible_collections.steady.aws.plugins.module_utils._policy.compare import judge, sentences
 from ansible_collections.steady.aws.plugins.module_utils._policy.guard import Guard, refusals
 from ansible_collections.steady.aws.plugins.module_utils._policy.hints import hints
@@ -20,6 +19,8 @@ from ansible_collections.steady.aws.tests.unit.policy_builders import (
     when,
 )
 from ansible_collections.steady.aws.tests.unit.template_builders import judged
+
+from tests.unit.template_builders import pair_of
 
 ROOT = f"arn:aws:iam::{OWN}:root"
 TRAIL = {"Service": "cloudtrail.amazonaws.com"}
@@ -86,7 +87,7 @@ def test_an_exception_to_a_deny_may_spell_its_account_either_way():
 def in_a_stack(kind, before, after, account=OWN):
     old, new = ({"Resources": {"It": {"Type": kind, "Properties": side}}} for side in (before, after))
     values = {"AWS::AccountId": account}
-    (found,) = judged(TemplatePair.of("app", old, values, new, values), {ADMIN: policy(allow("*"))})
+    (found,) = judged(pair_of(old, values, new, values), {ADMIN: policy(allow("*"))})
     return judge(found)
 
 

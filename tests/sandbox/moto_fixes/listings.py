@@ -74,7 +74,12 @@ def get_account_authorization_details(response):
 
 
 def policy_detail(policy):
-    return {**policy_summary(policy), "PolicyVersionList": policy.policy_version_list}
+    """AWS returns every version of its own policies. moto has only the latest, which stands in for the others."""
+    versions = policy.policy_version_list
+    if ":aws:policy/" in policy.arn:
+        older = reversed(range(1, int(policy.default_version_id.removeprefix("v"))))
+        versions += [{**versions[0], "VersionId": f"v{number}", "IsDefaultVersion": False} for number in older]
+    return {**policy_summary(policy), "PolicyVersionList": versions}
 
 
 def policy_summary(policy):

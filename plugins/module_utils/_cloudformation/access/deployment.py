@@ -6,8 +6,10 @@ it compares equal on the two sides of the change:
 | Version | Equal on both sides | Example |
 |---|---|---|
 | None, or a constant | Always | The generated name of a role |
-| A digest of what the value is made from | If that is the same | An Fn::ImportValue |
-| The side, or a digest that includes it | Never | A NoEcho parameter that may have changed |
+| A digest of a function's arguments | If those are the same | An Fn::ImportValue |
+| The side, or a digest that includes it | Never | A NoEcho parameter or an attribute that may have changed |
+
+Whether a resource's id or attribute changes is the answer of `changes.update`.
 """
 
 from __future__ import annotations
@@ -21,6 +23,7 @@ from typing import Any
 from ..._policy.language.document import listed
 from ..._values.trees import walk
 from ..._values.unknown import UNKNOWN_TEXT, has_unknown, unknown_text
+from ..changes.update import StackUpdate
 from ..template.model import NESTED_STACK, Template
 from ..template.resolve import (
     ANY_ITEM,
@@ -45,7 +48,7 @@ _DYNAMIC_REFERENCE = re.compile(r"\{\{resolve:(?P<service>[\w-]+):[^{}]*\}\}")
 _VERSIONED_SSM_REFERENCE = re.compile(r"\{\{resolve:ssm(-secure)?:[^:]+:\d+\}\}")
 # The properties from which a resource's id and ARN can be made.
 _NAME_PROPERTY = re.compile(r".*(Name|Identifier)")
-# A resource's Ref, written as the empty attribute, and its ARN last until the resource is replaced.
+# A resource's Ref, written as the empty attribute, and its ARN.
 _IDENTITY_ATTRIBUTES = ("", "Arn", "TopicArn")
 
 
@@ -53,11 +56,13 @@ class Deployment:
     """One side of a change: a template with its parameter values.
 
     `side` is any text that differs between the two sides. `tree` is None where there is no stack. Methods take a
-    resource by its logical id.
+    resource by its logical id. The new side of an update is given that `update`.
     """
 
-    def __init__(self, side: str, tree: dict[str, Any] | None, parameters: Mapping[str, str]) -> None:
-        self._side = side
+    def __init__(
+        self, side: str, tree: dict[str, Any] | None, parameters: Mapping[str, str], update: StackUpdate | None = None
+    ) -> None:
+        self._side, self._update = side, update
         self.tree = tree
         self._template = Template("", tree=tree or {"Resources": {}})
         self._values = _parameter_values(self._template, parameters)
@@ -183,20 +188,15 @@ class Deployment:
 
         resource_type = self.type_of(name)
         properties = as_mapping(self.resources[name].get("Properties"))
-        if is_custom(resource_type) or any(key.startswith("Fn::") for key in properties):
-            # Nothing is known about the value, except that it stays while all the properties do.
-            return unknown_text(label, _digest([resource_type, self._render(properties)]))
-        if attribute not in _IDENTITY_ATTRIBUTES:
-            placeholder = unknown_text(label, _digest([resource_type, self._render(properties)]))
-            if attribute.lower().endswith("arn"):
-                self._mark_identifier(placeholder, properties)
-            return placeholder
-        if resource_type in ARN_FORMATS:
+        is_plain = not (is_custom(resource_type) or any(key.startswith("Fn::") for key in properties))
+        if is_plain and attribute in _IDENTITY_ATTRIBUTES and resource_type in ARN_FORMATS:
             return self._render_name_or_arn(name, attribute, properties)
-        # The id or ARN of any other type is taken to stay while the properties that name it do.
-        names = {key: value for key, value in properties.items() if _NAME_PROPERTY.fullmatch(key)}
-        placeholder = unknown_text(label, _digest([resource_type, self._render(names)]))
-        self._mark_identifier(placeholder, properties)
+
+        update = None if name in self.retained else self._update
+        may_change = update is not None and update.reference_change(Referent(name, attribute))
+        placeholder = unknown_text(label, self._side if may_change else "kept")
+        if is_plain and (not attribute or attribute.lower().endswith("arn")):
+            self._mark_identifier(placeholder, properties)
         return placeholder
 
     def _render_pseudo_parameter(self, name: str) -> str:

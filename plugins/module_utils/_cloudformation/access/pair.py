@@ -10,6 +10,7 @@ from ..._aws.bucket_keys import is_keyed_by_content
 from ..._policy.explain.phrases import display_text
 from ..._policy.language.statements import has_deny
 from ..._policy.model.names import Subject
+from ..changes.update import StackUpdate
 from ..template.transforms import LANGUAGE_EXTENSIONS, SAM, find_transforms
 from .deployment import Deployment
 from .policy_holders import NAMED_IAM_TYPES, PolicyHolders
@@ -36,10 +37,14 @@ class TemplatePair(NamedTuple):
         before_parameters: Mapping[str, str],
         after_tree: Tree,
         after_parameters: Mapping[str, str],
+        update: StackUpdate | None = None,
     ) -> TemplatePair:
-        """A parameter that is absent may have changed. For a secret that stays, give `unknown_text(name)` twice."""
+        """A parameter that is absent may have changed. For a secret that stays, give `unknown_text(name)` twice.
+
+        `update` is needed wherever there are two templates.
+        """
         before = Deployment("old", before_tree, before_parameters)
-        after = Deployment("new", after_tree, after_parameters)
+        after = Deployment("new", after_tree, after_parameters, update)
         after.retain_from(before)
         return cls(stack, before, after)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..._values.unknown import UNKNOWN, has_anonymous_unknown, has_unknown, unknown_text
 from ..changes.deployment import DeploymentChanges
+from ..changes.schema import ASSUMED
 from ..changes.update import StackUpdate
 from ..read.deployed import Deployed
 from ..read.parameters import Parameter
@@ -52,7 +53,7 @@ def stack_changes(state: StackState, spec: StackSpec) -> list[StackChange]:
     deployed, wanted = state.deployed if state.live else None, state.wanted if spec.present else None
     old_names, new_names = (IamNames(spec.name, side, deployed) if side else None for side in (deployed, wanted))
     # Without schemas, so that a review and its real run judge alike, whichever of them may read those.
-    update = DeploymentChanges(deployed, wanted).update if wanted and wanted.children else None
+    update = DeploymentChanges(deployed, wanted, lambda _type: ASSUMED).update
     return list(_walk(spec.name, _Side(old_names), _Side(new_names), deployed, wanted, update))
 
 
@@ -96,7 +97,7 @@ def _walk(
     old_tree, old_values = _tree_and_values(before, {**_predicted_names(deployed), **kept})
     new_tree, new_values = _tree_and_values(after, kept, changing, parameters)
     pair = TemplatePair.of(
-        name, old_tree, {**old_side.passed, **old_values}, new_tree, {**new_values, **new_side.passed}
+        name, old_tree, {**old_side.passed, **old_values}, new_tree, {**new_values, **new_side.passed}, update
     )
     sam_failure = next((side.sam_failure for side in (after, before) if side and side.sam_failure), "")
     summaries = (deployed.resources if deployed else None) or ()

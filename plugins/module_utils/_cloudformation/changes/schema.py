@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from ..._engine.model.resource_change import Replacement
@@ -65,6 +66,8 @@ class TypeSchema(NamedTuple):
 
 
 NOT_READ = TypeSchema(unread_reason="its schema was not read")
+# For an answer that must not depend on who may read schemas: a resource keeps its id for as long as it keeps its name.
+ASSUMED = TypeSchema(create_only=["*Name", "*Identifier"])
 # Its provider may answer any update with a new id, which makes CloudFormation delete the old one.
 CUSTOM_RESOURCE = TypeSchema(conditional_create_only=[""])
 
@@ -83,7 +86,7 @@ def _overlap(pointer: Path, changed: Path) -> Certainty:
     if not changed:
         # A function stands for all that holds the pointer's value.
         return Certainty.POSSIBLE
-    if pointer[0] in (changed[0], ITEM):
+    if fnmatchcase(changed[0], pointer[0]):
         return _overlap(pointer[1:], changed[1:])
     # Some pointers leave out the step into a list.
     return _overlap(pointer, changed[1:]) if changed[0] == ITEM else Certainty.NO

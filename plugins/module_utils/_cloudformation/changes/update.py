@@ -126,6 +126,26 @@ class StackUpdate:
             return Certainty.POSSIBLE
         return self._differ.certainty(*(as_mapping(body.get("Properties")).get(name) for body in (old, new)))
 
+    def reference_change(self, referent: Referent) -> Certainty:
+        """Tell whether a Ref or an Fn::GetAtt gets a new value."""
+        name, attribute = referent
+        if name in self._after.template.declarations or name.startswith("AWS::"):
+            return _possible_if(name in self._unknown)
+        if name not in self._new_resources:
+            # A transform makes this resource, and may make it from any of the others.
+            return _possible_if(self._is_edited)
+        if name not in self._modified:
+            return Certainty.POSSIBLE
+        if name in self._nested and attribute:
+            child = self._children.get(name)
+            return child.output_change(attribute.removeprefix("Outputs.")) if child else Certainty.POSSIBLE
+        change = self._modified[name]
+        if change is None or name in self._nested:
+            return Certainty.NO
+        if change.replacement not in (Replacement.NO, Replacement.CERTAIN):
+            return Certainty.POSSIBLE
+        return _attribute_change(change, attribute, self._schema_of(change.resource_type))
+
     def child(self, name: str) -> StackUpdate | None:
         """Return the update of a nested stack, if that stays and could be compared."""
         return self._children.get(name)
@@ -282,7 +302,7 @@ class StackUpdate:
         """Tell whether an expression that is written as before gets a new value."""
         if not isinstance(expression, (dict, str)):
             return Certainty.NO
-        by_reference = max(map(self._referent_change, names_in(expression)), default=Certainty.NO)
+        by_reference = max(map(self.reference_change, names_in(expression)), default=Certainty.NO)
         if by_reference is Certainty.CERTAIN and _passes_values_on(expression):
             return Certainty.CERTAIN
         takes_new_input = any(used in self._new.changing_inputs for used in inputs_of(expression))
@@ -295,26 +315,6 @@ class StackUpdate:
             return self._conditions_may_change
         is_opaque = calls_transform(node) or (isinstance(node, str) and UNKNOWN in node)
         return is_opaque and not self._causes.only_unseen
-
-    def _referent_change(self, referent: Referent) -> Certainty:
-        """Tell whether a Ref or an Fn::GetAtt gets a new value."""
-        name, attribute = referent
-        if name in self._after.template.declarations or name.startswith("AWS::"):
-            return _possible_if(name in self._unknown)
-        if name not in self._new_resources:
-            # A transform makes this resource, and may make it from any of the others.
-            return _possible_if(self._is_edited)
-        if name not in self._modified:
-            return Certainty.POSSIBLE
-        if name in self._nested and attribute:
-            child = self._children.get(name)
-            return child.output_change(attribute.removeprefix("Outputs.")) if child else Certainty.POSSIBLE
-        change = self._modified[name]
-        if change is None or name in self._nested:
-            return Certainty.NO
-        if change.replacement not in (Replacement.NO, Replacement.CERTAIN):
-            return Certainty.POSSIBLE
-        return _attribute_change(change, attribute, self._schema_of(change.resource_type))
 
 
 class _Rewritten(NamedTuple):
