@@ -34,7 +34,7 @@ from ansible_collections.steady.aws.tests.support import (
     when,
 )
 
-from tests.support import SQS_READ
+from tests.support import SQS_READ, TRUST, github_trust, granting
 
 GUARD = {"never": ["iam:*"], "trusted_accounts": []}
 LISTING = "iam:GetAccountAuthorizationDetails"
@@ -442,3 +442,116 @@ def test_whether_an_external_id_is_needed_is_no_secret_and_a_plan_pins_it(tasks,
     tasks([needing("true")])
 
     assert "trust policy differs" in tasks([gaining], approved=approved)[-1]["msg"]
+
+
+def tagging_sessions(*keys):
+    limit = {"ForAllValues:StringEquals": {"aws:TagKeys": list(keys)}} if keys else {}
+    tagging = granting("sts:TagSession", ACCOUNT)
+    return both(trusting(ACCOUNT), when(tagging, **limit) if keys else tagging)
+
+
+@pytest.mark.parametrize("keys", [(), ("project",)])
+def test_a_roles_own_tag_is_a_gain_although_sessions_may_be_tagged(tasks, refusal, keys):
+    of_ops = when(trusting(ACCOUNT), StringEquals={"aws:PrincipalTag/team": "ops"})
+    tagged = (entered_by(tagging_sessions(*keys), name, tags={"team": "web"}) for name in ("web", "ci"))
+    tasks([admin(of_ops), *tagged, Task("iam_role", {"name": "web", "inline_policies": {"a": OF_OPS}})])
+    tasks([Task("iam_role", {"name": "ci", "inline_policies": {"a": ASSUME}})])
+
+    assert "role web gains iam:*" in refusal(Task("iam_role", {"name": "web", "tags": {"team": "ops"}}))
+    assert "role ci can become an administrator" in refusal(Task("iam_role", {"name": "ci", "tags": {"team": "ops"}}))
+
+
+def test_a_session_tag_is_open_only_for_the_keys_that_the_trust_allows(tasks, verdict, refusal):
+    tasks([entered_by(trusting(ACCOUNT), "web", inline_policies={"a": OF_OPS})])
+    assert "msg" not in verdict(entered_by(tagging_sessions("project"), "web"), guard=GUARD)
+
+    tasks([entered_by(tagging_sessions("project"), "web")])
+    assert "role web gains iam:*" in refusal(entered_by(tagging_sessions("project", "Team"), "web"))
+
+
+def test_one_unknown_tag_leaves_the_others_known(tasks, verdict):
+    tasks([role(inline_policies={"a": OF_OPS}, tags={"team": "web"})])
+
+    assert verdict(role(tags={"team": "web", "queue": "known-after-apply"}), guard=GUARD)["access"]["verdict"] == "same"
+    assert "gains iam:*" in verdict(role(tags={"team": "known-after-apply"}), guard=GUARD)["msg"]
+
+
+def test_a_service_that_may_newly_tag_its_sessions_is_no_new_way_in(tasks, verdict):
+    tasks([role(inline_policies={"a": allow("iam:PassRole", f"{IAM}role/task")})])
+    tagging = policy({**TRUST["Statement"][0], "Action": ["sts:AssumeRole", "sts:TagSession"]})
+
+    assert "msg" not in verdict(entered_by(tagging, "web"), guard=GUARD)
+
+
+def test_a_group_that_moves_to_where_a_user_may_join_it_opens_a_path(tasks, refusal):
+    joining = user(inline_policies={"a": allow("iam:AddUserToGroup", f"{IAM}group/self/*")})
+    tasks([joining, Task("iam_group", {"name": "admins", "managed_policies": [ADMIN]})])
+
+    assert "user ann can become an administrator" in refusal(Task("iam_group", {"name": "admins", "path": "/self/"}))
+
+
+def test_a_renamed_function_is_a_new_one(tasks, refusal):
+    def named(name):
+        return deploying(Job=function(f"{IAM}role/admin", FunctionName=name))
+
+    tasks([admin(trusting_service("lambda")), named("old")])
+
+    assert "resource Job in stack app gains iam:*" in refusal(named("etl"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "properties"),
+    [
+        ("Glue::Job", {"Role": "admin"}),
+        ("Redshift::Cluster", {"IamRoles": [f"{IAM}role/admin"]}),
+        ("Batch::ComputeEnvironment", {"ComputeResources": {"InstanceRole": "hosts"}}),
+        ("ElasticBeanstalk::Environment", {"OptionSettings": [{"OptionName": "IamInstanceProfile", "Value": "hosts"}]}),
+        ("SSM::Association", {"Parameters": {"AutomationAssumeRole": [f"{IAM}role/admin"]}}),
+    ],
+)
+def test_a_role_is_found_wherever_a_resource_takes_it(tasks, verdict, kind, properties):
+    tasks([admin(instance_profiles=["hosts"])])
+
+    result = verdict(deploying(Job={"Type": f"AWS::{kind}", "Properties": properties}), guard=GUARD)
+
+    assert "resource Job in stack app gains iam:*" in result["msg"]
+
+
+def test_a_role_that_only_moves_within_a_list_is_not_given_anew(tasks, verdict):
+    def rule(*targets):
+        properties = {"ScheduleExpression": "rate(1 day)", "Targets": list(targets)}
+        return deploying(Rule={"Type": "AWS::Events::Rule", "Properties": properties})
+
+    plain = {"Id": "a", "Arn": f"arn:aws:sqs:us-east-1:{ACCOUNT}:jobs"}
+    with_role = {**plain, "Id": "b", "RoleArn": f"{IAM}role/admin"}
+    tasks([admin(), rule(plain, with_role)])
+
+    assert verdict(rule(with_role), guard=GUARD)["access"]["verdict"] == "same"
+
+
+def with_secret(value, **resources):
+    options = deploying(parameters={"P": {"Type": "String", "NoEcho": True}}, **resources).options
+    return Task("cloudformation_stack", {**options, "template_parameters": {"P": value}})
+
+
+def test_a_secret_in_a_tag_reaches_no_example(tasks, verdict):
+    own_bucket = allow("s3:*", "arn:aws:s3:::${aws:PrincipalTag/team}/*")
+    tagged = stack_role(own_bucket, Tags=[{"Key": "team", "Value": {"Ref": "P"}}])
+    tasks([with_secret("marlin", Role=tagged)])
+
+    result = verdict(with_secret("swordfish", Role=tagged))
+
+    assert gains(result) == {("role Role in stack app", "s3:*")}
+    assert "marlin" not in json.dumps(result)
+
+
+def test_a_secret_in_a_trust_reaches_no_path_without_the_report_either(tasks, verdict):
+    trust = github_trust({"Fn::Sub": "repo:${P}/r:pull_request"})
+    stack = with_secret("marlin", Role=stack_role(RoleName="web", AssumeRolePolicyDocument=trust))
+    tasks([admin(), stack])
+    kept = stack._replace(options={**stack.options, "update_no_echo": "on_create"})
+
+    result = verdict(kept, Task("iam_role", {"name": "web", "inline_policies": {"a": ASSUME}}))
+
+    assert "a caller whom role web trusts can become an administrator" in said(result)
+    assert "marlin" not in json.dumps([result["access"], result["diff"]])

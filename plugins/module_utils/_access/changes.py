@@ -10,17 +10,15 @@ from .._account.conventions import group_reference
 from .._account.kinds import GROUP, POLICY, PRINCIPAL_KINDS, address_of
 from .._account.principal import Principal
 from .._account.roles.read import Profile
-from .._engine.model.effect import Knowledge
+from .._engine.model.effect import Knowledge, may_differ
 from .._engine.model.kinds import Address
 from .._engine.model.view import same
 from .._policy.model.change import NO_POLICIES, Policies, PolicyChange, no_change, trust_change
-from .._policy.model.clauses import Request
-from .._policy.model.doubt import parsable
+from .._policy.model.clauses import Request, Values
 from .._policy.model.names import THE_POLICY, PolicyRef, Slot, Subject
-from .._policy.model.rules import read_rules
 from .._values.arns import last_segment
 from .._values.unknown import has_anonymous_unknown, has_unknown, unknown_text
-from .callers import PRINCIPAL_ARN, PRINCIPAL_TAG, own_tags
+from .callers import PRINCIPAL_ARN, PRINCIPAL_TAG, Tag, tag_of, tested_tags
 from .entries import Grant, ManagedPolicy, PolicySet, Provider, Workload
 from .found import AsFound
 from .holdings import managed_refs, read_managed
@@ -202,24 +200,15 @@ class Comparison:
         after: Request = {}
         if old.path != new.path:
             before[PRINCIPAL_ARN], after[PRINCIPAL_ARN] = (self.after.arn_of(old),), (self.after.arn_of(new),)
-        old_tags, new_tags = (
-            (own_tags(old), own_tags(new)) if (old.tags, old.trust) != (new.tags, new.trust) else ({}, {})
-        )
-        for key in self._tested_tags(new) if old_tags != new_tags else ():
-            old_value, new_value = (None if tags is None else tags.get(key, ()) for tags in (old_tags, new_tags))
-            if old_value != new_value:
-                before.update({} if old_value is None else {key: old_value})
-                after.update({} if new_value is None else {key: new_value})
+        if (old.tags, old.trust) != (new.tags, new.trust) or has_anonymous_unknown(new.tags):
+            policies = self.after.policies_of(new)
+            # What cannot be read may test any.
+            untold = [f"{PRINCIPAL_TAG}{name}".lower() for name in {**old.tags, **new.tags}] if policies.unread else []
+            for key in (*tested_tags(policies), *untold):
+                earlier, later = _tag_values(tag_of(old, key), tag_of(new, key))
+                before.update({} if earlier is None else {key: earlier})
+                after.update({} if later is None else {key: later})
         return None if before == after or new.kind is GROUP else (before, after)
-
-    def _tested_tags(self, principal: Principal) -> list[str]:
-        policies = self.after.policies_of(principal)
-        documents = (*policies.documents.values(), policies.boundary or {})
-        rules = (rule for document in documents for rule in read_rules(parsable(document)))
-        parts = {part for rule in rules for clause in rule.clauses for part in clause.parts_read}
-        # What cannot be read may test any.
-        tested = {PRINCIPAL_TAG} if policies.unread else set()
-        return sorted(tested | {part for part in parts if part.startswith(PRINCIPAL_TAG)})
 
     def _held(self, model: Model, principal: Principal | None) -> Policies:
         """Return a principal's policies, with those of the plan's own stack under their logical ids."""
@@ -249,6 +238,19 @@ class Comparison:
 
     def _as_found(self, change: PolicyChange, address: Address) -> PolicyChange:
         return replace(change, caveat=change.caveat or self._caveat_of(address), from_template=self._is_of_templates)
+
+
+def _tag_values(old: Tag, new: Tag) -> tuple[Values | None, Values | None]:
+    """Return the values of a tag to compare requests by. None is any value.
+
+    That an earlier value was not known, or could be overridden, never makes up for a new one.
+    """
+    if not may_differ(old, new):
+        return None, None
+    if old.can_be_set and not new.is_open:
+        return None, new.own
+    is_newly_open = has_unknown(new.own) or (new.can_be_set and not old.can_be_set)
+    return () if has_unknown(old.own) else old.own, None if is_newly_open else new.own
 
 
 def _plain_name(address: Address, name: str) -> str:

@@ -88,7 +88,8 @@ def _as_written(read: Any, found: Found) -> Entry:
             for name, document in read.inline.items()
         }
         trust = read.trust and spelt(TRUST, read.trust, written.trust)
-        read = read._replace(inline=inline, trust=trust, unread=(*read.unread, *doubts))
+        tags = {**read.tags, **{key: one for key, one in written.tags.items() if key in read.tags and has_unknown(one)}}
+        read = read._replace(inline=inline, trust=trust, tags=tags, unread=(*read.unread, *doubts))
     elif isinstance(written, ManagedPolicy):
         document = spelt(PolicyRef(Slot.MANAGED, last_segment(read.arn)), read.document, written.document)
         read = read._replace(document=document, unread=tuple(doubts))

@@ -21,6 +21,7 @@ from .._engine.model.effect import AnyEffect, Expected, sum_of
 from .._engine.model.kinds import Address
 from .._policy.model.change import NO_POLICIES, Policies
 from .._values.arns import last_segment
+from .._values.unknown import has_unknown
 from .entries import Entry, ManagedPolicy, Workload, after_effect, replaces_entry
 from .holdings import Holding, gather_policies, holdings
 
@@ -98,7 +99,9 @@ class Model(ABC):
             name = profile.role
         role = self.principal(ROLE.address(name), name) if name else None
         if name and role is None:
-            raise UnreadableError(f"role {name} does not exist yet")
+            raise UnreadableError(
+                "its role is not known yet" if has_unknown(name) else f"role {name} does not exist yet"
+            )
         return role
 
     def holders(self, reference: str) -> list[Principal]:

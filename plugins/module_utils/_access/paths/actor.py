@@ -15,7 +15,7 @@ from ..._policy.solver.permits import Facts, Permit, find_permit
 from ..._policy.solver.queries import Permissions
 from ..._values.arns import parse_arn
 from ..._values.unknown import has_unknown
-from ..callers import PRINCIPAL_ARN, PRINCIPAL_TAG, own_tags
+from ..callers import PRINCIPAL_ARN, tag_facts
 from .rulebook import HeldRules, PolicyRules, Rulebook
 
 _RESOURCE_TAG_KEYS = ("aws:resourcetag/", "iam:resourcetag/")
@@ -49,10 +49,9 @@ def facts_of_target(principal: Principal, arn: str) -> Facts:
         "aws:resourceaccount": (parse_arn(arn).account,),
         "iam:permissionsboundary": (principal.boundary,) if principal.boundary else (),
     }
-    if has_unknown(principal.tags):
-        return Facts(values)
-    tags = {f"{start}{key}".lower(): (str(one),) for start in _RESOURCE_TAG_KEYS for key, one in principal.tags.items()}
-    return Facts({**values, **tags}, complete=_RESOURCE_TAG_KEYS)
+    known = {key: str(value) for key, value in principal.tags.items() if not has_unknown([key, value])}
+    tags = {f"{start}{key}".lower(): (value,) for start in _RESOURCE_TAG_KEYS for key, value in known.items()}
+    return Facts({**values, **tags}, complete=_RESOURCE_TAG_KEYS if len(known) == len(principal.tags) else ())
 
 
 def without_resource_tags(facts: Facts) -> Facts:
@@ -129,8 +128,7 @@ class Actor:
             user_id = f"{principal.unique_id}:*" if is_role else principal.unique_id
             limits += (condition_clause("StringLike", "aws:userid", user_id, has_variables=False),)
         facts = Facts(values, limits=limits, optional=OPTIONAL_KEYS if is_role else (*OPTIONAL_KEYS, *_MFA_KEYS))
-        tags = own_tags(principal)
-        return facts if tags is None else facts.with_values(tags)._replace(complete=(PRINCIPAL_TAG,))
+        return facts.merged(tag_facts(principal))
 
     def permissions(self, action: str) -> Permissions:
         """Return its rules that include the action."""

@@ -22,6 +22,7 @@ from ..._policy.model.change import NOBODY, trust_change
 from ..._policy.model.names import Subject
 from ..._policy.solver.permits import SUREST_FIRST, Certainty, Permit
 from ..._values.arns import account_of
+from ..callers import PRINCIPAL_TAG, tag_of
 from ..found import AsFound
 from ..model import Model
 from .actor import Actor
@@ -67,6 +68,12 @@ class Opening(NamedTuple):
 def is_service_role(role: Principal) -> bool:
     """Tell whether it has a trust policy that names no principal but AWS's services."""
     return role.trust is not None and not any(principals(role.trust, kind) for kind in ("AWS", "Federated"))
+
+
+def _tests_a_new_tag(step: Step, old: Principal, new: Principal) -> bool:
+    """Tell whether a step depends on a tag of its caller that has changed, although a session may have any value."""
+    parts = (part for move in step.moves for clause in move.permit.open_clauses for part in clause.parts_read)
+    return any(tag_of(old, part) != tag_of(new, part) for part in parts if part.startswith(PRINCIPAL_TAG))
 
 
 class Difference:
@@ -159,7 +166,9 @@ class Difference:
             old_steps.setdefault(step.target.key, []).append(step)
 
         def is_covered(step: Step) -> bool:
-            namesakes = old_steps.get(step.target.key, ())
+            namesakes = (
+                () if _tests_a_new_tag(step, earlier.principal, actor.principal) else old_steps.get(step.target.key, ())
+            )
             return any(old.covers(step) and not self._is_stronger(step.target, old.target) for old in namesakes)
 
         return [step for step in steps if not is_covered(step)]

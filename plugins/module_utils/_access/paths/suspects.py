@@ -75,14 +75,15 @@ def _by_trust(change: PolicyChange, role: PolicyChange) -> Iterator[Suspect]:
     if callers:
         yield Suspect(change.subject, None if change.caveat else address)
     services = {name for trust in change.after.documents.values() for name in principals(trust, "Service")}
-    for service in () if change.caveat else sorted(services.intersection(callers)):
+    entering = _new_callers(change, _about(["sts:AssumeRole"], "*")) if services.intersection(callers) else ()
+    for service in () if change.caveat else sorted(services.intersection(entering)):
         yield Suspect(change.subject, None, runner=Runner(Subject("service", service), address))
 
 
-def _new_callers(change: PolicyChange) -> list[str]:
+def _new_callers(change: PolicyChange, scope: Scope | None = None) -> list[str]:
     """Name the principals that a trust lets in more than before."""
     try:
-        findings = find_gains(*read_sides(change), partial=False)
+        findings = find_gains(*read_sides(change), partial=False, scope=scope)
     except UndecidedError:
         return [ANYONE]
     return [*(name for gain in findings.gains for name in gain.principals), *([ANYONE] if findings.undecided else [])]
@@ -98,7 +99,8 @@ def _by_permissions(change: PolicyChange, address: Address, comparison: Comparis
         is_new_service_role = old is None and is_service_role(new)
         if is_new_service_role and _may_be_trusted_unnamed(comparison.before):
             return Certainty.UNCONDITIONAL
-        if new.kind is not GROUP and not is_new_service_role and (old is None or _is_other_target(old, new)):
+        is_new_caller = old is None and new.kind is not GROUP and not is_new_service_role
+        if is_new_caller or (old is not None and _is_other_target(old, new)):
             return Certainty.UNCONDITIONAL
     arguments = comparison.after.caller.account, is_new_service_role
     gained = memoized(change, ["steps", *arguments], lambda: _gained_steps(change, *arguments))

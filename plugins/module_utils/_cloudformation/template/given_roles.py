@@ -6,26 +6,38 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-_ROLE = re.compile(r".*Role(Arn|ARN)?|(Authorizer)?Credentials(Arn)?")
+_ROLE = re.compile(r".*Role(Arn|ARN)?|IamRoles|(Authorizer)?Credentials(Arn)?")
 _PROFILE = re.compile(r".*InstanceProfile(Arn|Name)?|JobFlowRole")
 # Under these, the keys are the user's own, or those of a policy.
 _NOT_SETTINGS = re.compile(r"Environment|Variables|Tags|Parameters|.*Policy|.*Policies|PolicyDocument|Definition")
+# The places that break those rules, each with whether it takes an instance profile.
+_EXCEPTIONS = {"ComputeResources.InstanceRole": True, "Parameters.AutomationAssumeRole": False}
 
 
 class GivenRole(NamedTuple):
-    # The keys and indexes that lead to the property, such as Targets.0.RoleArn.
+    # The keys that lead to the property, such as Targets.RoleArn.
     place: str
     value: Any
     # Whether it names an instance profile, and so the role in that.
     is_profile: bool
 
 
-def given_roles(properties: Any, place: str = "") -> Iterator[GivenRole]:
+def given_roles(node: Any, place: str = "") -> Iterator[GivenRole]:
     """Yield each property, at any depth, whose name says that it takes a role or an instance profile."""
-    items = properties.items() if isinstance(properties, dict) else enumerate(properties)
-    for key, value in items:
-        is_profile = bool(_PROFILE.fullmatch(str(key)))
-        if is_profile or _ROLE.fullmatch(str(key)):
-            yield GivenRole(f"{place}{key}", value, is_profile)
-        elif isinstance(value, (dict, list)) and not _NOT_SETTINGS.fullmatch(str(key)):
-            yield from given_roles(value, f"{place}{key}.")
+    if isinstance(node, list):
+        yield from (given for item in node for given in given_roles(item, place))
+    elif isinstance(node, dict):
+        # Elastic Beanstalk has its settings as a list of names and values.
+        settings = {str(node["OptionName"]): node.get("Value")} if "OptionName" in node else node
+        for key, value in settings.items():
+            yield from _given_by(f"{place}{key}", value)
+
+
+def _given_by(place: str, value: Any) -> Iterator[GivenRole]:
+    *above, key = place.split(".")
+    is_setting = not any(map(_NOT_SETTINGS.fullmatch, above))
+    if place in _EXCEPTIONS or (is_setting and (_PROFILE.fullmatch(key) or _ROLE.fullmatch(key))):
+        is_profile = _EXCEPTIONS.get(place, bool(_PROFILE.fullmatch(key)))
+        yield from (GivenRole(place, one, is_profile) for one in (value if isinstance(value, list) else [value]))
+    elif is_setting:
+        yield from given_roles(value, f"{place}.")

@@ -32,13 +32,12 @@ def review(runs: Sequence[Reconciler[Any]], results: Sequence[Result], aws: Task
     shared: Result = {"access": access}
     if mode.diff:
         shared["diff"] = _diff(runs, lines)
+    for run in (run for run in runs if run.plans):
+        note_secret_policies(aws.task.journal, run.resource.secret_policies(run.state), run.secrets())
     if mode.reported:
         parser = SharingParser()
         for run, result, of_run in zip(runs, results, judgements, strict=True):
             report_resource(run, result, of_run, discretion, parser)
-            if run.plans:
-                policies = run.resource.secret_policies(run.state)
-                note_secret_policies(aws.task.journal, policies, run.secrets())
             # The records of a large task then take the memory that its plans have had.
             run.release()
     return shared

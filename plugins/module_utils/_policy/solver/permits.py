@@ -48,11 +48,13 @@ class Facts(NamedTuple):
     is_hidden: Callable[[Clause], bool] = _nothing_is_hidden
     # The starts of the keys that the caller may leave out. A test that passes without such a key keeps nobody out.
     optional: tuple[str, ...] = ()
+    # The keys that may have any value, although they start with one of `complete`.
+    open_keys: tuple[str, ...] = ()
 
     def of(self, part: str) -> Values | None:
         """Return the values of a part, or None if they are not known."""
         values = self.values.get(part)
-        return () if values is None and part.startswith(self.complete) else values
+        return () if values is None and part.startswith(self.complete) and part not in self.open_keys else values
 
     def with_values(self, values: Mapping[str, Values]) -> Facts:
         return self._replace(values={**self.values, **values})
@@ -61,7 +63,8 @@ class Facts(NamedTuple):
         """Return these facts together with the other's, which decides where the two differ."""
         values = {**self.values, **other.values}
         limits, optional = self.limits + other.limits, self.optional + other.optional
-        return Facts(values, self.complete + other.complete, limits, other.is_hidden, optional)
+        complete, open_keys = self.complete + other.complete, self.open_keys + other.open_keys
+        return Facts(values, complete, limits, other.is_hidden, optional, open_keys)
 
     def without_optional_keys(self) -> Facts:
         return self._replace(complete=self.complete + self.optional)
