@@ -328,17 +328,18 @@ class Scene:
             yield results, self._notes["records"][known:]
 
     def _run_hosts(self, hosts, check, briefing):
-        """A host whose resource is another runs while the one before it is about to send its first write."""
+        """Where each host has its own resource, it runs while the one before it is about to send its first write."""
         waiting, results = list(hosts), []
+        overlap = not check and len({options.get("name") for _module, options in hosts}) == len(hosts)
 
         def run_next():
             module, options = waiting.pop(0)
-            if waiting and not check and _names(options).isdisjoint(_names(waiting[0].options)):
+            if waiting and overlap:
                 self._sandbox.on("iam:[ACDPRTU]*", meanwhile, times=1)
             results.append(self._run(module, check, fails=None, same_run=True, briefing=briefing, **options))
 
         def meanwhile(_request, proceed):
-            if waiting and len(results) + len(waiting) == len(hosts) - 1:
+            if waiting:
                 other = threading.Thread(target=run_next)
                 other.start()
                 other.join()
@@ -357,8 +358,3 @@ class Scene:
             by_task.append(records)
         del self.tasks[len(by_task) :]
         return by_task
-
-
-def _names(options):
-    """Name what a task writes. All that are no role, group or policy count as one."""
-    return {options.get("name")}

@@ -88,11 +88,14 @@ def unreported(before, after, findings):
 
     for source in {source for source, _role in after.steps}:
         had = before.through_any_role(source)
-        if ADMINISTERING in had | after.own(source):
-            continue
-        # The account does not list its workloads, so the paths of a role stand for all that runs as it.
+        # The account does not list its workloads, so the findings on a role stand for all that runs as it.
         stand_ins = [role for one, role in after.steps if one == source] if source.kind in WORKLOADS else []
+        is_new_administrator = any(findings.has_gain(one, "", *ADMINISTERING) for one in (source, *stand_ins))
+        if ADMINISTERING in had or is_new_administrator:
+            continue
         for role in after.reached_by(source) - before.reached_by(source):
+            if role in stand_ins and role not in before.arns:
+                continue
             gained = {one for one in after.own(role) - had if (role, *one) in after.by_iam}
             is_entered = (source, role) in after.steps and findings.has_entrance(source, role, gained)
             is_shown = is_entered or any(findings.has_path(one, role) for one in (source, *stand_ins))
