@@ -10,7 +10,7 @@ LINK := .build/collections/ansible_collections/steady/aws
 # Two workers for each of two cores, since many tests wait.
 PYTEST := -m pytest -q -n 4 --dist worksteal
 SUITES := tests/unit tests/functional tests/playbooks
-SAMPLED := $(patsubst %,tests/functional/test_%.py,fault_sweep read_sweep generated_runs generated_verdicts several_tasks stale_reads) \
+SAMPLED := $(patsubst %,tests/functional/test_%.py,fault_sweep read_sweep generated_plans generated_verdicts several_tasks stale_reads) \
 	tests/functional/test_write_order.py tests/functional/test_user_order.py \
 	tests/publishing/test_ecosystem.py::test_units
 

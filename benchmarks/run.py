@@ -8,6 +8,7 @@ import sys
 import tempfile
 
 from benchmarks import workloads
+from benchmarks.approval import measure_approval
 from benchmarks.audit import measure_audit
 from benchmarks.bench import DELAYS, HEADER, REPORTING, Bench, Target
 from benchmarks.judge import measure_judge
@@ -194,6 +195,7 @@ GROUPS = {
     "many-stacks": measure_many_stacks,
     "fleets": measure_fleets,
     "judge": measure_judge,
+    "approval": measure_approval,
     "audit": measure_audit,
 }
 

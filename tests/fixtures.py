@@ -10,6 +10,8 @@ import time
 import boto3
 import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible_collections.steady.aws.plugins.module_utils._approval.plan import file_plan
+from ansible_collections.steady.aws.plugins.module_utils._approval.record import Record
 from ansible_collections.steady.aws.plugins.module_utils._values.clock import Clock
 
 from tests.sandbox.server import Sandbox
@@ -116,7 +118,7 @@ def run(sandbox, clock, progress, notes, journal):
         predictions = {"reads_predictions": check, "leaves_predictions": check}
         briefing = {"journal": journal, "check": check, "diff": diff, **predictions, **(briefing or {})}
         if "approved" in briefing:
-            briefing.update(_as_loaded(briefing["approved"], journal / "plan"))
+            briefing.update(_as_loaded(briefing.pop("approved"), journal / "plan"))
         result, left = entry.run(checked.validated_parameters, briefing, progress.append, clock, memory)
         for topic, entries in json.loads(json.dumps(left)).items():
             notes[topic] += entries
@@ -128,9 +130,9 @@ def run(sandbox, clock, progress, notes, journal):
 
 def _as_loaded(records, path):
     """Return what the controller tells a task of a plan with these records."""
-    numbered = [{**record, "id": str(number)} for number, record in enumerate(records) if "calls" in record]
-    path.write_text("".join(f"{json.dumps(record)}\n" for record in numbered))
-    return {"approved": numbered, "approved_id": "plan", "approved_file": str(path)}
+    if not path.exists():
+        file_plan([Record.from_json(record) for record in records if "calls" in record], path)
+    return {"approved_id": "plan", "approved_file": str(path)}
 
 
 @pytest.fixture

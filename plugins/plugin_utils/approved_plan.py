@@ -1,7 +1,6 @@
 """The approved plan, as one playbook run has it.
 
-The run's first task reads the file, and files its records by name in the run's directory. Each later task then reads
-only its own, and all see the same plan.
+The run's first task reads the file, and files it in the run's directory. So all its tasks see the same plan.
 """
 
 from __future__ import annotations
@@ -11,24 +10,22 @@ import json
 import os
 import tempfile
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from ..module_utils._engine.model.approved import filing_name
-from ..module_utils._engine.model.record import PlanRecord
-from ..module_utils._values import json_lines
 from ..module_utils._values.errors import TaskError
-from ..module_utils._values.unknown import UNKNOWN
 from . import run_memory
 from .variables import APPROVED_PLAN, PLAN_MAX_AGE
+
+if TYPE_CHECKING:
+    from ..module_utils._approval.record import Record
 
 _DAY = 24 * 3600
 _DEFAULT_MAX_AGE = 7 * _DAY
 _PREFIX = "approved-"
 _ABOUT = "about"
-_ALL = "all"
+_FILED = "plan"
 
 
 class FiledPlan:
@@ -40,8 +37,8 @@ class FiledPlan:
         self.id: str = about["id"]
         # In seconds, when the run first read it. A plan that was good then does not expire halfway.
         self._age: float | None = about["age"]
-        self._accounts_to_check: list[str] = about["accounts"]
-        self.all_records = directory / _ALL
+        self._accounts: list[str] = about["accounts"]
+        self.path = directory / _FILED
 
     def require_younger_than(self, max_age: object, path: str) -> None:
         """Fail if the plan has expired. `max_age` is the user's value, or None."""
@@ -54,23 +51,14 @@ class FiledPlan:
                 f"{_duration(int(text))}. Review the run again. Nothing was changed."
             )
 
-    def records_for(self, arguments: object) -> list[Any]:
-        """Return the records of all resources that these arguments could name."""
-        files = (self._directory / name for name in {_file_name(UNKNOWN), *map(_file_name, _names_in(arguments))})
-        return [record for file in files for record in json_lines.read(file)]
+    def left_undone(self) -> list[Record]:
+        """Return the records whose writes AWS did not hold when the run last looked."""
+        from ..module_utils._approval.plan import ApprovedPlan, open_plan
+        from ..module_utils._approval.progress import Progress
 
-    def has_unchecked_accounts(self) -> bool:
-        """Tell whether the run has yet to look for drift in an account that the plan writes to."""
-        # Imported late, as is all that only an approved plan needs.
-        from ..module_utils._engine.review.progress import checked_accounts
-
-        return not set(self._accounts_to_check) <= set(checked_accounts(run_memory.JOURNAL, self.id))
-
-    def left_undone(self) -> list[PlanRecord]:
-        """Return the records whose writes the run has neither made nor found made."""
-        from ..module_utils._engine.review.progress import left_undone
-
-        return left_undone(run_memory.JOURNAL, list(map(PlanRecord.from_json, json_lines.read(self.all_records))))
+        log = open_plan(self.path)
+        by_account = (Progress(run_memory.JOURNAL, self.id, ApprovedPlan(log, account)) for account in self._accounts)
+        return [record for progress in by_account for record in progress.left_undone()]
 
 
 def load(path: str) -> FiledPlan:
@@ -96,7 +84,9 @@ def _directory_of(path: str) -> Path:
 
 
 def _file(path: str, directory: Path) -> None:
-    from .plan_file import PlanError, read_plan
+    # Imported late, as is all that only an approved plan needs.
+    from ..module_utils._approval.plan import file_plan
+    from ..module_utils._approval.plan_file import PlanError, read_plan
 
     try:
         plan = read_plan(Path(path))
@@ -104,13 +94,11 @@ def _file(path: str, directory: Path) -> None:
         raise TaskError(f"{APPROVED_PLAN}: {path} {error}. Nothing was changed.") from None
     run_memory.make_directory()
     draft = Path(tempfile.mkdtemp(dir=directory.parent))
-    for record in plan.records:
-        for name in (_ALL, _file_name(filing_name(record.address.name))):
-            json_lines.append(draft / name, [record.to_json()])
+    file_plan(plan.records, draft / _FILED)
     about = {
         "id": plan.id,
         "age": plan.created and time.time() - plan.created.timestamp(),
-        "accounts": sorted({record.address.account for record in plan.records if record.calls and record.id}),
+        "accounts": sorted({record.address.account for record in plan.records}),
     }
     (draft / _ABOUT).write_text(json.dumps(about))
     # Another host's task may have been first.
@@ -120,16 +108,3 @@ def _file(path: str, directory: Path) -> None:
 
 def _duration(seconds: float) -> str:
     return f"{seconds / _DAY:.3g} days" if seconds >= 2 * _DAY else f"{seconds:,.0f} s"
-
-
-def _file_name(name: str) -> str:
-    return hashlib.sha256(name.lower().removeprefix("https://").encode(errors="replace")).hexdigest()
-
-
-def _names_in(value: object, depth: int = 3) -> Iterator[str]:
-    """A resource's name is an option of the task, or of an entry in one of its lists."""
-    if isinstance(value, (dict, list)):
-        for item in (value.values() if isinstance(value, dict) else value) if depth else ():
-            yield from _names_in(item, depth - 1)
-    else:
-        yield str(value)

@@ -209,9 +209,7 @@ class ControllerAction(ActionBase):
         if path and not scope.is_preview(self._task, self._templar):
             plan = approved_plan.load(path)
             plan.require_younger_than(self._templar.template(task_vars.get(variables.PLAN_MAX_AGE)), path)
-            task_input.update({"approved": plan.records_for(arguments), "approved_id": plan.id})
-            if plan.has_unchecked_accounts() and not self._task.check_mode and not self.read_only:
-                task_input["approved_file"] = str(plan.all_records)
+            task_input.update({"approved_file": str(plan.path), "approved_id": plan.id})
         return task_input
 
     def _span(self, task_vars: dict[str, Any], is_part_of_check: bool) -> str:

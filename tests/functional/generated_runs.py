@@ -349,6 +349,24 @@ class Scene:
             run_next()
         return results
 
+    def would_change(self):
+        """Tell whether the playbook would write again, as one does whose tasks undo each other."""
+        tasks = [[host] for hosts in self.tasks for host in hosts]
+        return any(
+            one["changed"] or one.get("failed") for results, _records in self.play(tasks, check=True) for one in results
+        )
+
+    def has_rivals(self):
+        """Tell whether two hosts of one task want one resource in different ways. This applies the playbook."""
+        twice = [[host] for hosts in self.tasks for host in (*hosts, *hosts)]
+        outcomes = iter(self.play(twice))
+        rivals = False
+        for hosts in self.tasks:
+            results = [result for _run in range(2 * len(hosts)) for result in next(outcomes)[0]]
+            rivals |= any(result["changed"] for result in results[len(hosts) :])
+        self.build()
+        return rivals
+
     def review(self):
         """Return each task's records. The playbook then ends before a task that the check finds it cannot run."""
         by_task = []

@@ -94,7 +94,8 @@ def reviewed(tasks, notes):
     """Check the tasks with the report on, and return the records of their plan."""
 
     def reviewed(*listed):
-        assert tasks(listed, check=True, reported=True)[-1].get("msg") is None
+        result = tasks(listed, check=True, reported=True)[-1]
+        assert "msg" not in result, result["msg"]
         return json.loads(json.dumps(notes["records"]))
 
     return reviewed

@@ -149,13 +149,11 @@ def test_hosts_apply_in_another_order_than_they_were_reviewed_in(tasks, reviewed
 
 
 @pytest.mark.parametrize(("first", "applies"), [(PUT, True), (deny("sqs:*"), False)], ids=["allow", "deny"])
-def test_only_hosts_that_add_allows_to_a_role_may_swap(tasks, reviewed, first, applies):
+def test_writes_to_a_role_may_swap_unless_that_grants_more(tasks, reviewed, first, applies):
     tasks([role("w")])
     listed = [on_w(inline_policies={"a": first}), on_w(inline_policies={"b": allow("sqs:*")})]
     records = reviewed(*listed)
-    assert messages(tasks(listed[::-1], approved=records))
-    on_two_hosts = [{**record, "host": host} for record, host in zip(records, "ab", strict=True)]
-    assert (messages(tasks(listed[::-1], approved=on_two_hosts)) == []) == applies
+    assert (messages(tasks(listed[::-1], approved=records)) == []) == applies
 
 
 def test_a_change_set_for_an_existing_stack_is_made_and_executed(applies):

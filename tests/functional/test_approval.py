@@ -1,6 +1,7 @@
 """A task under an approved plan, and the least-privilege policies of a report."""
 
 import json
+import re
 
 import pytest
 from ansible_collections.steady.aws.plugins.plugin_utils.report.least_privilege import policies_by_account
@@ -81,7 +82,7 @@ def test_a_policy_that_was_widened_since_is_not_attached(run, review, refusal):
     run("iam_managed_policy", name="own", policy=allow("s3:GetObject"))
     approved = review("iam_role", **WEB, managed_policies=["own"])
     run("iam_managed_policy", name="own", policy=allow("*"))
-    assert "AWS has changed since the review (managed policy own differs)" in refusal(
+    assert "AWS has changed since the review (document of policy own differs)" in refusal(
         approved, "iam_role", **WEB, managed_policies=["own"]
     )
 
@@ -224,7 +225,7 @@ def test_what_a_role_may_do_is_pinned_when_it_is_handed_to_somebody(aws, run, re
     approved = [record for module, options in tasks for record in review(module, **options)]
     aws("iam").put_role_policy(RoleName="web", PolicyName="admin", PolicyDocument=json.dumps(allow("*")))
     for module, options in tasks:
-        assert "inline policy admin is new" in refusal(approved, module, **options)
+        assert re.search("inline policy admin (of role web )?is new", refusal(approved, module, **options))
 
 
 def test_a_value_that_turns_out_unchanged_is_no_deviation(run, review, apply, refusal):

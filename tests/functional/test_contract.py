@@ -63,7 +63,7 @@ def test_a_policy_that_was_to_be_narrowed_to_a_new_queue_is_not_attached_without
     narrowing = Task("iam_managed_policy", lambda outputs: managed(policy=allow("sqs:*", outputs["Arn"])).options)
     listed = [QUEUE, narrowing, role(managed_policies=[SHARED])]
     approved = reviewed(*listed)
-    assert "managed policy shared differs" in refusal(approved, QUEUE, listed[2])
+    assert "document of policy shared differs" in refusal(approved, QUEUE, listed[2])
     assert messages(tasks(listed, approved=approved)) == []
 
 
@@ -82,7 +82,7 @@ def test_a_policy_that_has_got_another_holder_is_not_widened(aws, tasks, reviewe
     [
         (role(managed_policies=[]), "it now also affects role web"),
         (role(inline_policies={"stop": deny("s3:Put*")}), "inline policy stop of role web is gone"),
-        (role(assume_role_policy_document=trusting(ACCOUNT)), "the trust policy of role web differs"),
+        (role(assume_role_policy_document=trusting(ACCOUNT)), "trust policy of role web differs"),
     ],
     ids=["detach", "deny", "trust"],
 )
@@ -102,7 +102,7 @@ def test_a_stack_does_not_drop_a_deny_from_a_role_that_has_got_more(aws, tasks, 
     dropping = deploying(Role=stack_role(RoleName="worker"))
     approved = reviewed(FIRST, dropping)
     aws("iam").attach_role_policy(RoleName="worker", PolicyArn=ADMIN)
-    assert "managed policy AdministratorAccess of role Role in stack app is new" in refusal(approved, dropping)
+    assert f"managed policy {ADMIN} of role worker is new" in refusal(approved, dropping)
     assert f"role worker (managed policy {ADMIN} is new)" in refusal(approved, FIRST)
 
 

@@ -42,7 +42,8 @@ class Findings:
     def has_entrance(self, source, role, requests):
         """Tell whether they show the one step by which an outsider or a workload comes to act as a role."""
         if source.kind in WORKLOADS:
-            return all(any(covers(entry, *one) for entry in self._gains_of(source)) for one in requests)
+            gains = [*self._gains_of(source), *self._gains_of(role)]
+            return all(any(covers(entry, *one) for entry in gains) for one in requests)
         wanted = {"outsider": OUTSIDER, "token": f"{IAM}oidc-provider/{ISSUER}"}.get(source.kind)
         return bool(wanted) and any(names(entry, wanted) for entry in self._gains_of(role))
 
@@ -93,10 +94,11 @@ def unreported(before, after, findings):
         is_new_administrator = any(findings.has_gain(one, "", *ADMINISTERING) for one in (source, *stand_ins))
         if ADMINISTERING in had or is_new_administrator:
             continue
+        had_by_iam = {(action, resource) for who, action, resource in before.by_iam if (source, who) in before.steps}
         for role in after.reached_by(source) - before.reached_by(source):
             if role in stand_ins and role not in before.arns:
                 continue
-            gained = {one for one in after.own(role) - had if (role, *one) in after.by_iam}
+            gained = {one for one in after.own(role) - had - had_by_iam if (role, *one) in after.by_iam}
             is_entered = (source, role) in after.steps and findings.has_entrance(source, role, gained)
             is_shown = is_entered or any(findings.has_path(one, role) for one in (source, *stand_ins))
             if after.own(role) - had and not is_shown:

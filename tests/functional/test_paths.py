@@ -409,8 +409,8 @@ def trust_outsider(iam):
     ("drift", "words"),
     [
         (put("etl", allow("kms:*")), "inline policy new of role etl is new"),
-        (trust_outsider, "the trust policy of role etl differs"),
-        (make_function_role, "it now opens a path with role later"),
+        (trust_outsider, "trust policy of role etl differs"),
+        (make_function_role, "it now opens a path from role ci to role later"),
     ],
 )
 def test_an_approved_plan_is_refused_if_its_paths_lead_elsewhere_now(sandbox, aws, tasks, reviewed, drift, words):
@@ -426,7 +426,7 @@ def test_an_approved_plan_pins_the_boundary_that_limits_a_raise(aws, tasks, revi
     approved = reviewed(vendor(DELEGATED))
     aws("iam").create_policy_version(PolicyArn=SHARED, PolicyDocument=json.dumps(allow("*")), SetAsDefault=True)
     assert (
-        "AWS has changed since the review (the boundary of role app-"
+        "AWS has changed since the review (document of policy shared differs"
         in tasks([vendor(DELEGATED)], approved=approved)[0]["msg"]
     )
 
@@ -436,7 +436,7 @@ def test_an_approved_plan_pins_the_group_that_a_user_may_join(aws, tasks, review
     joining = user(inline_policies={"a": allow("iam:AddUserToGroup", f"{IAM}group/ops")})
     approved = reviewed(joining)
     aws("iam").attach_group_policy(GroupName="ops", PolicyArn=ADMIN)
-    assert "managed policy AdministratorAccess of group ops" in tasks([joining], approved=approved)[0]["msg"]
+    assert f"managed policy {ADMIN} of group ops is new" in tasks([joining], approved=approved)[0]["msg"]
 
 
 def test_a_target_that_the_review_could_not_know_is_applied(tasks, reviewed):
@@ -459,7 +459,7 @@ def test_drift_on_a_later_tasks_path_is_found_before_the_first_write(sandbox, aw
 def test_an_approved_plan_is_refused_if_it_opens_a_path_where_the_review_saw_none(aws, tasks, reviewed):
     approved = reviewed(vendor(TO_BOSS))
     aws("iam").create_role(RoleName="boss", AssumeRolePolicyDocument=json.dumps(trusting(ACCOUNT)))
-    assert "it now opens a path with role boss" in tasks([vendor(TO_BOSS)], approved=approved)[0]["msg"]
+    assert "it now opens a path from role vendor to role boss" in tasks([vendor(TO_BOSS)], approved=approved)[0]["msg"]
 
 
 def test_an_approved_plan_does_not_rest_on_principals_off_its_paths(aws, tasks, reviewed):

@@ -254,14 +254,15 @@ def test_a_role_with_a_path_may_spare_itself(sandbox, aws, bucket, may_read_role
     assert ("may lock this caller out" in str(result["warnings"])) != may_read_role
 
 
-@pytest.mark.parametrize("removed", [["Fence"], ["A", "Fence"]])
-def test_a_plan_covers_the_removal_of_no_other_statement(sandbox, bucket, tasks, reviewed, removed):
+@pytest.mark.parametrize(("is_whole", "removed"), [(False, ["Fence"]), (False, ["A", "Fence"]), (True, ["Fence"])])
+def test_a_plan_covers_the_removal_of_no_other_statement(sandbox, bucket, tasks, reviewed, is_whole, removed):
     bucket.run(bucket.own(denying("s3:GetObject"), statement("A")))
-    for task in (bucket.own({"Sid": "A"}, state="absent"), bucket.task(state="absent")):
-        approved = reviewed(task)
-        [result] = tasks([bucket.own(*({"Sid": sid} for sid in removed), state="absent")], approved=approved)
-        assert "does not cover" in result["msg"]
-        assert sandbox.writes == []
+    approved = reviewed(bucket.task(state="absent") if is_whole else bucket.own({"Sid": "A"}, state="absent"))
+
+    [result] = tasks([bucket.own(*({"Sid": sid} for sid in removed), state="absent")], approved=approved)
+
+    assert "the playbook has changed since the review: it would call s3:" in result["msg"]
+    assert sandbox.writes == []
 
 
 def test_a_read_that_lags_for_long_erases_no_statement(sandbox, clock, bucket):

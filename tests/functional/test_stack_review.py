@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from ansible_collections.steady.aws.plugins.module_utils._engine.model.record import ANYTHING
+from ansible_collections.steady.aws.plugins.module_utils._engine.model.view import ANYTHING
 from ansible_collections.steady.aws.plugins.plugin_utils.report.least_privilege import policies_by_account
 
 from tests.sandbox import faults

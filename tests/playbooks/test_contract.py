@@ -12,7 +12,7 @@ from ansible_collections.steady.aws.plugins.plugin_utils.report.document import 
 from tests.functional.reviews import ADMIN, SHARED, stack_policy, stack_role
 from tests.playbooks.fixtures import as_module
 from tests.running import COLLECTIONS
-from tests.support import ACCOUNT, READS, TRUST, allow, deny, queue, task, template, trusting
+from tests.support import ACCOUNT, READS, TRUST, allow, deny, granting, queue, task, template, trusting
 
 OTHER = "222222222222"
 
@@ -224,3 +224,43 @@ def test_two_hosts_of_one_account_plan_the_same_role_at_once(sandbox, regions, r
 
     sandbox.on("iam:GetPolicyVersion", slow)
     regions(tasks, *approved, environment=reporting)
+
+
+def test_a_finished_run_with_a_handler_is_repeated_and_one_whose_write_was_undone_is_named(
+    aws, playbook, reporting, approved
+):
+    tasks = [role(keywords={"notify": "more"})]
+    handlers = [{**role("other", managed_policies=[ADMIN]), "name": "more"}]
+    playbook(tasks, "--check", environment=reporting, handlers=handlers)
+    assert playbook(tasks, *approved, environment=reporting, handlers=handlers).changed == [True, True]
+
+    again = playbook(tasks, *approved, environment=reporting, handlers=handlers)
+    assert (again.changed, "not done" in again.output) == ([False], False)
+
+    aws("iam").detach_role_policy(RoleName="other", PolicyArn=ADMIN)
+    undone = playbook(tasks, *approved, environment=reporting, handlers=handlers, status=1)
+    assert "has left reviewed writes to role other undone" in undone.output
+
+
+def test_the_page_says_where_an_unknown_name_may_stop_the_run(playbook, reporting, files):
+    document = granting("s3:GetObject", ACCOUNT, Resource="*")
+
+    playbook([task("s3_bucket_policy", bucket="known-after-apply", policy=document)], "--check", environment=reporting)
+
+    assert (
+        "its name. The run is refused if that turns out to be something with a policy to lose" in files[1].read_text()
+    )
+
+
+@pytest.mark.parametrize("strategy", ["linear", "free"])
+def test_a_plan_of_hosts_that_share_a_role_applies_with_any_strategy(sandbox, regions, reporting, approved, strategy):
+    regions([role(inline_policies={})], "--limit", "east")
+    own = {"purge_inline_policies": False, "inline_policies": "{{ {r: document} }}"}
+    tasks = [task("iam_role", name="web", **own), task("iam_group", name="ops", **own)]
+    play = {"vars": {"document": allow("s3:GetObject", "arn:aws:s3:::{{ r }}/*")}}
+    regions(tasks, "--check", "--forks", "1", environment=reporting, **play)
+    sandbox.latency = 0.02
+
+    outcome = regions(tasks, *approved, environment=reporting, strategy=strategy, order="reverse_inventory", **play)
+
+    assert outcome.changed == [True] * 4

@@ -127,7 +127,7 @@ def test_a_file_that_cannot_be_trusted_is_refused(sandbox, tmp_path, playbook, f
         "real run": files[0].read_text(),
         "is damaged, or is not": good[:200],
         "was edited": good.replace("ec2.", "ecs."),
-        "Upgrade steady.aws": good.replace('"format": 2', '"format": 3'),
+        "Upgrade steady.aws": good.replace('"format": 3', '"format": 4'),
     }
     for index, text in enumerate(texts.values()):
         (tmp_path / f"{index}.json").write_text(text)
@@ -235,9 +235,9 @@ def test_a_role_and_its_boundary_can_be_torn_down_and_built_again(sandbox, playb
 
 def test_leaving_out_an_earlier_task_on_the_same_role_is_refused(playbook, reporting, approved):
     playbook([role()])
-    tasks = [role(inline_policies={"stop": deny("iam:*")}), role(managed_policies=[S3_READ])]
+    tasks = [role(inline_policies={"stop": deny("s3:Get*")}), role(managed_policies=[S3_READ])]
     playbook(tasks, "--check", environment=reporting)
-    assert "inline policy stop is gone" in playbook(tasks[1:], *approved, fails=True).results[0]["msg"]
+    assert "inline policy stop of role web is gone" in playbook(tasks[1:], *approved, fails=True).results[0]["msg"]
 
 
 def test_the_report_says_what_is_missing_and_what_really_wrote_and_nothing_of_no_log(playbook, files, reporting):

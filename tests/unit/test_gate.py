@@ -7,27 +7,21 @@ from types import MappingProxyType, SimpleNamespace
 import pytest
 from ansible_collections.steady.aws.plugins.module_utils._engine.apply.order import Stage, dependencies
 from ansible_collections.steady.aws.plugins.module_utils._engine.journal.store import Journal
-from ansible_collections.steady.aws.plugins.module_utils._engine.model.approved import ApprovedPlan
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.findings import Findings
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.kinds import Address
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.mode import Mode
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.plan import (
-    Blocker,
     Call,
     Outgoing,
     Plan,
     Planned,
 )
-from ansible_collections.steady.aws.plugins.module_utils._engine.model.record import ANYTHING, PlanRecord
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.resource_change import (
     Replacement,
     ResourceChange,
 )
-from ansible_collections.steady.aws.plugins.module_utils._engine.review.approval import approve
-from ansible_collections.steady.aws.plugins.module_utils._engine.review.compatibility import is_compatible
-from ansible_collections.steady.aws.plugins.module_utils._engine.review.digests import digest_of
 from ansible_collections.steady.aws.plugins.module_utils._engine.review.gate import Rule, check_plan, secrets_to_mask
-from ansible_collections.steady.aws.plugins.module_utils._engine.review.record import record_of, stored_record
+from ansible_collections.steady.aws.plugins.module_utils._engine.review.masking import secrets_in_grants
 from ansible_collections.steady.aws.plugins.module_utils._policy.guard import Guard
 from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import PolicyChange
 from ansible_collections.steady.aws.tests.unit.planning import allow, trusting
@@ -39,6 +33,7 @@ AWS = SimpleNamespace(
     connection=SimpleNamespace(partition=lambda service: "aws"),
     task=SimpleNamespace(journal=Journal(Path("no journal"))),
 )
+NOTHING_APPROVED = SimpleNamespace(objection=lambda aws, planned: "it was not reviewed")
 KEY = Address("role", "web", "123456789012")
 THERE = MappingProxyType({"settings": {"path": "/"}})
 
@@ -51,20 +46,12 @@ def planned(*calls, before=THERE, after=THERE, between=(), policies=(), key=KEY,
     return Planned(key, "role web", Plan(None, calls or (call(),), **plan), before, after, between, Findings(policies))
 
 
-def tagged(**tags):
-    return {**THERE, "tag": tags}
-
-
 def resting_on(before, after, unread=()):
     return (PolicyChange("role web", "identity", labelled(before, unread=unread), labelled(after)),)
 
 
-def objection_to(plan, *reviewed):
-    return approve(record_of(plan), [stored_record(one) for one in reviewed]).objection or None
-
-
 def judge(aws, plan, mode):
-    refusals, hints, _record = check_plan(aws, plan, mode)
+    refusals, hints = check_plan(aws, plan, mode)
     return [refusal.message for refusal in refusals], hints
 
 
@@ -84,7 +71,7 @@ def test_a_plain_plan_passes():
 
 
 def test_a_mistake_is_refused_and_a_doubt_is_only_said():
-    [refusal], hints = judge(AWS, writing(allow("GetObject")), Mode(approved=ApprovedPlan()))
+    [refusal], hints = judge(AWS, writing(allow("GetObject")), Mode(approved=NOTHING_APPROVED))
     assert refusal.startswith("AWS would refuse policy of role web: ")
     assert hints == []
     assert judge(AWS, writing(allow("s3:GetObject")), Mode()) == ([], [])
@@ -109,199 +96,7 @@ def test_the_guard_knows_the_callers_own_account(account, refusals):
     assert len(judge(AWS, planned(policies=(change,)), Mode(guards=(Guard(trusted_accounts=()),)))[0]) == refusals
 
 
-def test_an_empty_approval_covers_nothing_and_a_secret_is_free():
-    assert (
-        "does not cover role web: the reviewed playbook did not have it"
-        in judge(AWS, planned(), Mode(approved=ApprovedPlan()))[0][0]
-    )
-    approved = [stored_record(planned(call(V="a first-secret")), ["first-secret"])]
-    assert "first-secret" not in str(approved)
-    assert judge(AWS, planned(call(V="a other-secret")), Mode(approved=ApprovedPlan(approved))) == ([], [])
-
-
-@pytest.mark.parametrize(
-    ("reviewed", "actual", "expected"),
-    [
-        ("a", "a", True),
-        ("a", "ab", False),
-        (1, True, False),
-        (UNKNOWN, {"any": ["thing"]}, True),
-        ([UNKNOWN], ["x"], True),
-        ([UNKNOWN], [["x"]], False),
-        ([UNKNOWN], ["x", "y"], False),
-        (["a", "b"], ["b", "a"], False),
-        (f"a/{UNKNOWN}/b", "a/x/y/b", True),
-        (f"a/{UNKNOWN}/b", "a/b", False),
-        (f"a/{UNKNOWN}/b", "c/x/b", False),
-        (f"a/{UNKNOWN}/b", "a/x/c", False),
-        (f"{UNKNOWN}:{UNKNOWN}:{UNKNOWN}", "::", True),
-        (f"{UNKNOWN}:{UNKNOWN}:{UNKNOWN}", "a:b", False),
-        (f"a{UNKNOWN}ab{UNKNOWN}b", "aabb", True),
-        (f"a{UNKNOWN}ab{UNKNOWN}b", "abb", False),
-        (f"a{UNKNOWN}ab{UNKNOWN}b", "aab", False),
-        (f"{UNKNOWN}-{UNKNOWN}", "a-b-", True),
-        ({f"{UNKNOWN}:sub": "a", "k": 1}, {"k": 1, "issuer:sub": "a"}, True),
-        ({f"{UNKNOWN}:sub": "a"}, {"issuer:sub": "b"}, False),
-        ({f"{UNKNOWN}:sub": "a"}, {"issuer:aud": "a"}, False),
-        ({f"{UNKNOWN}:sub": ["a", "b"]}, {"issuer:sub": ["b", "a"]}, False),
-        ({"a": 1}, {"a": 1, "b": 2}, False),
-        ({"a": ["x", "y"]}, {"a": ["y", "x"]}, False),
-        (allow("s3:A", ["z", f"a/{UNKNOWN}"]), allow(["S3:a"], ["a/x", "z"]), True),
-        (allow("s3:A", ["m", UNKNOWN]), allow("s3:A", ["z", "m"]), True),
-        (allow("s3:A", ["m", UNKNOWN]), allow("s3:A", ["y", "z"]), False),
-        (allow("s3:A", UNKNOWN), allow("s3:A", ["y", "z"]), False),
-        (allow("s3:A"), None, False),
-        (UNKNOWN, None, False),
-        (None, "x", False),
-        (None, None, True),
-        (UNKNOWN, "*", False),
-        (f"arn:aws:s3:::{UNKNOWN}/logs/*", "arn:aws:s3:::*/logs/*", False),
-        (UNKNOWN, "arn:aws:sqs:*:123456789012:jobs", False),
-        (UNKNOWN, "arn:aws:sqs:us-east-1:123456789012:*", False),
-        (UNKNOWN, "arn:aws:logs:us-east-1:123456789012:log-group:app:*", True),
-        (ANYTHING, None, True),
-        (ANYTHING, "*", True),
-        ({"a": ANYTHING}, {"a": ["x"]}, True),
-        (allow("s3:A", ["m", ANYTHING]), allow("s3:A", ["y", "m", "z"]), True),
-        (allow("s3:A", ["m", ANYTHING]), allow("s3:A", "m"), True),
-        (allow("s3:A", ["m", ANYTHING]), allow("s3:A", ["y", "z"]), False),
-        (digest_of(allow("s3:A")), allow(["S3:a"]), True),
-        (digest_of(allow("s3:A")), allow("s3:B"), False),
-        (allow("s3:A", [UNKNOWN, f"{UNKNOWN}/*"]), allow("s3:A", ["arn:a/*", "arn:b"]), True),
-        (allow("s3:A", [UNKNOWN, UNKNOWN]), allow(["s3:a"], ["arn:a", "arn:b"]), True),
-        (f"a/{UNKNOWN}<Queue.Arn@1>", "a/x", True),
-    ],
-)
-def test_an_unknown_value_frees_only_its_own_place(reviewed, actual, expected):
-    assert is_compatible(reviewed, actual) is expected
-
-
-@pytest.mark.parametrize("other", [{"kind": "policy"}, {"name": "web2"}, {"account": "2"}, {"region": "eu-west-1"}])
-def test_approval_is_for_one_resource(other):
-    key = KEY._replace(**other)
-    place = f"account {key.account} in eu-west-1" if key.region else f"account {key.account}"
-    assert f"did not have it in {place}, or" in objection_to(planned(key=key), planned())
-    assert objection_to(planned(), planned(key=KEY._replace(name=f"w{UNKNOWN}"))) is None
-
-
-A, B = call("set a", K="a"), call("set b", K="b")
-REVIEWED = planned(
-    A,
-    B,
-    before=tagged(a="0", b="0", c="0"),
-    after=tagged(a="1", b="1", c="0"),
-    between=(tagged(a="0", b="half", c="0"),),
-)
-
-
-@pytest.mark.parametrize(
-    ("before", "calls", "after", "expected"),
-    [
-        (REVIEWED.before, (A, B), REVIEWED.after, None),
-        (tagged(a="1", b="half", c="0"), (B,), REVIEWED.after, None),
-        (tagged(a="0", b="2", c="0"), (A, B), REVIEWED.after, "AWS has changed since the review (tag b differs)"),
-        (tagged(a="0", b="0"), (A, B), REVIEWED.after, "AWS has changed since the review (tag c is gone)"),
-        (tagged(a="0", b="0", c="0", d="0"), (A, B), REVIEWED.after, "AWS has changed since the review (tag d is new)"),
-        (
-            {},
-            (A, B),
-            REVIEWED.after,
-            "AWS has changed since the review (path is gone, tag a is gone, tag b is gone and 1 more)",
-        ),
-        (
-            tagged(),
-            (A, B),
-            REVIEWED.after,
-            "AWS has changed since the review (tag a is gone, tag b is gone, tag c is gone)",
-        ),
-        (
-            REVIEWED.before,
-            (A,),
-            tagged(a="1", b="0", c="0"),
-            "the playbook has changed since the review (tag b would not end as reviewed)",
-        ),
-        (
-            REVIEWED.before,
-            (A, A),
-            REVIEWED.after,
-            "the playbook has changed since the review: it would call iam:Put (set a), which was not planned",
-        ),
-        (
-            REVIEWED.before,
-            (call("set a", K="z", L=1),),
-            REVIEWED.after,
-            "the playbook has changed since the review: it would call iam:Put (set a), with another K, L",
-        ),
-        (
-            REVIEWED.before,
-            (call("set a", target="x", K="a"),),
-            REVIEWED.after,
-            "the playbook has changed since the review: it would call iam:Put (set a), which was not planned",
-        ),
-        (
-            REVIEWED.before,
-            (call("set a", action="iam:Drop", K="a"),),
-            REVIEWED.after,
-            "the playbook has changed since the review: it would call iam:Drop (set a), which was not planned",
-        ),
-    ],
-)
-def test_the_same_writes_from_the_same_state(before, calls, after, expected):
-    assert objection_to(planned(*calls, before=before, after=after), REVIEWED) == expected
-
-
-def test_one_record_must_cover_the_whole_plan():
-    first = planned(A, before=tagged(), after=tagged(a="1"))
-    second = planned(B, before=tagged(a="1"), after=tagged(a="1", b="1"))
-    unaware = planned(B, before=tagged(), after=tagged(b="1"))
-    converged = Planned(KEY, "role web", Plan(None), THERE, THERE, ())
-    assert objection_to(second, converged, first, second) is None
-    assert "tag a is new" in objection_to(second, first, unaware)
-    assert "tag a is gone" in objection_to(unaware, first, second)
-    assert "with another K" in objection_to(planned(call("set a", K="z")), converged, first)
-
-
-def test_a_record_with_an_unknown_name_does_not_speak_for_one_that_is_named():
-    nameless = planned(before={}, blocker=Blocker("missing"), key=KEY._replace(name=UNKNOWN))
-    assert objection_to(planned(before=tagged(a="1")), nameless) is None
-    assert "tag a is new" in objection_to(planned(before=tagged(a="1")), nameless, planned(before=tagged()))
-
-
-def test_a_state_is_free_only_where_the_resource_was_yet_to_be_made():
-    actual = planned(before=tagged(a="1"))
-    assert objection_to(actual, planned(before={}, after={"settings": {"z": "1"}}, blocker=Blocker("missing"))) is None
-    assert "tag a is new" in objection_to(actual, planned(before={}, after=tagged()))
-    assert "tag a is new" in objection_to(actual, planned(before=tagged(), blocker=Blocker("missing")))
-
-
-def test_a_fact_with_an_unknown_name_may_have_been_written():
-    reviewed = planned(before=tagged(), after=tagged(**{f"x-{UNKNOWN}": "1"}))
-    assert objection_to(planned(before=tagged(**{"x-1": "1"})), reviewed) is None
-    assert "tag y-1 is new" in objection_to(planned(before=tagged(**{"y-1": "1"})), reviewed)
-
-
-OLD, NEW = {"policy a": allow("s3:A")}, {"policy a": allow("s3:A"), "policy b": allow("s3:B")}
-
-
-@pytest.mark.parametrize(
-    ("reviewed", "actual", "expected"),
-    [
-        (resting_on(OLD, NEW), resting_on(NEW, NEW), None),
-        (resting_on(OLD, NEW), (), None),
-        (resting_on(OLD, NEW), resting_on({}, NEW), "(policy a is gone)"),
-        (
-            resting_on(OLD, NEW),
-            resting_on(OLD, {**NEW, "policy b": allow("*")}),
-            "AWS has changed since the review (policy b differs)",
-        ),
-        (resting_on(OLD, NEW), resting_on({}, {}, unread=("denied",)), "its policies can no longer be read"),
-        (resting_on({}, {}, unread=("denied",)), resting_on(OLD, NEW), None),
-        (resting_on({}, {"policy b": allow("s3:B", UNKNOWN)}), resting_on({}, {"policy b": allow("s3:B", "x")}), None),
-    ],
-)
-def test_the_policies_that_were_judged_are_part_of_the_state(reviewed, actual, expected):
-    found = objection_to(planned(policies=actual), planned(policies=reviewed))
-    assert found is None if expected is None else expected in found
+NEW = {"policy a": allow("s3:A"), "policy b": allow("s3:B")}
 
 
 def graph(**resources):
@@ -368,29 +163,6 @@ def test_only_a_guard_on_accounts_asks_who_the_caller_is():
     assert len(judge(None, plan, Mode(guards=(Guard(no_new_access=True),)))[0]) == 1
 
 
-def test_a_record_whose_name_was_not_known_is_found():
-    approved = ApprovedPlan([record_of(planned(key=KEY._replace(name=f"w{UNKNOWN}")))])
-    assert judge(AWS, planned(), Mode(approved=approved)) == ([], [])
-
-
-def test_any_one_record_may_cover_the_plan():
-    elsewhere = planned(before=tagged(a="1"), after=tagged(a="1"))
-    plan = planned(before=tagged(), after=tagged())
-    assert objection_to(plan, elsewhere)
-    assert objection_to(plan, elsewhere, plan) is None
-
-
-def test_what_was_yet_to_be_made_must_still_get_the_reviewed_tags():
-    reviewed = planned(before={}, after=tagged(a="1"), blocker=Blocker("missing"))
-    assert objection_to(planned(after={**tagged(a="1"), "settings": {"path": "/a/"}}), reviewed) is None
-    assert "tag a would not end as reviewed" in objection_to(planned(after=tagged(a="2")), reviewed)
-
-
-def test_policies_that_the_review_could_not_read_free_nothing_else():
-    reviewed = planned(before=tagged(a="1"), policies=resting_on({}, {}, unread=("denied",)))
-    assert "tag a differs" in objection_to(planned(before=tagged(a="2"), policies=resting_on(OLD, NEW)), reviewed)
-
-
 @pytest.mark.parametrize(("check", "reported", "refusals"), [(True, True, 1), (True, False, 0), (False, True, 0)])
 def test_a_review_is_refused_if_a_mask_would_hide_a_grant(check, reported, refusals):
     plan = replace(planned(policies=resting_on({}, {"a": allow("iam:*")})), secrets=("iam:*", "hunter2"))
@@ -410,16 +182,36 @@ def test_a_refusal_names_its_rule():
     plan = planned(
         resource_changes=(ResourceChange("remove", "A", "Q"),), forbids_losses=True, policies=resting_on({}, NEW)
     )
-    refusals = check_plan(AWS, plan, Mode(guards=(Guard(no_new_access=True),), approved=ApprovedPlan())).refusals
+    refusals = check_plan(AWS, plan, Mode(guards=(Guard(no_new_access=True),), approved=NOTHING_APPROVED)).refusals
     assert {refusal.rule for refusal in refusals} == {Rule.LOSS, Rule.GUARD, Rule.APPROVAL}
 
 
-def test_a_record_reads_back_as_it_was_stored():
-    record = stored_record(planned(call(V="1"), between=(tagged(a="1"),), policies=resting_on(OLD, NEW)))
-    assert [entry.subject for entry in record.basis.subjects] == ["role web"]
-    assert PlanRecord.from_json(record.to_json()) == record
-
-
-def test_a_precaution_alone_is_covered_by_a_review_that_found_nothing_to_do():
-    converged = Planned(KEY, "role web", Plan(None), THERE, THERE, ())
-    assert objection_to(planned(Call("iam:Untag", "t", "r", {}, precaution=True)), converged) is None
+@pytest.mark.parametrize(
+    ("secret", "elements", "hides"),
+    [
+        ("iam:*", {"Action": "iam:*"}, True),
+        ("Allow", {}, True),
+        ("999999999999", {"Principal": {"AWS": ["999999999999"]}}, True),
+        ("999999999999", {"Resource": "arn:aws:iam::999999999999:role/a"}, True),
+        ("hunter2", {"Resource": "arn:aws:s3:::hunter2/*"}, False),
+        ("hunter2", {"NotResource": ["hunter2"]}, False),
+        ("logs/*", {"Resource": "arn:aws:s3:::logs/*"}, True),
+        ("logs/*", {"NotResource": "arn:aws:s3:::logs/*"}, True),
+        ("hunter2", {"Sid": "hunter2"}, False),
+        ("hunter2", {"Condition": {"StringEquals": {"s3:prefix": "hunter2"}}}, False),
+        ("hunter*", {"Condition": {"StringLike": {"s3:prefix": "hunter*"}}}, True),
+        ("hunter*", {"Condition": {"StringEquals": {"sts:ExternalId": "hunter*"}}}, False),
+        ("*", {"Resource": "a", "Condition": {"StringLike": {"sts:ExternalId": "*"}}}, True),
+        ("o-hunter2", {"Condition": {"StringEquals": {"aws:PrincipalOrgID": "o-hunter2"}}}, True),
+        ("hunter2", {"Condition": {"StringEquals": {"issuer:sub": ["repo:hunter2"]}}}, True),
+        ("hunter2", {"Condition": UNKNOWN}, False),
+        ("hunter2", {"Condition": {"StringEquals": UNKNOWN}}, False),
+    ],
+)
+@pytest.mark.parametrize("side", ["before", "after"])
+def test_a_secret_may_be_masked_only_where_that_hides_no_grant(secret, elements, hides, side):
+    document = {"Statement": [UNKNOWN, {"Effect": "Allow", "Action": "s3:A", "Resource": "*", **elements}]}
+    change = replace(
+        PolicyChange("role a", "resource", labelled({}), labelled({})), **{side: labelled({"p": document})}
+    )
+    assert secrets_in_grants([change], [secret, "absent"]) == ({secret: "role a"} if hides else {})

@@ -3,9 +3,9 @@
 import re
 
 import pytest
+from ansible_collections.steady.aws.plugins.module_utils._approval.record import Record, RecordedCall
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.kinds import Address
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.mode import Mode
-from ansible_collections.steady.aws.plugins.module_utils._engine.model.record import PlanRecord, RecordedCall
 from ansible_collections.steady.aws.plugins.module_utils._engine.render.access import judge_changes
 from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import PolicyChange
 from ansible_collections.steady.aws.plugins.plugin_utils.report import document, markdown, summary
@@ -28,7 +28,7 @@ def record(name, gained="s3:GetObject", resource="*", change="update", changes=N
     changes = changes or [("identity", None, granted)]
     judged = [PolicyChange(title, kind, policies(kind, old), policies(kind, new)) for kind, old, new in changes]
     return {
-        **PlanRecord(Address("role", name, OWN), title, (call,), before, after).to_json(),
+        **Record(Address("role", name, OWN), Address("role", name), title, (call,), before, after).to_json(),
         "change": change,
         "status": "ok",
         "outcome": "planned",

@@ -14,7 +14,7 @@ from ansible_collections.steady.aws.plugins.module_utils._cloudformation.watch.o
     await_proposal,
 )
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.plan import Awaited
-from ansible_collections.steady.aws.plugins.module_utils._engine.model.record import ANYTHING
+from ansible_collections.steady.aws.plugins.module_utils._engine.model.view import ANYTHING
 from ansible_collections.steady.aws.plugins.module_utils._values.errors import AwsError, TaskError
 from ansible_collections.steady.aws.plugins.module_utils._values.secrets import WITHHELD
 from ansible_collections.steady.aws.tests.unit.stack_builders import (

@@ -11,7 +11,6 @@ from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.de
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.request import fingerprint
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.state import Source, StackState
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.storage import Upload
-from ansible_collections.steady.aws.plugins.module_utils._engine.model.approved import ApprovedPlan
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.mode import Mode
 from ansible_collections.steady.aws.plugins.module_utils._values.errors import AwsError, TaskError
 from ansible_collections.steady.aws.tests.unit.stack_builders import (
@@ -201,8 +200,8 @@ def test_a_conflict_over_an_export_blocks_a_check_too():
 
 def test_a_real_run_under_an_approved_plan_asks_what_reading_leaves_unchecked():
     macro = edit("Description", "Transform: Macro\nDescription")
-    assert actions(plan(mode=Mode(approved=ApprovedPlan()), **macro)) == ["ask"]
-    assert actions(plan(mode=Mode(approved=ApprovedPlan()), **RENAME)) == ["UpdateStack"]
+    assert actions(plan(mode=Mode(approved=object()), **macro)) == ["ask"]
+    assert actions(plan(mode=Mode(approved=object()), **RENAME)) == ["UpdateStack"]
     assert actions(plan(mode=Mode(check=True, reported=True), **macro)) == ["UpdateStack"]
 
 
@@ -403,7 +402,7 @@ def test_a_run_that_is_cut_off_may_leave_a_stack_unprotected():
     deletion = plan(protected, state="absent", termination_protection=False)
     assert protection(deletion) == [False]
     assert deletion.after == StackState()
-    assert protection(plan(failed, termination_protection=True)) == [False, None, False]
+    assert protection(plan(failed, termination_protection=True)) == [False, False, None, False]
     assert protection(plan(protected, **RENAME)) == []
     assert protection(plan(None, {"source": Source(missing=True)})) == []
 

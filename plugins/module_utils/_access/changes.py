@@ -13,7 +13,7 @@ from .._account.roles.read import Profile
 from .._engine.model.effect import Knowledge, may_differ
 from .._engine.model.kinds import Address
 from .._engine.model.view import same
-from .._policy.model.change import NO_POLICIES, Policies, PolicyChange, no_change, trust_change
+from .._policy.model.change import NO_POLICIES, Policies, PolicyChange, trust_change
 from .._policy.model.clauses import Request, Values
 from .._policy.model.names import THE_POLICY, PolicyRef, Slot, Subject
 from .._values.arns import last_segment
@@ -23,7 +23,7 @@ from .entries import Grant, ManagedPolicy, PolicySet, Provider, Workload
 from .found import AsFound
 from .holdings import managed_refs, read_managed
 from .model import Model, UnreadableError
-from .providers import provider_changes
+from .providers import changes_of_role, with_unknown_roles
 
 _ITS_DOCUMENT = PolicyRef(Slot.OTHER, "its document")
 _DEFAULT_POLICY = PolicyRef(Slot.SOLE, "default policy")
@@ -36,11 +36,13 @@ class Comparison:
     def __init__(self, before: AsFound, after: Model, touched: Mapping[Address, str]) -> None:
         """`touched` has each address with the name that AWS knows it by."""
         self.before, self.after = before, after
-        self._names = dict(touched)
-        self._is_of_templates = any(found.subject and found.subject.stack for found in before.found.values())
+        self.names = dict(touched)
+        self.is_of_templates = any(found.subject and found.subject.stack for found in before.found.values())
         # For each principal to compare, the policies and groups through which it was found.
         self._reached: dict[Address, dict[str, None]] = {}
         self._caveats: dict[Address, str] = {}
+        # The policies, groups and providers whose holders were asked for, each with whether they could be read.
+        self.looked_up: dict[str, bool] = {}
         # The workloads that run as another role than before: their subjects, with the old role and the new.
         self.new_runners: list[tuple[Subject, Principal | None, Principal]] = []
         # The changes of each address, in the order of the plan.
@@ -61,17 +63,20 @@ class Comparison:
 
     def sides(self, address: Address) -> tuple[Any, Any]:
         """Return an entry before and after."""
-        name = self._names.get(address, "")
+        name = self.names.get(address, "")
         return self.before.entry(address, name), self.after.entry(address, name)
 
     def subject_of(self, address: Address) -> Subject:
         found = self.before.found.get(address)
-        return (found and found.subject) or Subject(address.kind, _plain_name(address, self._names[address]))
+        return (found and found.subject) or Subject(address.kind, _plain_name(address, self.names[address]))
+
+    def found_through(self, address: Address) -> tuple[str, ...]:
+        return tuple(self._reached.get(address, ()))
 
     def _reach(self, address: Address, name: str, through: str = "") -> None:
         """Have a principal compared and, if it is a group, its members in either model."""
         is_new = address not in self._reached
-        self._names.setdefault(address, name)
+        self.names.setdefault(address, name)
         self._reached.setdefault(address, {}).update({through: None} if through else {})
         if is_new and address.kind == GROUP.name:
             self._reach_holders(address, group_reference(name))
@@ -81,18 +86,20 @@ class Comparison:
         try:
             earlier, later = self.before.holders(reference), self.after.holders(reference)
         except UnreadableError as error:
+            self.looked_up[reference] = False
             self._caveats[address] = f"it is judged alone, and not for all who hold it, since {error}"
             return []
+        self.looked_up[reference] = True
         for holder in (*earlier, *later):
             self._reach(holder.address, holder.name, reference)
-        return later if self.after.entry(address, self._names[address]) else earlier
+        return later if self.after.entry(address, self.names[address]) else earlier
 
     def _changes_of_entry(self, address: Address) -> Iterator[PolicyChange]:
         subject = self.subject_of(address)
         old, new = self.sides(address)
         compare: dict[type, Callable[[Address, Any, Any], Iterable[PolicyChange]]] = {
             ManagedPolicy: self._managed_policy,
-            Provider: lambda _address, old, new: provider_changes(subject, old, new, self.after),
+            Provider: self._provider,
             Profile: self._instance_profile,
             PolicySet: self._policy_set,
             Workload: self._workload,
@@ -119,15 +126,25 @@ class Comparison:
         arn = next(one.arn for one in (new, old) if one)
         is_held = bool(self._reach_holders(address, arn))
         may_have_other_holders = bool(old and new and self._caveat_of(address))
-        own = no_change(subject) if is_held and not may_have_other_holders else alone
-        yield replace(own, holders_of=(arn,))
+        if may_have_other_holders or not is_held:
+            yield alone
+
+    def _provider(self, address: Address, old: Provider | None, new: Provider | None) -> Iterator[PolicyChange]:
+        subject, arn = self.subject_of(address), next(one.arn for one in (new, old) if one)
+        if old == new:
+            return
+        try:
+            roles = self.after.holders(arn)
+        except UnreadableError as error:
+            self.looked_up[arn] = False
+            yield with_unknown_roles(subject, old, new, str(error))
+        else:
+            self.looked_up[arn] = True
+            yield from (change for role in roles for change in changes_of_role(role, arn, old, new, self.after))
 
     def _instance_profile(self, address: Address, old: Profile | None, new: Profile | None) -> Iterator[PolicyChange]:
         """An instance may hold a profile that exists, and so comes to run as the role that joins it."""
-        if old is None:
-            # A run that is cut off can leave it empty, to be joined.
-            yield no_change(self.subject_of(address))
-        elif new and new.role and not old.role:
+        if old and new and new.role and not old.role:
             role = self.after.role_of(Workload(new.role))
             yield from self._runs_as(self.subject_of(address), None, role)
 
@@ -168,13 +185,11 @@ class Comparison:
         else:
             doubt = "it does not exist yet"
         if known := new or old:
-            self._names[address] = known.name
+            self.names[address] = known.name
             changes = list(self._compare_principal(address, old, new))
         else:
             changes = [PolicyChange(self.subject_of(address), "identity", Policies({}, unread=(doubt,)), NO_POLICIES)]
-        members = [group_reference(self._names[address])] if address.kind == GROUP.name else []
-        holders_of = (*self._reached[address], *members)
-        return (self._as_found(replace(change, holders_of=holders_of), address) for change in changes)
+        return (self._as_found(change, address) for change in changes)
 
     def _compare_principal(
         self, address: Address, old: Principal | None, new: Principal | None
@@ -237,7 +252,7 @@ class Comparison:
         return (found.caveat if found else "") or self._caveats.get(address, "")
 
     def _as_found(self, change: PolicyChange, address: Address) -> PolicyChange:
-        return replace(change, caveat=change.caveat or self._caveat_of(address), from_template=self._is_of_templates)
+        return replace(change, caveat=change.caveat or self._caveat_of(address), from_template=self.is_of_templates)
 
 
 def _tag_values(old: Tag, new: Tag) -> tuple[Values | None, Values | None]:

@@ -14,8 +14,9 @@ from .._account.principal import Principal
 from .._account.roles.read import Profile
 from .._engine.context import TaskAws
 from .._engine.model.effect import Effect, Effects, Found, Knowledge
-from .._engine.model.findings import Findings, Proposal, TaskEffects
+from .._engine.model.findings import Basis, Findings, Proposal, TaskEffects
 from .._engine.model.kinds import Address
+from .basis import basis_of
 from .changes import Comparison
 from .entries import ENTRY, replaces_entry
 from .found import AsFound
@@ -31,7 +32,7 @@ def judge(
 
     def findings_of(effects: Sequence[Effect]) -> Findings:
         if not any(map(_bears_on_access, effects)):
-            return Findings()
+            return Findings(bases=(Basis(),))
         is_in_task = task.include(effects)
         run = Run(aws, task.by_resource if is_in_task else Effects(effects), read)
         found = found_by(effects, run.in_aws.region)
@@ -41,12 +42,13 @@ def judge(
         for address in (address for address, one in just_read.items() if address.kind == ROLE.name and not one.entry):
             run.in_aws.note_spared(address, comparison.subject_of(address).name)
         changes = with_outside_callers(aws, comparison, trusted_accounts)
-        return Findings(tuple(changes), find_paths(aws, run, comparison, effects, task))
+        paths = find_paths(aws, run, comparison, effects, task)
+        return Findings(tuple(changes), paths, (basis_of(comparison, found, paths),) if proposal.wants_basis else ())
 
     main = findings_of(proposal.effects)
     for other in map(findings_of, proposal.alternatives):
         further = (replace(change, is_alternative=True) for change in other.changes if change not in main.changes)
-        main = Findings((*main.changes, *further), main.paths.together_with(other.paths))
+        main = Findings((*main.changes, *further), main.paths.together_with(other.paths), main.bases + other.bases)
     return main
 
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from .._account.conventions import issuer_of
+from .._account.principal import Principal
 from .._policy.language.document import Document, listed
 from .._policy.language.statements import principals, statements
-from .._policy.model.change import NO_POLICIES, Policies, PolicyChange, no_change, trust_change
+from .._policy.model.change import NO_POLICIES, Policies, PolicyChange, trust_change
 from .._policy.model.names import Subject
 from .entries import Provider
-from .model import Model, UnreadableError
+from .model import Model
 
 
 class _Tokens(NamedTuple):
@@ -23,30 +23,23 @@ class _Tokens(NamedTuple):
     client_ids: Collection[str] | None = None
 
 
-def provider_changes(
-    subject: Subject, old: Provider | None, new: Provider | None, model: Model
+def changes_of_role(
+    role: Principal, arn: str, old: Provider | None, new: Provider | None, model: Model
 ) -> Iterator[PolicyChange]:
-    """Yield, for each role that trusts the provider, who may assume it before and after, and what it holds."""
-    known = new or old
-    if known is None or old == new:
-        return
-    arn = known.arn
-    try:
-        roles = model.holders(arn)
-    except UnreadableError as error:
-        reason = f"the roles that trust it are not known: {error}"
-        if lets_more_in(old, new):
-            yield PolicyChange(subject, "trust", NO_POLICIES, Policies({}, unread=(reason,)), stands_for_others=True)
-        else:
-            yield replace(no_change(subject), caveat=reason, holders_of=(arn,))
-        return
-    yield replace(no_change(subject), holders_of=(arn,))
-    sides = [_Tokens(one is not None, one.client_ids if one and old and new else None) for one in (old, new)]
-    for role in roles:
-        held, own = model.policies_of(role), Subject(role.kind.name, role.name)
-        before, after = (_trust_through(role.trust or {}, arn, tokens) for tokens in sides)
-        yield PolicyChange(own, "identity", held, held)
-        yield replace(trust_change(own, before, after), holders_of=(arn,))
+    """Yield what a role that trusts the provider holds, and who may assume it through that before and after."""
+    subject, held = Subject(role.kind.name, role.name), model.policies_of(role)
+    sides = (_Tokens(one is not None, one.client_ids if one and old and new else None) for one in (old, new))
+    before, after = (_trust_through(role.trust or {}, arn, tokens) for tokens in sides)
+    yield PolicyChange(subject, "identity", held, held)
+    yield trust_change(subject, before, after)
+
+
+def with_unknown_roles(subject: Subject, old: Provider | None, new: Provider | None, cause: str) -> PolicyChange:
+    """Return the change of a provider where the roles that trust it cannot be read."""
+    reason = f"the roles that trust it are not known: {cause}"
+    if lets_more_in(old, new):
+        return PolicyChange(subject, "trust", NO_POLICIES, Policies({}, unread=(reason,)), stands_for_others=True)
+    return PolicyChange(subject, "trust", NO_POLICIES, NO_POLICIES, caveat=reason)
 
 
 def lets_more_in(old: Provider | None, new: Provider | None) -> bool:

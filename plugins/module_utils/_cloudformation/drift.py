@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._aws.client import Aws
 from .._aws.replies import Reply
 from .._engine.model.resource_drift import DetectedDrift, PropertyDrift, ResourceDrift
-from .._engine.review.digests import SECRET_KEYS
+from .._engine.model.shared_secrets import SECRET_KEYS
 from .._values.secrets import MASK, WITHHELD, mask, withhold
 from .._values.text import printable
 from .._values.unknown import UNKNOWN

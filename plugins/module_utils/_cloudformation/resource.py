@@ -122,6 +122,14 @@ class StackResource(Resource[StackState]):
     def scope(self) -> Mapping[str, Any]:
         return self._spec.tags.as_scope()
 
+    def held_names(self, state: StackState) -> Iterable[str]:
+        stacks = [state.deployed]
+        for stack in stacks:
+            stacks += stack.children.values()
+        ids = [item.get("PhysicalResourceId", "") for stack in stacks for item in stack.resources or ()]
+        # The resources of a nested stack that has just been made are known only by the outputs.
+        return [*ids, *(state.live.outputs.values() if state.live else ())]
+
     def check_references(self, aws: TaskAws, before: StackState, after: StackState) -> Iterable[str]:
         role = self._spec.role_arn
         current_role = before.stack.role_arn if before.stack else ""

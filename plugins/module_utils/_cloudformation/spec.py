@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -83,6 +83,8 @@ class StackSpec:
     run_id: str
     # The parameters that take a secret output of another stack.
     secret_parameters: frozenset[str] = frozenset()
+    # For each parameter that takes outputs of other stacks, which ones.
+    taken_outputs: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @property
     def title(self) -> str:

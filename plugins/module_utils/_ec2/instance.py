@@ -15,9 +15,8 @@ from .._engine.context import TaskAws
 from .._engine.model.effect import Effect, Found, link_changes
 from .._engine.model.kinds import Address, ResourceKind
 from .._engine.model.plan import Blocker, Call, Done, Lagging, Outdated, Plan
-from .._engine.model.record import ANYTHING, PlanRecord
 from .._engine.model.resource import Resource, Result, parse_wait
-from .._engine.model.view import SETTINGS, Fact, View
+from .._engine.model.view import ANYTHING, SETTINGS, Fact, View
 from .._engine.reads.expected import expected_at
 from .._iam.references import References
 from .._values.arns import last_segment
@@ -160,15 +159,6 @@ class InstanceAccessResource(Resource[InstanceAccess]):
 
     def scope(self) -> Mapping[str, Any]:
         return {"network_interface_id": self._interface_id}
-
-    @classmethod
-    def survey(cls, aws: TaskAws, record: PlanRecord, _reader: object) -> View:
-        """Read the instance as a record of an approved plan has it, without the record's task."""
-        untouched = {"security_groups": None, "purge_security_groups": False, "instance_profile": None}
-        resource = cls(
-            {"instance_id": record.address.name, **record.scope, **untouched, "wait": False, "wait_timeout": 0}
-        )
-        return resource.view(resource.read(aws))
 
     def locate(self, state: InstanceAccess) -> Address:
         return self.address._replace(account=state.account)

@@ -7,7 +7,7 @@ The solver runs twice, since what is lost is what the reverse change would gain.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .explain.entries import breadth, entries
@@ -16,9 +16,11 @@ from .explain.private_values import without_private_values
 from .explain.results import Entry, Judgement, Verdict
 from .memo import memoized
 from .model.budget import UndecidedError
-from .model.change import PolicyChange
+from .model.change import Policies, PolicyChange
+from .model.doubt import doubts_about
+from .model.rules import ALLOW_ALL
 from .solver.gains import Findings, find_gains
-from .solver.queries import read_sides
+from .solver.queries import ALLOWED_BY_RESOURCES, Permissions, Query, Scope, read_permissions, read_sides
 
 __all__ = ["Judgement", "breadth", "combine", "judge", "judge_uncached", "sentences"]
 
@@ -85,3 +87,32 @@ def _verdict(gained: list[Entry], lost: list[Entry]) -> Verdict:
     if lost:
         return "narrower"
     return "same"
+
+
+def action_gained_beyond(change: PolicyChange, states: Sequence[Policies]) -> str | None:
+    """Return an action that a change may gain, and that none of these states of the same subject is sure to allow.
+
+    What one Allow gains has to lie within one state. If the answer cannot be worked out, the action is "*".
+    """
+    try:
+        findings = find_gains(*read_sides(change), change.partial)
+        permitted = [read_permissions(state, change.owner) for state in states if not any(doubts_about(state))]
+    except UndecidedError:
+        return "*"
+    for gain in findings.gains:
+        if not any(_allows_all(gain.query, permissions) for permissions in permitted):
+            return gain.actions[0].text
+    return "*" if findings.undecided else None
+
+
+def _allows_all(query: Query, permissions: Permissions) -> bool:
+    if query.grant in (ALLOW_ALL, ALLOWED_BY_RESOURCES):
+        # Other policies grant these requests, so it is enough that nothing here keeps them out.
+        permissions = Permissions(
+            (query.grant,),
+            permissions.denies,
+            permissions.boundary if query.boundary or query.lifted_boundary else None,
+        )
+    asked = Permissions((query.grant,), boundary=tuple(query.boundary.rules) if query.boundary else None)
+    missing = find_gains(permissions, asked, partial=False, scope=Scope(query.inside, tuple(query.outside.rules)))
+    return not (missing.gains or missing.undecided)

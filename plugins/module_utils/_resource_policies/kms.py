@@ -12,7 +12,7 @@ from .._policy.language.document import Document
 from .._policy.options import parse_stored_policy
 from .._values.errors import Match, TaskError
 from .._values.inputs import Options, require_format
-from .._values.unknown import UNKNOWN_TEXT
+from .._values.unknown import UNKNOWN, UNKNOWN_TEXT
 from .resource import LOCKOUT_ADVICE, PolicyState, ResourcePolicy
 
 _NOT_FOUND = Match("NotFoundException")
@@ -50,6 +50,11 @@ class KeyPolicyResource(ResourcePolicy):
         if reply is None:
             return PolicyState(key, exists=False, document={})
         return PolicyState(key, exists=True, document=parse_stored_policy(reply["Policy"]))
+
+    def default_policy(self, holder: str) -> Document:
+        """Return the policy of a key that is made without one. A key's id does not give its account."""
+        statement = {"Effect": "Allow", "Principal": {"AWS": f"arn:{UNKNOWN}:iam::{UNKNOWN}:root"}, "Action": "kms:*"}
+        return {"Version": "2012-10-17", "Statement": [{**statement, "Resource": "*"}]}
 
     def put(self, state: PolicyState, text: str) -> Call:
         errors = (

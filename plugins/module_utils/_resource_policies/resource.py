@@ -13,9 +13,8 @@ from .._engine.context import TaskAws
 from .._engine.model.effect import Effect, Found
 from .._engine.model.kinds import Address
 from .._engine.model.plan import Blocker, Call, Outgoing, Plan
-from .._engine.model.record import IN_PARTS, PlanRecord
 from .._engine.model.resource import Resource, Result, parse_wait
-from .._engine.model.view import SETTINGS, Fact, View, same, value_of
+from .._engine.model.view import SETTINGS, Fact, View, same
 from .._engine.reads.expected import expected_at
 from .._iam.references import References, new_principals
 from .._policy.language.document import Document, serialize
@@ -152,7 +151,7 @@ class ResourcePolicy(Resource[PolicyState]):
 
     def effects(self, before: PolicyState, after: PolicyState) -> Iterator[Effect]:
         """The judge gets the whole policy, whoever owns each statement."""
-        address, found = self.locate(after), Found(self.policy_set(before))
+        address, found = self.locate(after), Found(self.policy_set(before), is_shared=self.is_shared)
         if self._sids is None:
             yield Effect(self.kind, address, {"document": self.comparable(after)}, found=found)
         else:
@@ -184,9 +183,6 @@ class ResourcePolicy(Resource[PolicyState]):
             return {}
         return {SETTINGS: {"id": self.holder_name(state.holder)}, **self._policy_sections(state)}
 
-    def scope(self) -> Mapping[str, Any]:
-        return {IN_PARTS: True} if self.is_shared else {}
-
     def is_overwritten(self, stale: Collection[Fact]) -> bool:
         # The policy is none that this run has replaced, and yet it lacks the task's statements.
         return self.is_shared and all(section.startswith(_STATEMENT) for section, _name in stale)
@@ -205,17 +201,6 @@ class ResourcePolicy(Resource[PolicyState]):
         return cls(
             {cls.id_option: holder, "state": "absent", "purge_statements": True, "wait": False, "wait_timeout": 0}
         )
-
-    @classmethod
-    def survey(cls, aws: TaskAws, record: PlanRecord, _reader: object) -> View:
-        """Read the policy as a record of an approved plan has it, without the record's task."""
-        resource = cls.to_read(record.address.name)
-        # What the service adds to a policy is told by the one that the task writes.
-        resource.document = value_of(record.end_state, ("policy", "")) or {}
-        state = resource.fetch(aws)
-        whole = resource.view(state)
-        resource._sids = [name.removeprefix(_STATEMENT) for name in record.before or () if name.startswith(_STATEMENT)]
-        return {**whole, **resource.view(state)}
 
     def principals_hint(self, state: PolicyState) -> str:
         """Return sentences that name the policy's roles and users. Few services say which one they refuse."""
@@ -290,21 +275,18 @@ class ResourcePolicy(Resource[PolicyState]):
             return self.delete(current)
         if self._sids is None:
             put = self.put(current, serialize(self.document))
-            return replace(put, content=self.content(put, self.document), writes=self._outgoing())
+            content, says_all = self.content(put, self.document), not self.bypasses_lockout_check
+            return replace(put, content=content, outcome_says_all=says_all, writes=self._outgoing())
 
         verb = "set" if self.document else "remove"
         reason = f"{verb} statement{'s' if len(self._sids) > 1 else ''} {', '.join(self._sids)}"
-        content: dict[str, Any] = {"Statements": self.document or self._sids}
-        if self._merged(current):
-            call, other = self.put(current, serialize(after.document)), "" if self.document else self.delete_action
-        elif self.default_policy(current.holder):
-            # The service's default comes into force, which a review has to show.
-            call, other, content["Default"] = self.delete(current), "", True
-        else:
-            call, other = self.delete(current), self.put_action
-        # Whether others' statements are left depends on the order of the hosts, which a review cannot know.
-        instead_of = "" if other == call.action else other
-        return replace(call, reason=reason, content=content, instead_of=instead_of, writes=self._outgoing())
+        call = self.put(current, serialize(after.document)) if self._merged(current) else self.delete(current)
+        # The service's default may come into force, which a review has to show.
+        brings_default = not self._merged(current) and bool(self.default_policy(current.holder))
+        content = {"Statements": self.document or self._sids, **({"Default": True} if brings_default else {})}
+        # Otherwise it is a put or a delete by whether others' statements are left, which depends on the hosts' order.
+        says_all = not (brings_default or self.bypasses_lockout_check)
+        return replace(call, reason=reason, content=content, outcome_says_all=says_all, writes=self._outgoing())
 
     def _outgoing(self) -> Outgoing | None:
         return Outgoing("policy", "resource", self.document) if self.document else None

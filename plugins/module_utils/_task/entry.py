@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from .._aws import sdk
 from .._aws.settings import parse_settings
@@ -15,15 +15,16 @@ from .._engine.context import TaskAws, TaskContext, TaskOutput
 from .._engine.journal.announcements import conclude
 from .._engine.journal.entries import JournalError, JournalExcerpt
 from .._engine.journal.store import Journal
-from .._engine.model.approved import ApprovedPlan, Drift
+from .._engine.model.approval import Approval
 from .._engine.model.findings import Findings, Proposal, TaskEffects
 from .._engine.model.mode import Mode
-from .._engine.model.record import PlanRecord
+from .._engine.model.plan import Planned
 from .._engine.model.resource import Resource, Result
+from .._engine.model.view import Fact
 from .._engine.render.results import converge
 from .._policy.language.document import serialize
 from .._policy.options import parse_policy
-from .._values import json_lines, processes
+from .._values import processes
 from .._values.clock import SYSTEM_CLOCK, Clock, Stopped, stop_with_run
 from .._values.errors import TaskError
 from .._values.inputs import Options, require_known, require_usable_text
@@ -32,6 +33,9 @@ from .._values.secrets import mask, withhold
 from .._values.time_limit import TimeLimit
 from .guards import guard_warnings, parse_guards
 from .options import ASSUME_ROLE, CONNECTION, RULES, Spec, validated
+
+if TYPE_CHECKING:
+    from .._approval.record import Record
 
 Logic = Callable[[Options, TaskAws, Mode], Result]
 
@@ -63,12 +67,9 @@ class TaskInput(TypedDict, total=False):
     leaves_predictions: bool
     # Whether the run writes a report.
     reported: bool
-    # The records of the approved plan that can concern the task.
-    approved: list[Any]
-    # Tells the plan from others.
-    approved_id: str
-    # The path of a file with all of the plan's records, until every account has been checked for drift.
+    # The path of the approved plan as the run has filed it, and what tells that plan from others.
     approved_file: str
+    approved_id: str
     # The guards that the task inherits, each with its name for messages.
     guards: list[tuple[str, Any]]
     # The paths of the controller's files that the task needs, by name.
@@ -129,7 +130,8 @@ class Entry:
                     check=task_input.get("check", False),
                     diff=task_input.get("diff", False),
                     reported=task_input.get("reported", False),
-                    approved=_approved_plan(task_input),
+                    approved=_approval(task_input),
+                    recorder=_record,
                     guards=parse_guards([*task_input.get("guards", ()), ("guard", options["guard"])]),
                     secrets=secrets,
                     time_limit=time_limit,
@@ -176,19 +178,27 @@ def _client(options: Options, task: TaskContext, say: Callable[[str], None], clo
     return TaskAws(settings, clock, say, task)
 
 
-def _approved_plan(task_input: TaskInput) -> ApprovedPlan | None:
-    if "approved" not in task_input:
+def _approval(task_input: TaskInput) -> Approval | None:
+    if "approved_file" not in task_input:
         return None
-    path = task_input.get("approved_file")
-    records = map(PlanRecord.from_json, task_input["approved"])
-    return ApprovedPlan(records, task_input.get("approved_id", ""), partial(_find_drift, Path(path)) if path else None)
+    # Imported late, as is all that only an approved plan or a report needs.
+    from .._approval.rules import TaskApproval
+    from .._resource_policies.registry import read_policy_set
+
+    return TaskApproval(Path(task_input["approved_file"]), task_input["approved_id"], _observers, read_policy_set)
 
 
-def _find_drift(plan_file: Path, aws: TaskAws) -> Drift:
+def _observers(aws: TaskAws, watched: Sequence[Sequence[Record]]) -> Sequence[Resource[Any]]:
     # This loads every kind of resource, and a run needs it only once for each account.
-    from .drift import find_drift
+    from .observers import observers
 
-    return find_drift(map(PlanRecord.from_json, json_lines.read(plan_file)), aws)
+    return observers(aws, watched)
+
+
+def _record(planned: Planned[Any], secrets: Sequence[str], manages: Callable[[Fact], bool]) -> dict[str, Any]:
+    from .._approval.recording import stored_record
+
+    return stored_record(planned, secrets, manages)
 
 
 def _judge(aws: TaskAws, proposal: Proposal, task: TaskEffects, trusted_accounts: Sequence[str]) -> Findings:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,16 +9,18 @@ from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
 from ...module_utils._account.kinds import GROUP, OIDC_PROVIDER, POLICY, ROLE, SAML_PROVIDER, USER
+from ...module_utils._approval.drift import title_of
+from ...module_utils._approval.plan_file import FORMAT, checksum, pieces
+from ...module_utils._approval.record import Record as PlanRecord
 from ...module_utils._cloudformation.kind import STACK
 from ...module_utils._engine.journal.entries import SentWrite
+from ...module_utils._engine.model.compatibility import PLACEHOLDER
 from ...module_utils._engine.model.kinds import Address
-from ...module_utils._engine.model.record import Outcome, PlanRecord
-from ...module_utils._engine.review.compatibility import PLACEHOLDER
+from ...module_utils._engine.model.outcome import Outcome
 from ...module_utils._values.text import group_titles
 from ...module_utils._values.unknown import is_open
 from .least_privilege import policies_by_account
 
-FORMAT = 2
 CHANGES = ("create", "update", "replace", "delete")
 
 Record = dict[str, Any]
@@ -78,7 +79,7 @@ def count_unmanaged(report: Mapping[str, Any]) -> int:
 
 def as_json(report: Record) -> Iterator[str]:
     """Yield the report's text in pieces, with a line for each key and each record."""
-    return _pieces(report, line_break="\n")
+    return pieces(report, line_break="\n")
 
 
 def outcomes(records: Iterable[Record]) -> list[tuple[str, Outcome]]:
@@ -93,27 +94,6 @@ def outcomes(records: Iterable[Record]) -> list[tuple[str, Outcome]]:
         # A resource is unchanged only if no task says anything else of it.
         listed += found - {("none", Outcome.UNCHANGED)} or found
     return listed
-
-
-def checksum(report: Mapping[str, Any]) -> str:
-    """Return a hash of the report, which shows damage and careless edits. It is no signature."""
-    digest = hashlib.sha256()
-    for piece in _pieces({key: report[key] for key in sorted(report) if key != "checksum"}, sort_keys=True):
-        digest.update(piece.encode())
-    return digest.hexdigest()
-
-
-def _pieces(report: Mapping[str, Any], sort_keys: bool = False, line_break: str = "") -> Iterator[str]:
-    """Yield what json.dumps makes of the report, a record at a time. Whole, a large one would fill memory."""
-    for index, (key, value) in enumerate(report.items()):
-        yield f"{', ' if index else '{'}{line_break}{json.dumps(key)}: "
-        if key == "resources" and isinstance(value, list) and value:
-            for number, record in enumerate(value):
-                yield f"{', ' if number else '['}{line_break}{json.dumps(record, sort_keys=sort_keys)}"
-            yield "]"
-        else:
-            yield json.dumps(value, sort_keys=sort_keys)
-    yield f"{line_break}}}{line_break}"
 
 
 def failure(task: str, host: str, message: str) -> Record:
@@ -204,15 +184,17 @@ def _free_places(stored: Mapping[str, Any]) -> Iterator[str]:
     if "calls" not in stored:
         return
     record = PlanRecord.from_json(stored)
-    if record.before is None:
-        yield "its state, since it does not exist yet"
+    if PLACEHOLDER.search(record.address.name) and record.calls and record.before is None:
+        yield "its name. The run is refused if that turns out to be something with a policy to lose"
+    elif record.before is None:
+        yield "its state, since it does not exist yet. The run is refused if it then has a policy to lose"
     for call in record.calls:
         for place in _places({"target": call.target, **call.content}, ""):
             yield f"{call.action} {place}"
     yield from _places((record.after or {}).get("tag", {}), "tag")
-    for entry in record.basis.subjects:
-        if entry.is_unread:
-            yield f"what decides the access of {entry.subject}, since that could not be judged"
+    for address, reading in (item for basis in record.bases[:1] for item in basis.readings.items()):
+        if reading.is_unread and reading.is_judged and record.before is not None:
+            yield f"what decides the access of {title_of(address, reading.name)}, since that could not be judged"
 
 
 def _places(node: Any, place: str) -> Iterator[str]:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ...module_utils._engine.model.record import Outcome
+from ...module_utils._engine.model.outcome import Outcome
 from ...module_utils._values.text import group_titles, join_first, printable
 from ...module_utils._values.unknown import show_unknown_names
 from . import stack_resources

@@ -15,7 +15,7 @@ from ..._account.conventions import issuer_of
 from ..._account.principal import Principal
 from ..._engine.model.effect import Found
 from ..._engine.model.kinds import Address
-from ..._engine.review.digests import without_shared_secrets
+from ..._engine.model.shared_secrets import without_shared_secrets
 from ..._policy.compare import judge
 from ..._policy.language.statements import principals
 from ..._policy.model.change import NOBODY, trust_change

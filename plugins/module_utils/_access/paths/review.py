@@ -16,7 +16,7 @@ from typing import NamedTuple
 from ..._account.kinds import GROUP, OIDC_PROVIDER, ROLE, address_of
 from ..._engine.context import TaskAws
 from ..._engine.model.effect import Effect, Effects
-from ..._engine.model.findings import OpenedPath, PathFindings, TaskEffects, Unchecked
+from ..._engine.model.findings import OpenedPath, PathFindings, Route, TaskEffects, Unchecked
 from ..._engine.model.kinds import Address
 from ..._engine.render.discretion import Discretion
 from ..._policy.explain.paths import path_rank
@@ -66,7 +66,12 @@ def find_paths(
         return PathFindings(unchecked=_unchecked(suspects, str(error)))
     titles = _titles(aws, comparison)
     paths = sorted(_one_for_each_action(found, titles), key=lambda one: path_rank(one.path))
-    return PathFindings(tuple(paths), unplaced, tuple(_rested_on(found, opened.difference, comparison.by_address)))
+    certain = [one for one in found if all(step.certainty > Certainty.UNCERTAIN for step in one.steps)]
+    passed = {
+        entry: None for one in certain if not one.was_reached for actor in one.actors for entry in _entries_of(actor)
+    }
+    routes = dict.fromkeys(_route(one) for one in certain if not one.was_reached)
+    return PathFindings(tuple(paths), unplaced, tuple(routes), tuple(passed))
 
 
 def with_outside_callers(
@@ -194,19 +199,16 @@ def _opened_path(opening: Opening, titles: Titles) -> OpenedPath:
     )
 
 
-def _rested_on(openings: Iterable[Opening], difference: Difference, own: Collection[Address]) -> Iterator[PolicyChange]:
-    """Yield the policies of all that is on the certain paths, apart from the plan's own principals as they are."""
-    certain = (one for one in openings if all(step.certainty > Certainty.UNCERTAIN for step in one.steps))
-    actors = dict.fromkeys(actor for opening in certain if not opening.was_reached for actor in opening.actors)
-    before, after = difference.before, difference.after
-    for address in sorted({actor.principal.address for actor in actors} & after.principals.keys()):
-        if address not in own:
-            old, new = (model.policies_of(model.principals.get(address)) for model in (before, after))
-            yield PolicyChange(Subject(address.kind, after.principals[address].name), "identity", old, new)
-    # These can have a group, a policy or a boundary that no principal on the path has yet.
-    for actor in (actor for actor in actors if actor.edits):
-        held = actor.policies.all_documents()
-        origins = {ref: origin for ref, origin in actor.policies.origins.items() if ref in held}
-        raised = replace(actor.policies, origins=origins, principal=None)
-        name = f"{actor.principal.name} ({', '.join(sorted(actor.edits))})"
-        yield PolicyChange(Subject(actor.principal.kind.name, name), "identity", raised, raised)
+def _route(opening: Opening) -> Route:
+    first, last = opening.actors[0], opening.actors[-1]
+    return Route(
+        first.principal.address, not isinstance(opening.source, Actor), last.principal.address, last.is_administrator
+    )
+
+
+def _entries_of(actor: Actor) -> Iterator[tuple[Address, str]]:
+    """Yield its principal, and the groups and policies that edits on the path may have given it."""
+    yield actor.principal.address, actor.principal.name
+    if actor.edits:
+        yield from ((GROUP.address(name), name) for name in actor.principal.groups)
+        yield from ((address_of(origin.name), origin.name) for origin in actor.policies.origins.values())

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from ..._engine.review.digests import without_shared_secrets
+from ..._engine.model.shared_secrets import without_shared_secrets
 from ..._policy.language.actions import split_action
 from ..._policy.language.document import Document
 from ..._policy.model.budget import ExhaustedError, UndecidedError

@@ -56,8 +56,8 @@ def suspects_in(comparison: Comparison) -> Iterator[Suspect]:
                 if certainty:
                     yield Suspect(change.subject, None if change.caveat else address, certainty > Certainty.UNCERTAIN)
         # Whoever may attach a policy gains what it does, whether or not anybody holds it yet.
-        if address.kind == POLICY.name and changes and _allows_more(*comparison.sides(address)):
-            yield Suspect(changes[0].subject, address, may_be_certain=False)
+        if address.kind == POLICY.name and _allows_more(*comparison.sides(address)):
+            yield Suspect(comparison.subject_of(address), address, may_be_certain=False)
 
 
 def _role_of(trust: PolicyChange, changes: Sequence[PolicyChange]) -> PolicyChange | None:

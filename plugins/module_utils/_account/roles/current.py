@@ -6,9 +6,12 @@ from collections.abc import Callable
 
 from ..._engine.apply.deadline import while_lagging
 from ..._engine.context import TaskAws
-from ..._engine.model.effect import Expected
+from ..._engine.journal.announcements import announced
+from ..._engine.model.compatibility import PLACEHOLDER
+from ..._engine.model.effect import Expected, sum_of
 from ..._engine.reads.expected import expected_at
 from ..._engine.reads.freshness import is_stale, read_fresh, recently_written
+from ..._policy.language.document import Document
 from ..conventions import NOT_VISIBLE_YET
 from ..kinds import INSTANCE_PROFILE, ITS_INLINE_POLICIES, ITS_POLICIES, ITS_PROFILES, ITS_ROLES, ITS_TAGS, ROLE
 from .read import (
@@ -47,6 +50,16 @@ def with_current_parts(aws: TaskAws, role: Role, parts: Part) -> Role:
     return _with_links(
         role._replace(**read_parts(aws, role.name, parts)), expected_at(aws, ROLE, ROLE.address(role.name))
     )
+
+
+def inline_left_in_span(aws: TaskAws, name: str) -> dict[str, Document]:
+    """Return a role's inline policies as an earlier loop item or host of this very task has left them, if any has."""
+    address = ROLE.address(name)
+    applied = (one for one in announced(aws.task.journal).applied if one.address[:2] == address[:2])
+    left = sum_of(one for one in applied if one.account == aws.identity.account)
+    role = (left.state or {}).get("role") or {}
+    inline = left.linked_values(ITS_INLINE_POLICIES, role.get("inline") or {})
+    return {policy: document for policy, document in inline.items() if not PLACEHOLDER.search(str(document))}
 
 
 def current_memberships(aws: TaskAws, role: str) -> tuple[str, ...]:

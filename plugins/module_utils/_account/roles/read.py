@@ -165,7 +165,9 @@ def profile_names(profiles: list[Reply]) -> tuple[str, ...]:
     return tuple(sorted(profile["InstanceProfileName"] for profile in profiles))
 
 
-def read_role(aws: Aws, name: str, parts: Part = Part.ATTACHED) -> Role | None:
+def read_role(
+    aws: Aws, name: str, parts: Part = Part.ATTACHED, known_inline: Mapping[str, Document] = NOTHING
+) -> Role | None:
     """Read a role with these parts in two round trips, or return None after one if it does not exist."""
     if Part.INLINE not in parts:
         role = read_bare_role(aws, name)
@@ -179,7 +181,7 @@ def read_role(aws: Aws, name: str, parts: Part = Part.ATTACHED) -> Role | None:
     role, fields, inline = aws.together(
         partial(read_bare_role, aws, name),
         partial(read_parts, aws, name, parts & ~Part.INLINE),
-        partial(_read_inline_documents, aws, name, sorted(names)),
+        partial(_read_inline_documents, aws, name, sorted(names), known_inline),
     )
     return role._replace(**fields, inline=inline) if role else None
 
@@ -213,9 +215,7 @@ def read_inline_names(aws: Aws, role: str) -> list[str]:
 
 def read_inline_policies(aws: Aws, role: str, known: Mapping[str, Document] = NOTHING) -> dict[str, Document]:
     """Read the documents of a role's inline policies, by name. Those that are `known` are not read again."""
-    names = read_inline_names(aws, role)
-    documents = {**known, **_read_inline_documents(aws, role, [name for name in names if name not in known])}
-    return {name: documents[name] for name in names}
+    return _read_inline_documents(aws, role, read_inline_names(aws, role), known)
 
 
 def read_profiles_of(aws: Aws, role: str) -> list[Reply]:
@@ -229,11 +229,14 @@ def read_profile(aws: Aws, name: str) -> Profile | None:
     return profile_from(reply["InstanceProfile"]) if reply else None
 
 
-def _read_inline_documents(aws: Aws, role: str, names: Collection[str]) -> dict[str, Document]:
+def _read_inline_documents(
+    aws: Aws, role: str, names: Collection[str], known: Mapping[str, Document]
+) -> dict[str, Document]:
     def read(name: str) -> Document:
         return parse_stored_policy(aws.call("iam:GetRolePolicy", RoleName=role, PolicyName=name)["PolicyDocument"])
 
-    return aws.for_each(read, names)
+    documents = {**known, **aws.for_each(read, [name for name in names if name not in known])}
+    return {name: documents[name] for name in names}
 
 
 def policy_arns(attached: Iterable[Reply]) -> tuple[str, ...]:

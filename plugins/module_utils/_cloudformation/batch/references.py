@@ -24,6 +24,16 @@ def references_in(parameters: Mapping[str, Any]) -> list[Reference]:
     return [_parse(name, node) for name, value in parameters.items() for node in walk(value) if _is_reference(node)]
 
 
+def outputs_taken(parameters: Mapping[str, Any]) -> dict[str, list[str]]:
+    """Name the outputs that each parameter refers to, as in network.VpcId. An approved plan pins these."""
+    by_parameter = {name: references_in({name: value}) for name, value in parameters.items()}
+    return {
+        name: [".".join(filter(None, (one.region, one.stack, one.output))) for one in references]
+        for name, references in by_parameter.items()
+        if references
+    }
+
+
 def refuse_misplaced_references(options: Mapping[str, Any]) -> None:
     """Fail on a reference in another of an entry's options, where it would be sent as text."""
     for name, value in options.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from ..._aws.connection import MOST_CONCURRENT_CALLS
@@ -24,7 +25,7 @@ from ..read.state import StackState
 from ..resource import StackResource
 from .entries import Entries, StackEntry, parse_entry
 from .order import Sketch, declared_links, template_links
-from .references import Reference, with_outputs
+from .references import Reference, outputs_taken, with_outputs
 from .unmanaged import find_unmanaged
 
 
@@ -63,7 +64,7 @@ class _ListedStack(StackResource):
         self, entry: StackEntry, outputs_for: Callable[[TaskAws, Reference], Outputs], inherited: Sequence[str]
     ) -> None:
         """`inherited` are the secrets of the stacks whose secret outputs it takes."""
-        super().__init__(entry.spec)
+        super().__init__(replace(entry.spec, taken_outputs=outputs_taken(entry.spec.parameters)))
         self.region = entry.own_region
         self._outputs_for = outputs_for
         self._inherited = inherited

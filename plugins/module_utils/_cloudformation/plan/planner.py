@@ -82,7 +82,11 @@ def _states_during_create(before: StackState, after: StackState, spec: StackSpec
 
     A failed first create is unprotected and deleted, and a stack from a change set is protected only afterwards.
     """
-    return _with_safeguards(before, spec, protected=False), StackState(), _with_safeguards(after, spec, protected=False)
+    unprotected = _with_safeguards(after, spec, protected=False)
+    failed = StackState(
+        unprotected.stack and replace(unprotected.stack, status="ROLLBACK_COMPLETE"), wanted=after.wanted
+    )
+    return _with_safeguards(before, spec, protected=False), failed, StackState(), unprotected
 
 
 def _predicted_state(state: StackState, spec: StackSpec) -> StackState:
@@ -147,9 +151,11 @@ def _create(state: StackState, spec: StackSpec) -> Iterator[Call]:
     stack = state.stack
     yield from (upload.call() for upload in state.source.uploads)
     if stack and stack.status == "ROLLBACK_COMPLETE":
-        yield from _delete_stack(
+        deleting = _delete_stack(
             state, stack, spec, "its first create failed", may_unprotect=spec.protected is not None
         )
+        # It holds no resource any more, so a review of the create has all that this does.
+        yield from (replace(call, outcome_says_all=True) for call in deleting)
         stack = None
     if stack is None and not spec.create_change_set and not spec.import_existing:
         options = given(

@@ -53,20 +53,26 @@ def read_stack(aws: TaskAws, spec: StackSpec) -> StackState:
     return _with_change_set(aws, state, spec) if by_change_set else state
 
 
-def _read(aws: TaskAws, spec: StackSpec) -> StackState:
+def read_held(aws: TaskAws, spec: StackSpec) -> StackState:
+    """Return the stack after the earlier tasks, with its templates unless it is just to go."""
     stack, predicted = current_stack(aws, spec.name, spec.wait.timeout)
     state = StackState(stack, new=not (stack and stack.live))
+    if not (live := state.live):
+        return state
     if not spec.present:
-        if state.live and spec.shown:
-            return replace(state, deployed=predicted or read_deployed(aws, state.live))
+        return replace(state, deployed=predicted or read_deployed(aws, live)) if spec.shown else state
+    deployed, policy = aws.together(
+        lambda: predicted or read_deployed(aws, live), lambda: current_policy(aws, spec, live)
+    )
+    return replace(state, stack=deployed.stack, deployed=deployed, policy=policy)
+
+
+def _read(aws: TaskAws, spec: StackSpec) -> StackState:
+    state = read_held(aws, spec)
+    if not spec.present:
         return state
     if state.stack:
         require_updatable(state.stack, spec)
-    if live := state.live:
-        deployed, policy = aws.together(
-            lambda: predicted or read_deployed(aws, live), lambda: current_policy(aws, spec, live)
-        )
-        state = replace(state, stack=deployed.stack, deployed=deployed, policy=policy)
     if spec.execute_change_set:
         return _read_for_execution(aws, state, spec)
     return _with_content(aws, state, spec)

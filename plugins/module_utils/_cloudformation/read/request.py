@@ -9,7 +9,7 @@ from typing import Any
 
 from ..._aws.shapes import given
 from ..._aws.tags import to_aws
-from ..._engine.model.record import ANYTHING
+from ..._engine.model.view import ANYTHING
 from ..._values.errors import TaskError
 from ..._values.secrets import WITHHELD
 from ..spec import StackSpec
@@ -51,7 +51,7 @@ def content_for_review(params: Mapping[str, Any], state: StackState, spec: Stack
     values = {p.name: WITHHELD if p.secret else p.value for p in state.wanted.parameters}
     return {
         **{name: value for name, value in params.items() if name not in derived},
-        **given(TemplateURL=spec.template_url),
+        **given(TemplateURL=spec.template_url, Outputs=dict(spec.taken_outputs) or None),
         "Parameters": values,
         "Template": template_sections(state.wanted),
         **dict(_outside_content(state.wanted)),

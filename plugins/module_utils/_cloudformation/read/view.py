@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..._aws.bucket_keys import hide_template_hash
 from ..._aws.tags import TagSpec
-from ..._engine.model.record import ALL_MAY_CHANGE
-from ..._engine.model.view import SETTINGS, View
+from ..._engine.model.view import ALL_MAY_CHANGE, SETTINGS, Fact, View, value_of
 from ..._values.secrets import MASK, WITHHELD
 from ..._values.trees import map_keys_and_texts
 from ..._values.unknown import UNKNOWN
@@ -49,7 +48,10 @@ def view_stack(state: StackState, spec: StackSpec) -> View:
         # A change set that an earlier task has yet to make may hold anything.
         for name in (*_DEPLOYED, *TEMPLATE_SECTIONS):
             view[name] = {**view.get(name, {}), **ALL_MAY_CHANGE}
-    return _as_written(view, state, spec)
+    if "?" not in str(view):
+        return view
+    values = {parameter.name: parameter.stored for parameter in state.wanted.parameters if parameter.stored != MASK}
+    return as_written(view, [{**template_sections(state.wanted), "parameter": values, "tag": spec.tags.wanted or {}}])
 
 
 def deployed_view(stack: Stack, deployed: Deployed, secret: set[str], tags: TagSpec) -> Sections:
@@ -111,18 +113,16 @@ def _entries(tree: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
             yield _OTHER_SECTIONS, name, body
 
 
-def _as_written(view: Sections, state: StackState, spec: StackSpec) -> Sections:
-    """Replace each fact by the task's text where only question marks set the two apart.
+def as_written(view: View, written: Sequence[View]) -> View:
+    """Replace each fact by one of the written texts where only question marks set the two apart.
 
     CloudFormation reads some characters back as ?, which would otherwise show as a difference.
     """
-    if "?" not in str(view):
-        return view
-    values = {parameter.name: parameter.stored for parameter in state.wanted.parameters if parameter.stored != MASK}
-    written = {**template_sections(state.wanted), "parameter": values, "tag": spec.tags.wanted or {}}
-    result: Sections = {section: {} for section in view}
-    for section, facts in view.items():
-        for name, value in facts.items():
-            own = written.get(section, {}).get(name)
-            result[section][name] = own if reads_the_same(own, value) else value
-    return result
+
+    def spelt(fact: Fact, value: Any) -> Any:
+        texts = (value_of(one, fact) for one in written) if "?" in str(value) else ()
+        return next((text for text in texts if reads_the_same(text, value)), value)
+
+    return {
+        section: {name: spelt((section, name), one) for name, one in facts.items()} for section, facts in view.items()
+    }

@@ -2,51 +2,43 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
+from ..._values.errors import TaskError
 from ..._values.text import join_first, join_titles
 from ..context import TaskAws
-from ..model.approved import ApprovedPlan, Drift
-from ..review.approval import IN_AWS
+from ..model.approval import Approval
 from ..review.gate import Refusal, Rule
-from ..review.progress import checked_accounts, note_checked, note_progress
 from .reconciler import Reconciler
 
 _MOST_NAMED = 3
 
 
-def refuse_if_drifted(first_writer: Reconciler[Any], aws: TaskAws, approved: ApprovedPlan) -> None:
-    """Before the run's first write in an account, compare all that the plan holds there with AWS.
-
-    The other hosts wait meanwhile, and find the account marked as checked.
-    """
-    if approved.find_drift is None:
-        return
-    journal, account = aws.task.journal, aws.identity.account
-    with journal.locking([f"drift in {account}"], aws.clock):
-        if account in checked_accounts(journal, approved.id):
-            return
-        drift = approved.find_drift(aws.with_own_permissions())
-        if not drift.changed:
-            note_checked(journal, approved.id, account)
-    if drift.unread:
+def refuse_if_drifted(first_writer: Reconciler[Any], aws: TaskAws, approved: Approval) -> None:
+    """Before the run's first write in an account, compare all that the plan holds there with AWS."""
+    changed, unread = approved.look(aws.with_own_permissions(), before_writing=True)
+    if unread:
         first_writer.warnings.append(
-            f"This task may not read {join_titles(drift.unread)}, so drift there is found only by a task that may."
+            f"This task may not read {join_titles(unread)}, so drift there is found only by a task that may."
         )
-    if drift.changed:
-        first_writer.refuse([_refusal(drift, account)])
+    if changed:
+        named = join_first([f"{title} ({problems})" for title, problems in changed], _MOST_NAMED, "; ")
+        message = (
+            f"The approved plan does not cover account {aws.identity.account}: AWS has changed since the review, in "
+            f"{named}. Nothing was written there. Review the run again."
+        )
+        first_writer.refuse([Refusal(Rule.APPROVAL, message)])
 
 
-def note_ended(run: Reconciler[Any], approved: ApprovedPlan) -> None:
+def note_what_is_done(aws: TaskAws, approved: Approval) -> None:
+    """Find the reviewed writes that AWS holds already, so that the report does not miss a task that need not run."""
+    # Whatever is not found to be done counts as undone.
+    with suppress(TaskError):
+        approved.look(aws.with_own_permissions(), before_writing=False)
+
+
+def note_ended(run: Reconciler[Any], approved: Approval) -> None:
     """Tell the later tasks and the report which reviewed writes are now in effect."""
     if not run.held_back:
-        note_progress(run.aws, run.planned, run.approved_record, approved)
-
-
-def _refusal(drift: Drift, account: str) -> Refusal:
-    named = [f"{title} ({problems})" for title, problems in drift.changed]
-    return Refusal(
-        Rule.APPROVAL,
-        f"The approved plan does not cover account {account}: {IN_AWS}, in {join_first(named, _MOST_NAMED, '; ')}. "
-        "Nothing was written there. Review the run again.",
-    )
+        approved.note_end(run.aws, run.planned, run.resource.held_names(run.state))

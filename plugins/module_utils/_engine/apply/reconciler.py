@@ -11,12 +11,11 @@ from ..._values.errors import AwsError, TaskError
 from ..._values.secrets import mask
 from ..._values.text import join_first, printable
 from ..context import TaskAws
-from ..journal.announcements import announce
+from ..journal.announcements import announce, turns_taken
 from ..model.effect import Effect
 from ..model.findings import Findings, Proposal, TaskEffects
 from ..model.mode import Mode
 from ..model.plan import Call, NoSafeOrderError, Plan, Planned, State
-from ..model.record import PlanRecord
 from ..model.resource import Resource
 from ..model.resource_drift import DetectedDrift
 from ..model.step import Step
@@ -68,8 +67,6 @@ class Reconciler(Generic[State]):
         self.hints: list[str] = []
         # What the task's other resources are to become, which the verdict on access takes into account.
         self.task_effects = TaskEffects()
-        # The record of the approved plan that covers the writes.
-        self.approved_record: PlanRecord | None = None
         # None unless the task asks for drift detection.
         self.drift: DetectedDrift | None = None
         self._draft: Plan[State] | None = None
@@ -138,7 +135,6 @@ class Reconciler(Generic[State]):
         """
         self.plans.clear()
         self.hints.clear()
-        self.approved_record = None
         self._draft = self._read_and_plan(is_provisional, self._sketched if from_sketch else None)
 
     @property
@@ -351,8 +347,9 @@ class Reconciler(Generic[State]):
         resource, mode = self.resource, self.mode
         views = resource.view(before), resource.view(plan.after)
         findings = self._judge(before, plan, *views) if is_judged else Findings()
+        address = resource.kind.completed(self.aws, resource.address) if mode.reviewed else resource.address
         return Planned(
-            address=resource.kind.completed(self.aws, resource.address) if mode.reviewed else resource.address,
+            address=address,
             title=resource.title,
             plan=plan,
             before=views[0],
@@ -361,8 +358,10 @@ class Reconciler(Generic[State]):
             findings=findings,
             start=before,
             secrets=secrets_to_mask(resource, before, findings.changes) if mode.needs_policies else (),
+            located_name=resource.locate(before).name,
             scope=resource.scope(),
             is_live=not mode.reported or self._is_live(),
+            turn=turns_taken(self.aws.task.journal) if mode.reported else 0,
         )
 
     def _judge(self, before: State, plan: Plan[State], old: View, new: View) -> Findings:
@@ -371,7 +370,8 @@ class Reconciler(Generic[State]):
         # Imported late, so that a converged run does not load the solver.
         from ..review.privacy import with_private_values
 
-        proposal = Proposal(self._effects_of(before, plan), list(self.resource.alternative_effects(before)))
+        alternatives = list(self.resource.alternative_effects(before))
+        proposal = Proposal(self._effects_of(before, plan), alternatives, wants_basis=self.mode.reviewed)
         findings = self.mode.judge(self.aws, proposal, self.task_effects, self.mode.trusted_accounts)
         return findings._replace(changes=with_private_values(findings.changes, old, new))
 
@@ -413,7 +413,7 @@ class Reconciler(Generic[State]):
             for action in plan.later_reads:
                 self.aws.need(action, call.params)
         if plan.calls:
-            refusals, hints, self.approved_record = check_plan(self.aws, planned, self.mode)
+            refusals, hints = check_plan(self.aws, planned, self.mode)
             self.hints += hints
             if refusals:
                 self.refuse(refusals)

@@ -16,6 +16,7 @@ from ..journal.entries import JournalError
 from ..model.mode import Mode
 from ..model.resource import Resource
 from ..model.view import exists
+from .contract import note_ended, note_what_is_done, refuse_if_drifted
 from .coordination import Coordination, Runs
 from .order import Stage
 from .read_back import ReadBack
@@ -74,17 +75,16 @@ def _is_as_announced(run: Reconciler[Any]) -> bool:
 
 def _check_for_drift(runs: Runs, aws: TaskAws, mode: Mode) -> None:
     approved, writers = mode.approved, list(filter(_is_to_write, runs))
-    if approved is not None and writers and not any(run.error for run in runs):
-        # Imported late, as is all that only an approved plan needs.
-        from .contract import refuse_if_drifted
-
+    if approved is None or any(run.error for run in runs):
+        return
+    if writers:
         writers[0].attempt(lambda run: refuse_if_drifted(run, aws, approved))
+    elif mode.reported:
+        note_what_is_done(aws, approved)
 
 
 def _note_progress(runs: Runs, mode: Mode) -> None:
     if mode.approved is not None and not mode.check:
-        from .contract import note_ended
-
         for run in runs:
             run.attempt(functools.partial(note_ended, approved=mode.approved))
 

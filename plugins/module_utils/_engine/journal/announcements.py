@@ -55,6 +55,11 @@ def conclude(journal: Journal, is_as_announced: bool) -> None:
     journal.mark(Mark(_TOPIC, "", [journal.token, journal.span, ending, []]))
 
 
+def turns_taken(journal: Journal) -> int:
+    """Return a number that grows with each plan that the run's tasks announce."""
+    return journal.count_marks(_TOPIC, "")
+
+
 def announced(journal: Journal) -> Announced:
     """Return what the other tasks have announced so far."""
     board: _Board = journal.memory.get((_Board, journal.span), partial(_Board, journal.span))

@@ -33,6 +33,12 @@ class Log(Generic[_Value]):
             self._read_new_lines()
             return list(self._values(json.dumps(key)))
 
+    def count(self, key: str) -> int:
+        """Return how many values a key has, without parsing them."""
+        with self._lock:
+            self._read_new_lines()
+            return sum(len(values.get(json.dumps(key), ())) for values in (self._parsed, self._unparsed))
+
     def everything(self) -> list[_Value]:
         """Return all values. Those of each key are oldest first."""
         with self._lock:

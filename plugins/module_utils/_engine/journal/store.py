@@ -118,6 +118,9 @@ class Journal:
         """Return the values of the marks under this topic and key, oldest first."""
         return [mark.value for mark in self._log(topic, _MARKS).under(key)]
 
+    def count_marks(self, topic: str, key: str) -> int:
+        return self._log(topic, _MARKS).count(key)
+
     def has_marked(self, topic: str) -> bool:
         """Tell whether this task has left a mark under the topic."""
         return any(mark.topic == topic for mark in self._own_marks)

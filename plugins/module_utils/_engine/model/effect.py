@@ -38,6 +38,8 @@ class Found(NamedTuple):
     caveat: str = ""
     # Whether AWS may have a secret where the entry has a placeholder.
     hides_secrets: bool = False
+    # Whether the task owns only a part of it, and others may change the rest.
+    is_shared: bool = False
 
 
 class Effect(NamedTuple):

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..context import TaskAws
 from .effect import Effect, Effects
+from .kinds import Address
+from .view import View
 
 if TYPE_CHECKING:
     from ..._policy.explain.paths import Path
@@ -44,16 +47,26 @@ class Unchecked(NamedTuple):
     may_be_certain: bool
 
 
+class Route(NamedTuple):
+    """A certain path, as far as an approval tells it from others."""
+
+    # Its source or, for an outsider or a workload, the role at which that enters. None stands for any.
+    start: Address | None
+    is_entered: bool
+    end: Address
+    # Such a path stands for all others of its source.
+    is_to_administrator: bool = False
+
+
 class PathFindings(NamedTuple):
     opened: tuple[OpenedPath, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
-    # The policies of the other principals on the certain paths. An approved plan pins them.
-    rested_on: tuple[PolicyChange, ...] = ()
+    # The certain paths again, by the addresses of their ends, and all the entries of the model that they pass.
+    routes: tuple[Route, ...] = ()
+    passed: tuple[tuple[Address, str], ...] = ()
 
     def together_with(self, other: PathFindings) -> PathFindings:
-        return PathFindings(
-            self.opened + other.opened, self.unchecked + other.unchecked, self.rested_on + other.rested_on
-        )
+        return self._replace(opened=self.opened + other.opened, unchecked=self.unchecked + other.unchecked)
 
     @property
     def is_complete(self) -> bool:
@@ -66,11 +79,54 @@ class PathFindings(NamedTuple):
         return not is_unresolved and not any(one.may_be_certain for one in self.unchecked)
 
 
+class Reading(NamedTuple):
+    """One entry of the model that a verdict has read, as facts before and after the plan."""
+
+    # As AWS spells it. Of a managed policy, its ARN.
+    name: str
+    before: View
+    after: View
+    # Whether the verdict is about its own access, and whether some of the policies which decide that were not read.
+    is_judged: bool = False
+    is_unread: bool = False
+    # Whether `before` is what AWS held, or what another plan of the same run was to leave.
+    is_live: bool = True
+    # False where others own the rest of it, and may change that.
+    is_pinned: bool = True
+    # A stored plan has none of the following.
+    # Whether the plan writes to it.
+    is_written: bool = False
+    # Whether somebody newly comes to act as it, and so gains all that it may do.
+    is_handed_over: bool = False
+    # The managed policies, providers and groups among whose holders it was found.
+    found_through: tuple[str, ...] = ()
+
+
+class Basis(NamedTuple):
+    """All that a verdict rests on. Its addresses have no account."""
+
+    readings: Mapping[Address, Reading] = MappingProxyType({})
+    # The managed policies, providers and groups whose holders were looked up, and those whose holders could not be.
+    holders_of: tuple[str, ...] = ()
+    unread_holders_of: tuple[str, ...] = ()
+    # Whether the plan reaches no other principal. If not, the verdict has allowed for whoever it may reach.
+    is_complete: bool = True
+    # Whether it opens no certain path but these. With None, that is any among the principals that were read.
+    covers_paths: bool = True
+    routes: tuple[Route, ...] | None = ()
+    # Whether its readings have every policy that the plan overwrites.
+    covers_overwrites: bool = True
+    # Whether it comes from a template, in which a placeholder may turn out to be a whole list, or nothing.
+    is_of_template: bool = False
+
+
 class Findings(NamedTuple):
     """Who gains and loses what, and where that leads."""
 
     changes: tuple[PolicyChange, ...] = ()
     paths: PathFindings = PathFindings()
+    # One for the plan's effects, and one for each alternative. They are worked out only for a review or an approval.
+    bases: tuple[Basis, ...] = ()
 
 
 class Proposal(NamedTuple):
@@ -79,6 +135,7 @@ class Proposal(NamedTuple):
     effects: Sequence[Effect]
     # Other effects that it may have in their place, depending on what is not known yet.
     alternatives: Sequence[Sequence[Effect]] = ()
+    wants_basis: bool = False
 
 
 class TaskEffects:

@@ -9,7 +9,7 @@ from ..._values.time_limit import TimeLimit
 
 if TYPE_CHECKING:
     from ..._policy.guard import Guard
-    from .approved import ApprovedPlan
+    from .approval import Approval, Recorder
     from .findings import Judge
 
 
@@ -20,11 +20,12 @@ class Mode:
     guards: tuple[Guard, ...] = ()
     # Whether the playbook run writes a report.
     reported: bool = False
-    approved: ApprovedPlan | None = None
+    approved: Approval | None = None
     # The credentials among the options.
     secrets: tuple[str, ...] = field(default=(), repr=False)
     time_limit: TimeLimit = field(default_factory=TimeLimit)
     judge: Judge | None = None
+    recorder: Recorder | None = None
 
     @property
     def wants_access(self) -> bool:

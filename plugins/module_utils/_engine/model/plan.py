@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
@@ -11,7 +13,7 @@ from ..context import TaskAws
 from .findings import Findings
 from .kinds import Address
 from .resource_change import ResourceChange
-from .view import SETTINGS, Fact, Place, View, exists
+from .view import SETTINGS, Fact, Place, View, exists, is_hidden, section_of
 
 if TYPE_CHECKING:
     from ..._policy.language.document import Document
@@ -127,14 +129,33 @@ class Call:
     writes: Outgoing | None = field(default=None, compare=False, repr=False)
     # What a review shows and compares, where the parameters hold secrets or bulk.
     content: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
-    # Another action that leads to the same state. A reviewed call of that action covers this one too.
-    instead_of: str = field(default="", compare=False)
+    # Set where the resource's view says all that the call does, although it has a `content` or works in the background.
+    outcome_says_all: bool = field(default=False, compare=False)
     # The items of each text in `content` that AWS splits into a list. An unknown item must not become several.
     lists: Mapping[str, list[str]] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def reviewed_content(self) -> Mapping[str, Any]:
+        """What a review shows and compares."""
+        return {name: _decoded(value) for name, value in self.params.items()} if self.content is None else self.content
+
+    @property
+    def is_told_by_outcome(self) -> bool:
+        """Whether a review that has the state which it leads to has all that it does."""
+        is_shown = any(not is_hidden(section_of(place)) for place in self.shows)
+        return self.outcome_says_all or (self.content is None and is_shown)
 
     def permissions(self) -> Iterator[tuple[str, Mapping[str, Any]]]:
         for needed in (self.action, *self.implies):
             yield (needed, self.params) if isinstance(needed, str) else (needed[0], {"Arn": needed[1]})
+
+
+def _decoded(value: Any) -> Any:
+    """Parse a parameter that is a JSON document. In its text, a placeholder could match whole further statements."""
+    if isinstance(value, str) and value.startswith('{"'):
+        with suppress(ValueError):
+            return json.loads(value)
+    return value
 
 
 class Blocker(NamedTuple):
@@ -219,9 +240,11 @@ class Planned(Generic[State]):
     start: Any = field(default=None, repr=False)
     # The texts to mask in a review of it, apart from credentials.
     secrets: tuple[str, ...] = field(default=(), repr=False)
-    # See PlanRecord.
+    # See the record in `_approval`.
+    located_name: str = ""
     scope: Mapping[str, Any] = field(default_factory=dict)
     is_live: bool = True
+    turn: int = 0
 
     @property
     def calls(self) -> tuple[Call, ...]:

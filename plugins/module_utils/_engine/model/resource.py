@@ -126,6 +126,10 @@ class Resource(ABC, Generic[State]):
         """Return the addresses of what its view holds beside itself, such as a role's instance profiles."""
         return ()
 
+    def held_names(self, state: State) -> Iterable[str]:
+        """Return the names or ids of the resources that this one holds, as a stack does."""
+        return ()
+
     def check_references(self, aws: TaskAws, before: State, after: State) -> Iterable[str]:
         """Look up what the plan newly refers to, and return warnings. Raise TaskError for what can never exist.
 

@@ -13,6 +13,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 from ..._policy.language.canonical import equivalent, normalize
+from ..._values.unknown import UNKNOWN, open_unknown
 
 View = Mapping[str, Mapping[str, Any]]
 Fact = tuple[str, str]
@@ -22,6 +23,11 @@ Place: TypeAlias = "Fact | str"
 SETTINGS = "settings"
 # Holds the resource's unique id, which tells it from a deleted one of the same name.
 UNIQUE_ID = "_id"
+# As a value, this stands for any or none. As the name of a fact, it says that the section may have further facts.
+ANYTHING = open_unknown("anything")
+AND_OTHERS = {ANYTHING: ANYTHING}
+# Among the facts of a section, this says that a write may leave any facts at all there.
+ALL_MAY_CHANGE = {ANYTHING: UNKNOWN}
 
 
 class Unread(str):
@@ -35,6 +41,12 @@ def exists(view: View) -> bool:
 def was_read(view: View, section: str) -> bool:
     """Tell whether the view speaks of the section. That of an absent resource says that all are empty."""
     return not view or section in view
+
+
+def speaks_of(view: View, fact: Fact) -> bool:
+    """Tell whether the view has the fact, or says that it is missing."""
+    facts = view.get(fact[0], {})
+    return was_read(view, fact[0]) and (fact[1] in facts or ANYTHING not in facts)
 
 
 def section_of(place: Place) -> str:

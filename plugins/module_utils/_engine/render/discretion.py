@@ -17,13 +17,12 @@ from ..._values.secrets import withhold
 from ..._values.trees import walk
 from ..journal.entries import Mark
 from ..journal.store import Journal
+from ..model.compatibility import is_compatible
 from ..model.effect import SecretPolicy
-from ..model.findings import Findings
+from ..model.findings import Basis, Findings
 from ..model.plan import Planned
+from ..model.shared_secrets import without_shared_secrets
 from ..model.view import View, is_policy
-from ..review.compatibility import is_compatible
-from ..review.digests import without_shared_secrets
-from ..review.record import recorded_call
 
 _TOPIC = "secret-policies"
 # Takes a document and the name of its holder.
@@ -52,7 +51,7 @@ class Discretion:
         if not planned.calls:
             # Its record has only what the task manages.
             return planned
-        sent = [recorded_call(call).content for call in planned.calls]
+        sent = [call.reviewed_content for call in planned.calls]
         own_texts = {node for node in walk(list(map(dict, sent))) if isinstance(node, str)}
 
         def as_in_template(value: Any, holder: str) -> Any:
@@ -62,26 +61,35 @@ class Discretion:
         def document(value: Any, holder: str) -> Any:
             return without_shared_secrets(as_in_template(value, holder), own_texts)
 
-        def view(state: View) -> View:
-            name = planned.address.name
+        def view(state: View, holder: str = planned.address.name, spell: _Spelling = document) -> View:
             return {
-                section: {key: document(one, name) for key, one in facts.items()} for section, facts in state.items()
+                section: {key: spell(one, holder) for key, one in facts.items()} for section, facts in state.items()
             }
+
+        def basis(own: Basis) -> Basis:
+            """Its values are stored as digests, which leave out external ids by themselves."""
+            respelt = {
+                address: one._replace(
+                    before=view(one.before, address.name, as_in_template),
+                    after=view(one.after, address.name, as_in_template),
+                )
+                for address, one in own.readings.items()
+                if self.templates_of(address.name)
+            }
+            return own._replace(readings={**own.readings, **respelt})
 
         def changes(listed: Sequence[PolicyChange], spell: _Spelling) -> tuple[PolicyChange, ...]:
             sides = ((change.subject, side) for change in listed for side in (change.before, change.after))
             names = {subject: side.principal.name for subject, side in sides if side.principal}
             return tuple(_respelt(one, names.get(one.subject, planned.address.name), spell) for one in listed)
 
-        own, paths = planned.findings
-        # These are stored only as digests, which leave out external ids by themselves.
-        rested_on = changes(paths.rested_on, as_in_template)
+        own, paths, bases = planned.findings
         return replace(
             planned,
             before=view(planned.before),
             after=view(planned.after),
             between=tuple(map(view, planned.between)),
-            findings=Findings(changes(own, document), paths._replace(rested_on=rested_on)),
+            findings=Findings(changes(own, document), paths, tuple(map(basis, bases))),
         )
 
 

@@ -16,12 +16,11 @@ from ..._values.unknown import has_unknown, without_digests
 from ..apply.reconciler import Reconciler
 from ..context import TaskAws
 from ..model.kinds import ANY_RESOURCE
+from ..model.outcome import Outcome
 from ..model.plan import Planned
-from ..model.record import Outcome
 from ..model.resource import Resource, Result
 from ..model.resource_change import REMOVE
 from ..model.view import SETTINGS, differences, exists, shown, value_of
-from ..review.record import stored_record
 from .discretion import Discretion
 
 # An action, and the parameters that it is used with.
@@ -77,7 +76,7 @@ def _plan_fields(run: Reconciler[Any], planned: Planned[Any]) -> Result:
     if planned.plan.blocker:
         undetermined.append(planned.plan.blocker.message)
     return {
-        **stored_record(planned, secrets, run.resource.manages).to_json(),
+        **(run.mode.recorder(planned, secrets, run.resource.manages) if run.mode.recorder else {}),
         "change": _change(planned) if run.changed or run.is_not_fully_applied else "none",
         "losses": mask([loss.as_loss() for loss in planned.plan.losses], secrets),
         "doubts": mask(undetermined, secrets),

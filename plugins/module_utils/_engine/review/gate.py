@@ -14,7 +14,6 @@ from ..._policy.model.change import PolicyChange
 from ..context import TaskAws
 from ..model.mode import Mode
 from ..model.plan import Planned
-from ..model.record import PlanRecord
 from ..model.resource import Resource
 
 
@@ -40,8 +39,6 @@ class GateResult(NamedTuple):
     refusals: list[Refusal]
     # Warnings about policies that AWS accepts, but that may not do what their author meant.
     hints: list[str]
-    # The record of the approved plan that covers the plan.
-    record: PlanRecord | None = None
 
 
 def check_plan(aws: TaskAws, planned: Planned[Any], mode: Mode) -> GateResult:
@@ -50,14 +47,9 @@ def check_plan(aws: TaskAws, planned: Planned[Any], mode: Mode) -> GateResult:
     if linted.refusals:
         return linted
     refusals = [*_losses(planned), *_guards(aws, planned, mode), *_masking(planned, mode)]
-    if mode.approved is None:
-        return GateResult(refusals, linted.hints)
-    from .progress import claim_record
-
-    record, objection = claim_record(aws.task.journal, planned, mode.approved)
-    if objection:
+    if mode.approved is not None and (objection := mode.approved.objection(aws, planned)):
         refusals.append(not_approved(planned.title, objection))
-    return GateResult(refusals, linted.hints, record)
+    return GateResult(refusals, linted.hints)
 
 
 def secrets_to_mask(resource: Resource[Any], state: Any, policies: Sequence[PolicyChange]) -> tuple[str, ...]:
@@ -104,7 +96,7 @@ def _losses(planned: Planned[Any]) -> list[Refusal]:
 
 
 def _guards(aws: Aws, planned: Planned[Any], mode: Mode) -> list[Refusal]:
-    changes, paths = planned.findings
+    changes, paths, _bases = planned.findings
     if not mode.guards or not (changes or paths.opened or paths.unchecked):
         return []
     from ..._policy.guard import refusals

@@ -11,7 +11,7 @@ from ..._policy.language.statements import statements
 from ..._policy.model.change import PolicyChange
 from ..._values.secrets import mask
 from ..._values.trees import walk
-from .digests import SECRET_KEYS
+from ..model.shared_secrets import SECRET_KEYS
 
 # The condition keys that say who the caller is.
 _CALLER_KEY = re.compile(r"aws:(principal|source|userid|username)|.*:(sub|calleraccount)$", re.IGNORECASE)

@@ -8,9 +8,8 @@ from typing import Any
 
 from ..._aws.tags import TagSpec, parse_tags, require_iam_characters
 from ..._engine.model.kinds import ResourceKind
-from ..._engine.model.record import ANYTHING
 from ..._engine.model.resource import Wait, parse_wait
-from ..._engine.model.view import SETTINGS, Fact
+from ..._engine.model.view import ANYTHING, SETTINGS, Fact
 from ..._policy.language.document import Document
 from ..._policy.options import parse_policy
 from ..._values.errors import TaskError

@@ -256,7 +256,7 @@ def _add_version(summary: Reply, document: Document, in_force: bool, reason: str
 def _set_default_version(summary: Reply, version: str) -> Call:
     reason = f"version {version} already holds this document"
     switch = _call(summary, "SetDefaultPolicyVersion", reason, *_CHANGED_MEANWHILE, VersionId=version)
-    return replace(switch, shows=("document",), forgets=(_SPARE,), instead_of="iam:CreatePolicyVersion")
+    return replace(switch, shows=("document",), forgets=(_SPARE,))
 
 
 def _make_room(summary: Reply, version: str, document: Document) -> Call:

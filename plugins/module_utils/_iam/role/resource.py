@@ -12,6 +12,7 @@ from ..._account.roles import read
 from ..._account.roles.current import (
     current_profile,
     current_role,
+    inline_left_in_span,
     with_current_parts,
 )
 from ..._account.roles.read import Part, Profile, Role
@@ -25,6 +26,7 @@ from ..._engine.model.plan import Call, Plan, Planned
 from ..._engine.model.resource import Resource, Result
 from ..._engine.model.view import Fact, Place, Unread, View, same, section_of
 from ..._engine.reads.freshness import was_replaced
+from ..._policy.language.document import Document
 from ..._values.arns import account_of
 from ..._values.inputs import Options
 from ..._values.unknown import UNKNOWN
@@ -163,11 +165,19 @@ class RoleResource(Resource[RoleState]):
 
         def fetch() -> Role | None:
             if detail is None:
-                return read.read_role(aws, self.name, self._parts)
+                return read.read_role(aws, self.name, self._parts, self._inline_of_other_items(aws))
             return read.whole_role_from(detail) if detail else None
 
         role = current_role(aws, self.name, fetch)
         return role and with_current_parts(aws, role, self._parts)
+
+    def _inline_of_other_items(self, aws: TaskAws) -> dict[str, Document]:
+        """A loop that adds one policy at a time need not read again those that it has written and leaves alone."""
+        own = self._spec.inline_policies
+        if not own or self._spec.purge_inline_policies:
+            return {}
+        listed = set(map(str.lower, own))
+        return {name: one for name, one in inline_left_in_span(aws, self.name).items() if name.lower() not in listed}
 
     def _with_profiles(self, aws: TaskAws, state: RoleState, found: Mapping[str, Profile | None]) -> RoleState:
         """Add the instance profiles that exist. One that another role is giving up counts as empty."""

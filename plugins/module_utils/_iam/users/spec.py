@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 
 from ..._account.kinds import GROUP, USER
 from ..._account.users.view import IN_GROUP, MEMBER
-from ..._engine.model.record import ANYTHING
-from ..._engine.model.view import Fact
+from ..._engine.model.view import ANYTHING, Fact
 from ..._values.errors import TaskError
 from ..._values.inputs import Options
 from ..identity.holder import GROUP_QUOTA

@@ -33,7 +33,7 @@ def sids_of(document: Document) -> list[str]:
 def by_sid(document: Document, sids: Collection[str]) -> Statements:
     """Return the statements with these Sids. Should a stored policy have several with one Sid, they stay together."""
     found = {sid: [one for one in statements(document) if one.get("Sid") == sid] for sid in sids}
-    return {sid: _as_policy(own, document) if own else None for sid, own in found.items()}
+    return {sid: as_policy(own, document) if own else None for sid, own in found.items()}
 
 
 def with_statements(document: Document, changes: Statements) -> Document:
@@ -49,7 +49,7 @@ def with_statements(document: Document, changes: Statements) -> Document:
     return {**document, "Version": _version_for(document, changes), "Statement": merged}
 
 
-def _as_policy(own: list[Any], document: Document) -> Document:
+def as_policy(own: list[Any], document: Document) -> Document:
     """Wrap statements in a policy. A policy's version matters to a statement only if that has a variable."""
     has_literal_variable = _has_variable(own) and document.get("Version") != _WITH_VARIABLES
     return {"Statement": own} if has_literal_variable else {"Version": _WITH_VARIABLES, "Statement": own}
@@ -58,7 +58,7 @@ def _as_policy(own: list[Any], document: Document) -> Document:
 def _version_for(document: Document, changes: Statements) -> str:
     """Return the version under which every statement means what its owner wrote."""
     others = [statement for statement in statements(document) if statement.get("Sid") not in changes]
-    sides = [_as_policy(others, document), *filter(None, changes.values())]
+    sides = [as_policy(others, document), *filter(None, changes.values())]
     needed = {side.get("Version", "2008-10-17") for side in sides if _has_variable(side)}
     if len(needed) > 1:
         raise TaskError(

@@ -37,7 +37,7 @@ class Policies:
     boundary: Document | None = None
     # The reasons why some policies could not be read. With any, the change cannot be judged.
     unread: tuple[str, ...] = ()
-    # The solver looks at neither of the following, but an approval rests on both.
+    # The solver looks at neither of the following.
     # Who may use a role's permissions.
     trust: Document | None = None
     # Where each managed policy comes from.
@@ -77,8 +77,6 @@ class PolicyChange:
     owner: str = ""
     # What the verdict leaves out, because it could not be read. Unlike `unread`, this does not stop a verdict.
     caveat: str = ""
-    # The managed policies, providers and groups whose holders were looked up for this, or with a caveat could not be.
-    holders_of: tuple[str, ...] = ()
     # Whether the subject stands for principals that are not known, such as those of a template that cannot be read.
     stands_for_others: bool = False
     # Whether it comes from a template, in which a placeholder may turn out to be a whole list, or nothing.
@@ -105,8 +103,3 @@ def trust_change(subject: Subject, old: Document | None, new: Document | None) -
     """Return the change between two trust policies. None trusts nobody."""
     before, after = (Policies({TRUST: trust} if trust else {}) for trust in (old, new))
     return PolicyChange(subject, "trust", before, after)
-
-
-def no_change(subject: Subject) -> PolicyChange:
-    """Return a change that grants nothing. It tells an approval that the review has thought of the subject."""
-    return PolicyChange(subject, "resource", NO_POLICIES, NO_POLICIES)

@@ -15,8 +15,7 @@ from ..._policy.language.canonical import normalize
 from ..._values.secrets import WITHHELD
 from ..._values.trees import map_texts
 from ..._values.unknown import UNKNOWN, UNKNOWN_TEXT, is_open, unknown_text
-from ..model.view import is_policy
-from .digests import has_digest, is_digest
+from .view import is_policy
 
 _Item = TypeVar("_Item")
 _Partner = TypeVar("_Partner")
@@ -36,8 +35,6 @@ def is_compatible(reviewed: Any, actual: Any) -> bool:
         return True
     if reviewed is None or actual is None:
         return reviewed is actual
-    if is_digest(reviewed):
-        return has_digest(actual, reviewed)
     if (reviewed == UNKNOWN and not isinstance(actual, str)) or _matches(reviewed, actual, ordered=True):
         return True
     if is_policy(reviewed) and is_policy(actual):

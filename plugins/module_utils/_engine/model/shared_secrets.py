@@ -1,4 +1,4 @@
-"""Digests, which pin a value in a plan without showing it."""
+"""The values of a policy's conditions that are secrets by their nature, such as an external id."""
 
 from __future__ import annotations
 
@@ -8,34 +8,10 @@ from typing import Any
 from ..._values.secrets import WITHHELD
 from ..._values.trees import map_texts
 from ..._values.unknown import has_unknown
-from ..model.view import hash_of, is_policy
+from .view import is_policy
 
-# No value of a view or a call can have this key, since AWS allows it in no name.
-_KEY = "$digest"
 # The condition keys whose values are shared secrets, and so say nothing of what is granted.
 SECRET_KEYS = ("sts:externalid", "aws:referer", "aws:useragent")
-
-
-def digest_of(value: Any) -> dict[str, str]:
-    """Return the digest of a value. Policies that mean the same have the same one, whatever their external ids."""
-    return as_digest(hash_of(without_shared_secrets(value)))
-
-
-def as_digest(hexadecimal: str) -> dict[str, str]:
-    return {_KEY: hexadecimal}
-
-
-def is_digest(value: Any) -> bool:
-    return isinstance(value, dict) and value.keys() == {_KEY}
-
-
-def has_digest(value: Any, digest: dict[str, str]) -> bool:
-    """Tell whether a value is the one that was pinned.
-
-    Plan format 1 has the start of the whole value's hash. Plans of 3.0.0 took the answers of Null for secrets too.
-    """
-    forms = without_shared_secrets(value), value, without_shared_secrets(value, truth_values=())
-    return any(hash_of(form).startswith(digest[_KEY]) for form in forms)
 
 
 def without_shared_secrets(
