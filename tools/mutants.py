@@ -13,18 +13,16 @@ PACKAGE = "ansible_collections.steady.aws.plugins.module_utils"
 
 # Files, and the functions that count where a file also reads AWS.
 SCOPE = {
+    "_approval/*.py": ".*",
     "_aws/tags.py": ".*",
     "_cloudformation/plan/calls.py": ".*",
     "_cloudformation/plan/planner.py": ".*",
     "_cloudformation/plan/proposals.py": ".*",
     "_cloudformation/read/request.py": ".*",
     "_ec2/instance.py": "plan|_wanted_groups|_profile_differs|_names_profile|_set_.*|_associate|_give_profile",
-    "_engine/review/approval.py": ".*",
-    "_engine/review/basis.py": ".*",
+    "_engine/model/compatibility.py": ".*",
     "_engine/review/masking.py": ".*",
-    "_engine/review/mismatches.py": ".*",
     "_engine/review/gate.py": ".*",
-    "_engine/review/compatibility.py": ".*",
     "_iam/*/plan.py": ".*",
     "_iam/role/*_order.py": ".*",
     "_iam/provider.py": "plan|_create|_update|_call",

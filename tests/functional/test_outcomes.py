@@ -212,7 +212,10 @@ def test_a_path_that_only_another_order_opens_is_refused(tasks, reviewed, refusa
     )
     approved = reviewed(adding("a", "absent"), adding("b", creating))
 
-    assert "it now opens a path from role web to role etl" in refusal(approved, adding("b", creating))
+    message = refusal(approved, adding("b", creating))
+
+    assert "role web would gain iam:PassRole in a state that the review did not have" in message
+    assert "inline policy a of role web is new" in message
 
 
 def test_a_tag_that_a_policy_has_come_to_test_is_part_of_the_state(aws, tasks, reviewed, refusal):

@@ -60,11 +60,11 @@ def retag(kind: str, call: Callable[..., Call], current: Tags, spec: TagSpec) ->
         keys = [*tags, *(key for key in current if key not in to_remove and key not in spec.applied_to(current))]
         made = call(f"Tag{kind}", f"set tags {', '.join(tags)}", NOT_VISIBLE_YET, Tags=to_aws(tags))
         # A reviewed value may turn out to be there already, so a review holds the tags to their end state instead.
-        return replace(made, shows=tuple((ALL_TAGS, key) for key in keys), content={})
+        return replace(made, shows=tuple((ALL_TAGS, key) for key in keys), content={}, outcome_says_all=True)
 
     def untag() -> Call:
         made = call(f"Untag{kind}", f"remove tags {', '.join(to_remove)}", NOT_VISIBLE_YET, TagKeys=to_remove)
-        return replace(made, shows=tuple((ALL_TAGS, key) for key in to_remove))
+        return replace(made, shows=tuple((ALL_TAGS, key) for key in to_remove), outcome_says_all=True)
 
     to_set, to_remove = spec.to_set(current), spec.to_remove(current)
     if len({*current, *to_set}) > MOST_TAGS and to_remove:
