@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.steady.aws.plugins.module_utils._values.parallel import Once
 
 from tests.functional.many_stacks import link, output
-from tests.functional.reviews import ADMIN, Task, deploying, entered_by, role, stack, stack_policy, stack_role
+from tests.functional.reviews import ADMIN, Task, deploying, entered_by, fleet, role, stack, stack_policy, stack_role
 from tests.support import (
     ACCOUNT,
     IAM,
@@ -102,6 +102,19 @@ def test_a_stack_overwrites_no_statement_that_has_come_since_the_review(aws, tas
 
     aws("s3").delete_bucket_policy(Bucket="logs")
     assert failures(tasks([with_policy(READER)], approved=unnamed)) == []
+
+
+def test_a_repeat_does_not_restore_a_policy_that_only_the_deployed_template_had(aws, tasks, reviewed, refusal):
+    properties = {"Bucket": "logs", "PolicyDocument": policy(OUTSIDE)}
+    opening = {"Type": "AWS::S3::BucketPolicy", "Properties": properties}
+    queue, topic = {"Type": "AWS::SQS::Queue"}, {"Type": "AWS::SNS::Topic"}
+    create_bucket(aws, "logs")
+    tasks([deploying(Policy=opening, Queue=queue), on_bucket(READER)])
+    playbook = [deploying(Policy=opening, Queue=queue, Topic=topic), deploying(Queue=queue)]
+    approved = reviewed(*playbook)
+    assert failures(tasks(playbook, approved=approved)) == []
+
+    assert "it now also affects bucket logs" in refusal(approved, *playbook)
 
 
 def test_a_deny_is_not_lifted_from_an_allow_that_another_owner_has_added_since(aws, tasks, reviewed, refusal):
@@ -216,6 +229,18 @@ def test_a_path_that_only_another_order_opens_is_refused(tasks, reviewed, refusa
 
     assert "role web would gain iam:PassRole in a state that the review did not have" in message
     assert "inline policy a of role web is new" in message
+
+
+def test_a_run_goes_on_that_was_cut_off_between_closing_one_way_to_a_role_and_opening_another(tasks, reviewed):
+    outsider = trusting("999999999999")
+    vault = {"inline_policies": {"data": allow("s3:GetObject")}}
+    tasks([entered_by(outsider, "door"), entered_by(outsider, "vault", **vault)])
+    closing = entered_by(trusting(f"{IAM}root"), "vault")
+    opening = entered_by(outsider, "door", inline_policies={"on": allow("sts:AssumeRole")})
+    approved = reviewed(fleet(closing, opening))
+    tasks([closing])
+
+    assert failures(tasks([fleet(closing, opening)], approved=approved)) == []
 
 
 def test_a_tag_that_a_policy_has_come_to_test_is_part_of_the_state(aws, tasks, reviewed, refusal):

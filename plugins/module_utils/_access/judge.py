@@ -42,7 +42,7 @@ def judge(
         for address in (address for address, one in just_read.items() if address.kind == ROLE.name and not one.entry):
             run.in_aws.note_spared(address, comparison.subject_of(address).name)
         changes = with_outside_callers(aws, comparison, trusted_accounts)
-        paths = find_paths(aws, run, comparison, effects, task)
+        paths = find_paths(aws, run, comparison, effects, task, proposal.is_review)
         return Findings(tuple(changes), paths, (basis_of(comparison, found, paths),) if proposal.wants_basis else ())
 
     main = findings_of(proposal.effects)

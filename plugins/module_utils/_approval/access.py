@@ -69,8 +69,8 @@ class AccessCheck:
         if own := [basis.readings[one] for basis in self._bases if (one := self._reviewed(address)) in basis.readings]:
             return not any(one.is_unread for one in own)
         if not is_principal(address):
-            # Its name was not known. The call pins what it gets, and the second rule what it loses.
-            return False
+            # If the review did not know its name, the call pins what it gets, and the second rule what it loses.
+            return bool((self._approved.history(address) or History()).judged_by)
         is_looked_up = any(set(basis.holders_of).intersection(reading.found_through) for basis in self._bases)
         return is_looked_up or all(
             one.is_complete and (one.covers_paths or not reading.is_handed_over) for one in self._bases

@@ -51,7 +51,7 @@ class _Opened(NamedTuple):
 
 
 def find_paths(
-    aws: TaskAws, run: Run, comparison: Comparison, own: Sequence[Effect], task: TaskEffects
+    aws: TaskAws, run: Run, comparison: Comparison, own: Sequence[Effect], task: TaskEffects, is_review: bool
 ) -> PathFindings:
     """Return the paths that a plan opens, together with the task's other plans."""
     suspects = list(suspects_in(comparison))
@@ -67,10 +67,10 @@ def find_paths(
     titles = _titles(aws, comparison)
     paths = sorted(_one_for_each_action(found, titles), key=lambda one: path_rank(one.path))
     certain = [one for one in found if all(step.certainty > Certainty.UNCERTAIN for step in one.steps)]
-    passed = {
-        entry: None for one in certain if not one.was_reached for actor in one.actors for entry in _entries_of(actor)
-    }
-    routes = dict.fromkeys(_route(one) for one in certain if not one.was_reached)
+    # A review also keeps the paths whose source had their end already. A run that is cut off may close that old way.
+    kept = [one for one in certain if is_review or not one.was_reached]
+    passed = {entry: None for one in kept for actor in one.actors for entry in _entries_of(actor)}
+    routes = dict.fromkeys(map(_route, kept))
     return PathFindings(tuple(paths), unplaced, tuple(routes), tuple(passed))
 
 

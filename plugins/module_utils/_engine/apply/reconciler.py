@@ -371,7 +371,8 @@ class Reconciler(Generic[State]):
         from ..review.privacy import with_private_values
 
         alternatives = list(self.resource.alternative_effects(before))
-        proposal = Proposal(self._effects_of(before, plan), alternatives, wants_basis=self.mode.reviewed)
+        is_review = self.mode.check and self.mode.reported and self.mode.approved is None
+        proposal = Proposal(self._effects_of(before, plan), alternatives, self.mode.reviewed, is_review)
         findings = self.mode.judge(self.aws, proposal, self.task_effects, self.mode.trusted_accounts)
         return findings._replace(changes=with_private_values(findings.changes, old, new))
 

@@ -136,6 +136,8 @@ class Proposal(NamedTuple):
     # Other effects that it may have in their place, depending on what is not known yet.
     alternatives: Sequence[Sequence[Effect]] = ()
     wants_basis: bool = False
+    # Whether the basis is one that later runs are held to, and not one that is held to a review.
+    is_review: bool = False
 
 
 class TaskEffects:
