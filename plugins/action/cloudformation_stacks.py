@@ -5,9 +5,8 @@ from typing import Any
 
 from ..module_utils._cloudformation.packaging.manifest import name_for_entry
 from ..module_utils._engine.model.resource import Result
-from ..module_utils._engine.render.batch import parse_entries
 from ..module_utils._task.options import STACK, validated
-from ..module_utils._values.inputs import Options
+from ..module_utils._values.inputs import Options, parse_entries
 from ..modules.cloudformation_stacks import ENTRY
 from ..plugin_utils.controller import seconds_of
 from ..plugin_utils.stack_action import StackAction

@@ -412,7 +412,7 @@ error:
 from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._cloudformation.resource import StackResource
 from ..module_utils._cloudformation.spec import parse_stack
-from ..module_utils._engine.render.results import converge
+from ..module_utils._engine.run import converge
 from ..module_utils._task.entry import Entry
 from ..module_utils._task.module import run_module
 from ..module_utils._task.options import STACK, STACK_RULES

@@ -227,7 +227,7 @@ def test_a_read_cannot_write(run, monkeypatch, role):
     from ansible_collections.steady.aws.plugins.module_utils._account.roles import read
 
     create = {"RoleName": "x", "AssumeRolePolicyDocument": json.dumps(TRUST)}
-    monkeypatch.setattr(read, "read_role", lambda aws, name, parts: aws.call("iam:CreateRole", **create))
+    monkeypatch.setattr(read, "read_role", lambda aws, *_what: aws.call("iam:CreateRole", **create))
     with pytest.raises(PermissionError, match="only the executor"):
         role()
 

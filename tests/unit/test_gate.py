@@ -5,7 +5,6 @@ from pathlib import Path
 from types import MappingProxyType, SimpleNamespace
 
 import pytest
-from ansible_collections.steady.aws.plugins.module_utils._engine.apply.order import Stage, dependencies
 from ansible_collections.steady.aws.plugins.module_utils._engine.journal.store import Journal
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.findings import Findings
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.kinds import Address
@@ -16,12 +15,14 @@ from ansible_collections.steady.aws.plugins.module_utils._engine.model.plan impo
     Plan,
     Planned,
 )
+from ansible_collections.steady.aws.plugins.module_utils._engine.model.planning import Planning
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.resource_change import (
     Replacement,
     ResourceChange,
 )
-from ansible_collections.steady.aws.plugins.module_utils._engine.review.gate import Rule, check_plan, secrets_to_mask
+from ansible_collections.steady.aws.plugins.module_utils._engine.review.gate import check_plan, secrets_to_mask
 from ansible_collections.steady.aws.plugins.module_utils._engine.review.masking import secrets_in_grants
+from ansible_collections.steady.aws.plugins.module_utils._engine.schedule.coordination import in_linked_order
 from ansible_collections.steady.aws.plugins.module_utils._policy.guard import Guard
 from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import PolicyChange
 from ansible_collections.steady.aws.tests.unit.planning import allow, trusting
@@ -51,8 +52,7 @@ def resting_on(before, after, unread=()):
 
 
 def judge(aws, plan, mode):
-    refusals, hints = check_plan(aws, plan, mode)
-    return [refusal.message for refusal in refusals], hints
+    return tuple(check_plan(aws, plan, mode))
 
 
 def writing(document):
@@ -102,24 +102,23 @@ NEW = {"policy a": allow("s3:A"), "policy b": allow("s3:B")}
 def graph(**resources):
     """Each resource is its change, the names that each of its calls needs, and the names that it uses."""
 
-    def run(name, change, needs=((),), uses=()):
+    def planning(name, change, needs=((),), uses=()):
         calls = tuple(Call("a", "t", "r", {}, needs=tuple(Address("role", other) for other in one)) for one in needs)
         before, after = {"create": ({}, THERE), "delete": (THERE, {})}.get(change, (THERE, THERE))
         plan = Planned(
             KEY, name, Plan(None, calls, uses=tuple(Address("role", other) for other in uses)), before, after, ()
         )
-        failed = change == "failed"
-        return SimpleNamespace(
-            resource=SimpleNamespace(address=Address("role", name)),
-            error=failed,
-            planned=plan,
-            plans=[plan] * (not failed),
+        resource = SimpleNamespace(address=Address("role", name), title=name)
+        return (
+            Planning(resource, error=Exception())
+            if change == "failed"
+            else Planning(resource, planned=plan, calls=calls)
         )
 
-    def name(stage: Stage):
-        return ("create " if stage.is_first else "") + list(resources)[stage.run]
+    def name(stage):
+        return ("create " if stage.is_first else "") + list(resources)[stage.position]
 
-    found = dependencies([run(key, *described) for key, described in resources.items()])
+    found = in_linked_order([planning(key, *described) for key, described in resources.items()], ()).prerequisites
     return {name(stage): sorted(map(name, earlier)) for stage, earlier in found.items()}
 
 
@@ -167,8 +166,8 @@ def test_only_a_guard_on_accounts_asks_who_the_caller_is():
 def test_a_review_is_refused_if_a_mask_would_hide_a_grant(check, reported, refusals):
     plan = replace(planned(policies=resting_on({}, {"a": allow("iam:*")})), secrets=("iam:*", "hunter2"))
     found = check_plan(AWS, plan, Mode(check=check, reported=reported)).refusals
-    assert [refusal.rule for refusal in found] == [Rule.MASKING] * refusals
-    assert all("a part of what role web is granted" in refusal.message for refusal in found)
+    assert len(found) == refusals
+    assert all("a part of what role web is granted" in refusal for refusal in found)
 
 
 def test_a_secret_that_the_source_spells_out_is_masked_unless_it_is_part_of_a_grant():
@@ -178,12 +177,16 @@ def test_a_secret_that_the_source_spells_out_is_masked_unless_it_is_part_of_a_gr
     assert secrets_to_mask(resource, ["iam:*"], ()) == ("iam:*", "given")
 
 
-def test_a_refusal_names_its_rule():
+def test_each_rule_that_a_plan_breaks_has_its_refusal():
     plan = planned(
         resource_changes=(ResourceChange("remove", "A", "Q"),), forbids_losses=True, policies=resting_on({}, NEW)
     )
-    refusals = check_plan(AWS, plan, Mode(guards=(Guard(no_new_access=True),), approved=NOTHING_APPROVED)).refusals
-    assert {refusal.rule for refusal in refusals} == {Rule.LOSS, Rule.GUARD, Rule.APPROVAL}
+    loss, guard, *_more_of_the_guard, approval = check_plan(
+        AWS, plan, Mode(guards=(Guard(no_new_access=True),), approved=NOTHING_APPROVED)
+    ).refusals
+    assert "fail_on_replacement" in loss
+    assert "no_new_access" in guard
+    assert approval == "The approved plan does not cover role web: it was not reviewed. Review the run again."
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from .._access.facts import by_statement, view_of
 from .._access.model import Model, UnreadableError
 from .._account.kinds import address_of
-from .._engine.apply.deadline import while_lagging
 from .._engine.context import TaskAws
+from .._engine.deadline import while_lagging
 from .._engine.model.approval import Look
 from .._engine.model.compatibility import PLACEHOLDER, unpaired
 from .._engine.model.kinds import Address

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from .._access.model import Model
 from .._access.paths.audit import OwnPolicy, Request, principal_with_arn
-from .._engine.apply.deadline import while_lagging
 from .._engine.context import TaskAws
+from .._engine.deadline import while_lagging
 from .._engine.reads.freshness import is_stale, read_fresh
 from .._policy.language.actions import is_sts_action
 from .._policy.model.names import TRUST, PolicyRef, Slot

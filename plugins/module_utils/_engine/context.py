@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
@@ -51,7 +52,7 @@ class TaskContext:
     shared: Once[Any] = field(default_factory=Once)
 
 
-def nothing_predicted(kind: str, name: str | None) -> list[Expectation]:
+def _nothing_predicted(kind: str, name: str | None) -> list[Expectation]:
     return []
 
 
@@ -66,11 +67,20 @@ class TaskAws(Aws):
         self._not_visible: Sequence[Match] = ()
         # During a rehearsal, what the task's earlier resources are to leave of those with this kind and name.
         # None stands for every name.
-        self.predicted_in_task: Callable[[str, str | None], list[Expectation]] = nothing_predicted
+        self.predicted_in_task: Callable[[str, str | None], list[Expectation]] = _nothing_predicted
 
     def note_unchecked(self, question: str, action: str) -> None:
         """Have the task warn that a denied read has left a question open, such as "whether role web exists"."""
         self.task.warnings.append(f"It was not checked {question}, since this caller may not call {action}.")
+
+    @contextmanager
+    def rehearsing(self, predicted: Callable[[str, str | None], list[Expectation]]) -> Iterator[None]:
+        """Have this client's reads show what the task's earlier resources are to leave."""
+        self.predicted_in_task = predicted
+        try:
+            yield
+        finally:
+            self.predicted_in_task = _nothing_predicted
 
     def assuming_writes_to(self, resources: Collection[tuple[str, str]], not_visible: Sequence[Match]) -> TaskAws:
         """Return a client that reads these resources as earlier tasks have left them, whatever AWS shows.

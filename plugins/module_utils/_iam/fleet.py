@@ -11,20 +11,18 @@ from typing import Any, TypeVar
 
 from .._account.fresh_listing import fresh_listing
 from .._account.kinds import GROUP, OIDC_PROVIDER, POLICY, ROLE, USER
-from .._engine.apply.coordination import Coordination, Runs
-from .._engine.apply.order import Precedence
 from .._engine.context import TaskAws
 from .._engine.model.mode import Mode
 from .._engine.model.resource import Resource, Result
-from .._engine.render.batch import converge_batch, limit_concurrency, parse_entries
+from .._engine.run import converge_batch, limit_concurrency
+from .._engine.schedule.coordination import Coordination, Ordered, Planners, Plannings
 from .._values.errors import TaskError
-from .._values.inputs import Options
+from .._values.inputs import Options, parse_entries
 from .desired import DesiredIam
 from .export.inventory import find_unmanaged
-from .fleet_order import order_fleet
+from .order.fleet import order_fleet
 from .policy.resource import ManagedPolicyResource
 from .policy.spec import parse_managed_policy
-from .profile_moves import order_profile_moves
 from .provider import OidcProviderResource
 from .reader import IamReader
 from .role.resource import RoleResource
@@ -49,8 +47,8 @@ class _Fleet(Coordination):
     def __init__(self, aws: TaskAws, iam: IamReader) -> None:
         self._aws, self._iam = aws, iam
 
-    def precedences(self, runs: Runs) -> list[Precedence]:
-        return [*order_profile_moves(runs), *order_fleet(runs, self._iam)]
+    def order(self, planners: Planners, plannings: Plannings) -> Ordered:
+        return order_fleet(planners, plannings, self._iam)
 
     def prefetch(self, resources: Sequence[Resource[Any]]) -> None:
         self._iam.prefetch(self._aws, (resource.address for resource in resources))

@@ -30,8 +30,8 @@ from .identity.holder import (
     without_inline_documents,
 )
 from .identity.plan import Lookups, with_wanted_policies
-from .identity.policy_order import order_may_matter, policy_edits, swaps_boundary
 from .identity.spec import HolderSpec
+from .order.policies import order_may_matter, policy_edits, swaps_boundary
 from .reader import IamReader
 
 

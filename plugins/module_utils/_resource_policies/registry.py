@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from .._access.entries import PolicySet
-from .._engine.apply.deadline import while_lagging
 from .._engine.context import TaskAws
+from .._engine.deadline import while_lagging
 from .._engine.model.kinds import Address
 from .._engine.reads.freshness import is_stale, read_fresh
 from .ecr import RepositoryPolicyResource

@@ -21,7 +21,7 @@ from .._engine.model.mode import Mode
 from .._engine.model.plan import Planned
 from .._engine.model.resource import Resource, Result
 from .._engine.model.view import Fact
-from .._engine.render.results import converge
+from .._engine.run import converge
 from .._policy.language.document import serialize
 from .._policy.options import parse_policy
 from .._values import processes
@@ -141,9 +141,9 @@ class Entry:
                 aws = _client(options, task, lambda line: say(mask(line, secrets)), clock)
                 result = self.logic({**options, "files": task_input.get("files", {})}, aws, mode)
                 if mode.reported:
-                    from .._engine.render.records import report_task_permissions
+                    from .._engine.render.records import task_permissions
 
-                    report_task_permissions(aws)
+                    output.setdefault("permissions", []).extend(task_permissions(aws))
                     output["guards"] = [str(guard) for guard in mode.guards]
         except TaskError as error:
             result = mask(error.result(), secrets)

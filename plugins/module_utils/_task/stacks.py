@@ -10,8 +10,7 @@ from .._cloudformation.batch.task import converge_stacks
 from .._engine.context import TaskAws
 from .._engine.model.mode import Mode
 from .._engine.model.resource import Result
-from .._engine.render.batch import parse_entries
-from .._values.inputs import Options
+from .._values.inputs import Options, parse_entries
 from .options import STACK_ENTRY, STACK_RULES, checked
 
 

@@ -27,6 +27,23 @@ class TaskError(Exception):
         return {**self.details, "failed": True, "msg": str(self), **error}
 
 
+class RefusedError(TaskError):
+    """A plan is not to be applied. This holds back the whole task."""
+
+
+class SkippedError(TaskError):
+    """A resource was not started, because one that it waits for has failed. `cause` is the title of that one."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"Skipped, because {cause} failed.")
+        self.cause = cause
+
+    @staticmethod
+    def cause_of(error: TaskError, title: str) -> str:
+        """Return the title of the resource that has this error or, if that was skipped, of the one that failed."""
+        return error.cause if isinstance(error, SkippedError) else title
+
+
 class AwsError(TaskError):
     """One call failed. `unanswered` is set when it got no reply or a 5xx, and so may have taken effect."""
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import fnmatch
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
 
 from .errors import TaskError
 from .secrets import WITHHELD
@@ -14,7 +14,10 @@ from .trees import walk
 from .unknown import UNKNOWN, UNKNOWN_TEXT
 
 Options = Mapping[str, Any]
+_Parsed = TypeVar("_Parsed")
 
+# The options that can name an entry of a list.
+_NAMING = ("name", "url", "stack_name")
 _JINJA = re.compile(r"\{\{(?!resolve:)|\{%")
 _NOT_UTF8 = re.compile(r"[\ud800-\udfff]")
 
@@ -64,3 +67,15 @@ def _texts(value: object) -> Iterator[tuple[str, bool]]:
             yield node, False
         elif isinstance(node, dict):
             yield from ((str(key), True) for key in node)
+
+
+def parse_entries(option: str, entries: Iterable[Options] | None, parse: Callable[[Options], _Parsed]) -> list[_Parsed]:
+    """Parse each entry of a list option. An error names the entry."""
+    parsed = []
+    for index, entry in enumerate(entries or ()):
+        try:
+            parsed.append(parse(entry))
+        except TaskError as error:
+            name = next((f" ({entry[key]})" for key in _NAMING if key in entry), "")
+            raise TaskError(f"{option}[{index}]{name}: {error}") from None
+    return parsed

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from functools import partial
 
 from ..._aws.client import LARGEST_PAGE, Aws
-from ..._engine.apply.deadline import while_lagging
 from ..._engine.context import TaskAws
+from ..._engine.deadline import while_lagging
 from ..._engine.reads.expected import expected_at
 from ..._engine.reads.freshness import is_stale, read_fresh
 from ..._policy.language.document import Document

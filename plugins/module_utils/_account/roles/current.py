@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..._engine.apply.deadline import while_lagging
 from ..._engine.context import TaskAws
+from ..._engine.deadline import while_lagging
 from ..._engine.journal.announcements import announced
 from ..._engine.model.compatibility import PLACEHOLDER
 from ..._engine.model.effect import Expected, sum_of

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from ..._engine.apply.deadline import while_lagging
 from ..._engine.context import TaskAws
+from ..._engine.deadline import while_lagging
 from ..._engine.model.effect import Effect, Found, link_changes
 from ..._engine.model.kinds import ResourceKind
 from ..._engine.reads.expected import expected_at

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..._engine.apply.links import Link, Strength
+from ..._engine.schedule.links import Link, Strength, link
 from ..._values.errors import TaskError
 from ..changes.differences import Certainty
 from ..read.consequences import stack_sides
@@ -63,7 +63,7 @@ def template_links(entries: Entries, sketches: Sequence[Sketch]) -> Iterator[Lin
     for position, own in enumerate(templates):
         links = [*exports.links_of(position), *_stack_output_links(entries, sketches, position, own)]
         links += _failed_importer_links(entries, sketches, position)
-        yield from (link for link in links if link.earlier != link.later)
+        yield from (one for one in links if one.earlier != one.later)
 
 
 class _Templates(NamedTuple):
@@ -183,13 +183,13 @@ def _link(
     """Link a stack to one that it uses. The user goes first if that use is ending, or if either is to be absent."""
     reason = f"{entries[consumer].title} {relation}"
     if not entries[producer].spec.present:
-        return Link(consumer, producer, reason, strength)
+        return link(consumer, producer, reason, strength)
     if is_ending or not entries[consumer].spec.present:
         # What it has used will most likely stay.
-        return Link(consumer, producer, reason, Strength.ADVISABLE)
-    return Link(producer, consumer, reason, strength)
+        return link(consumer, producer, reason, Strength.ADVISABLE)
+    return link(producer, consumer, reason, strength)
 
 
 def _after(entries: Entries, earlier: int, later: int, relation: str, strength: Strength = Strength.BINDING) -> Link:
     """Have one stack wait for another. `relation` stands between their titles, the later one's first."""
-    return Link(earlier, later, f"{entries[later].title} {relation} {entries[earlier].title}", strength)
+    return link(earlier, later, f"{entries[later].title} {relation} {entries[earlier].title}", strength)

@@ -7,15 +7,15 @@ from dataclasses import replace
 from functools import partial
 
 from ..._aws.connection import MOST_CONCURRENT_CALLS
-from ..._engine.apply.coordination import Runs
-from ..._engine.apply.links import Link
-from ..._engine.apply.rehearsal import Rehearsal
 from ..._engine.context import TaskAws
 from ..._engine.model.mode import Mode
 from ..._engine.model.resource import Result
-from ..._engine.render.batch import converge_batch, limit_concurrency, parse_entries
+from ..._engine.run import converge_batch, limit_concurrency
+from ..._engine.schedule.coordination import Plannings
+from ..._engine.schedule.links import Link
+from ..._engine.schedule.rehearsal import Rehearsal
 from ..._values.errors import TaskError
-from ..._values.inputs import Options
+from ..._values.inputs import Options, parse_entries
 from ..._values.parallel import Once
 from ..packaging.manifest import files_of_entry
 from ..read.outputs import Outputs, read_outputs, secret_outputs
@@ -88,10 +88,10 @@ class _StackRehearsal(Rehearsal):
     def declared_links(self) -> Iterable[Link]:
         return declared_links(self._entries)
 
-    def all_links(self, runs: Runs) -> Iterable[Link]:
-        if sum(run.is_drafted_to_change for run in runs) > 1:
+    def all_links(self, plannings: Plannings) -> Iterable[Link]:
+        if sum(planning.is_to_change for planning in plannings) > 1:
             self._aws.need(LIST_STACKS, {})
-        sketches = [Sketch(run.state, self._outputs(position, run.drafted_state)) for position, run in enumerate(runs)]
+        sketches = [Sketch(one.state, self._outputs(position, one.end_state)) for position, one in enumerate(plannings)]
         return [*declared_links(self._entries, sketches), *template_links(self._entries, sketches)]
 
     def resource_after(self, position: int, prerequisites: Mapping[int, StackState]) -> _ListedStack:

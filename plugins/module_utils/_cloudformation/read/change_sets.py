@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from ..._aws.client import Aws
 from ..._aws.replies import Reply
-from ..._engine.apply.deadline import while_lagging
 from ..._engine.context import TaskAws
+from ..._engine.deadline import while_lagging
 from ..._engine.model.plan import Call, Done, Lagging
 from ..._engine.model.resource_change import Disposal, Replacement, ResourceChange
 from ..._values.clock import Backoff

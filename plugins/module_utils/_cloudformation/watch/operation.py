@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from ..._aws.client import Aws
 from ..._aws.replies import Reply
-from ..._engine.apply.deadline import Value, while_lagging
 from ..._engine.context import TaskAws
+from ..._engine.deadline import Value, while_lagging
 from ..._engine.model.plan import Awaited, Call, Sent, Unneeded
 from ..._values.errors import AwsError, TaskError
 from ..read.causes import describe_event, first_cause

@@ -38,6 +38,11 @@ class Mode:
         return self.reported or self.approved is not None
 
     @property
+    def is_review(self) -> bool:
+        """Whether the task's plans are ones that later runs can be held to."""
+        return self.check and self.reported and self.approved is None
+
+    @property
     def needs_policies(self) -> bool:
         """Whether a plan's policies are to be read: for a verdict, or to compare them with the approved ones."""
         return self.wants_access or self.reviewed

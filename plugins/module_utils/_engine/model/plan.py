@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
-from ..._values.errors import AwsError, Match, TaskError
+from ..._values.errors import AwsError, Match, RefusedError, TaskError
 from ..context import TaskAws
 from .findings import Findings
 from .kinds import Address
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 State = TypeVar("State")
 
 
-class NoSafeOrderError(TaskError):
-    """Every order of a plan's writes passes a state that may grant too much. This holds back the whole task."""
+class NoSafeOrderError(RefusedError):
+    """Every order of a plan's writes passes a state that may grant too much."""
 
 
 class Lagging(Match):

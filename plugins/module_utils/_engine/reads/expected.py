@@ -1,8 +1,8 @@
 """What the earlier tasks of the run have made of a resource. Every kind's reader asks this before it asks AWS.
 
 In a check, the answer is what those tasks would have written. In a real run it is normally nothing, since AWS has
-their writes. There it is asked for only to plan around a write that reads keep denying: see apply/either_way.py.
-While a task is rehearsed, the answer also has what its own earlier resources are to write: see apply/rehearsal.py.
+their writes. There it is asked for only to plan around a write that reads keep denying: see planning/reader.py.
+While a task is rehearsed, the answer also has what its own earlier resources are to write: see schedule/rehearsal.py.
 """
 
 from __future__ import annotations

@@ -10,8 +10,8 @@ from typing import Any
 
 from ..._values.unknown import UNKNOWN
 from ..journal.entries import JournalEntry
+from ..model.delivery import Delivery
 from ..model.kinds import Address
-from ..model.step import Step
 from ..model.view import UNIQUE_ID, Fact, Place, Unread, View, differences, hash_of, value_of, was_read
 
 # In place of a digest, for a value that was not read.
@@ -28,6 +28,13 @@ class History:
         for entry in entries:
             self.add_entry(entry)
 
+    @classmethod
+    def of(cls, writes: Iterable[Delivery]) -> History:
+        history = cls()
+        for delivery in writes:
+            history.add_delivery(delivery)
+        return history
+
     def __bool__(self) -> bool:
         return bool(self._written)
 
@@ -40,10 +47,10 @@ class History:
             for expected in self._written.values():
                 expected.add(digest(None))
 
-    def add_step(self, step: Step, may_have_failed: bool = False) -> None:
+    def add_delivery(self, delivery: Delivery, may_have_failed: bool = False) -> None:
         """Note what a write changed. If it `may_have_failed`, the old values are as likely as the new ones."""
-        self.forget(step.call.forgets)
-        for fact, old_values, new_value in _effects(step):
+        self.forget(delivery.call.forgets)
+        for fact, old_values, new_value in _effects(delivery):
             old = set(map(digest, old_values))
             still_possible = self._written.get(fact, old) if may_have_failed else set()
             self.replace(fact, old, {digest(new_value), *still_possible})
@@ -103,18 +110,18 @@ class History:
                 del self._written[fact], self._replaced[fact]
 
 
-def _effects(step: Step) -> list[tuple[Fact, list[Any], Any]]:
-    """Return each fact that the step changed, with the values that it may have had before, and the one it has now."""
-    new_values = dict((*step.call.leaves, *step.observed))
-    if not step.planned:
+def _effects(delivery: Delivery) -> list[tuple[Fact, list[Any], Any]]:
+    """Return each fact that a call changed, with the values that it may have had before, and the one it has now."""
+    new_values = dict((*delivery.call.leaves, *delivery.observed))
+    if not delivery.planned:
         return [(fact, [], value) for fact, value in new_values.items()]
-    before, after, shows = step.planned.before, step.planned.after, step.call.shows
+    before, after, shows = delivery.planned.before, delivery.planned.after, delivery.call.shows
     for fact in differences(before, after):
         if fact in shows or fact[0] in shows:
             new_values.setdefault(fact, value_of(after, fact))
-    if step.rolled_back:
+    if delivery.rolled_back:
         return [(fact, [value], value_of(before, fact)) for fact, value in new_values.items()]
-    earlier_views = (before, *step.planned.between)
+    earlier_views = (before, *delivery.planned.between)
     return [(fact, [value_of(view, fact) for view in earlier_views], value) for fact, value in new_values.items()]
 
 

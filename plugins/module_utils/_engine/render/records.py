@@ -12,96 +12,77 @@ from ..._values.errors import TaskError
 from ..._values.secrets import mask
 from ..._values.sharing import SharingParser
 from ..._values.text import group_titles
-from ..._values.unknown import has_unknown, without_digests
-from ..apply.reconciler import Reconciler
+from ..._values.unknown import without_digests
 from ..context import TaskAws
 from ..model.kinds import ANY_RESOURCE
-from ..model.outcome import Outcome
+from ..model.outcome import Ended, Outcome
 from ..model.plan import Planned
 from ..model.resource import Resource, Result
 from ..model.resource_change import REMOVE
-from ..model.view import SETTINGS, differences, exists, shown, value_of
+from ..model.view import SETTINGS, exists
 from .discretion import Discretion
 
 # An action, and the parameters that it is used with.
 _Need = tuple[str, Mapping[str, Any]]
 
 
-def report_resource(
-    run: Reconciler[Any],
+def record_of(
+    ended: Ended[Any],
     result: Result,
     judgements: Sequence[Mapping[str, Any]],
     discretion: Discretion,
     parser: SharingParser,
-) -> None:
-    """Add a resource's record and permissions to the task's output. `result` is the resource's own."""
-    resource = run.resource
+) -> Any:
+    """Return a resource's record. `result` is the resource's own."""
+    resource = ended.resource
     record: Result = {
         "title": resource.title,
         "given_name": resource.name,
         "change": "none",
         "access": list(judgements),
     }
-    if run.plans:
-        record.update(_plan_fields(run, discretion.of(run.plans[0])))
-        if not run.mode.check:
+    if ended.plans:
+        record.update(_plan_fields(ended, discretion.of(ended.plans[0])))
+        if not ended.mode.check:
             record["writes"] = result["plan"]
-    if run.drift:
-        record.update(drift=run.drift.resources, drift_gaps=run.drift.gaps)
-    record["outcome"] = outcome = _outcome(run).value
+    if ended.drift:
+        record.update(drift=ended.drift.resources, drift_gaps=ended.drift.gaps)
+    record["outcome"] = ended.outcome.value
     if result.get("msg"):
         record.update(status="failed", msg=result["msg"])
-    elif outcome == Outcome.HELD_BACK.value:
+    elif ended.outcome is Outcome.HELD_BACK:
         record.update(status="failed", msg="Nothing was written, because the task was refused.")
-    elif run.mode.check and record.get("doubts"):
+    elif ended.mode.check and record.get("doubts"):
         record.update(status="undetermined")
     else:
         record.update(status="ok")
-    run.aws.task.output.setdefault("records", []).append(parser.parse(without_digests(json.dumps(record))))
-
-    needs = _needs(run.aws, run.resource.named_by)
-    _report_needs(run.aws, needs, _maintenance_needs(run.resource, needs), _known_paths(run))
+    return parser.parse(without_digests(json.dumps(record)))
 
 
-def report_task_permissions(aws: TaskAws) -> None:
-    """Add to the task's output the permissions that belong to none of its resources, such as for a listing."""
+def permissions_of(ended: Ended[Any]) -> Iterator[Result]:
+    """Yield the permissions that a resource needs, in this run and for any later change."""
+    needs = _needs(ended.aws, ended.resource.named_by)
+    return _permissions(ended.aws, needs, _maintenance_needs(ended.resource, needs), _known_paths(ended))
+
+
+def task_permissions(aws: TaskAws) -> Iterator[Result]:
+    """Yield the permissions that belong to none of a task's resources, such as for a listing."""
     if needs := _needs(aws, {}):
-        _report_needs(aws, needs, (), {})
+        yield from _permissions(aws, needs, (), {})
 
 
-def _plan_fields(run: Reconciler[Any], planned: Planned[Any]) -> Result:
+def _plan_fields(ended: Ended[Any], planned: Planned[Any]) -> Result:
     """Describe the first plan, which is the one that a check would have shown."""
-    secrets = [*run.mode.secrets, *planned.secrets]
+    secrets = [*ended.mode.secrets, *planned.secrets]
     undetermined = list(planned.plan.undetermined)
     if planned.plan.blocker:
         undetermined.append(planned.plan.blocker.message)
     return {
-        **(run.mode.recorder(planned, secrets, run.resource.manages) if run.mode.recorder else {}),
-        "change": _change(planned) if run.changed or run.is_not_fully_applied else "none",
+        **(ended.mode.recorder(planned, secrets, ended.resource.manages) if ended.mode.recorder else {}),
+        "change": _change(planned) if ended.changed or ended.is_not_fully_applied else "none",
         "losses": mask([loss.as_loss() for loss in planned.plan.losses], secrets),
         "doubts": mask(undetermined, secrets),
     }
-
-
-def _outcome(run: Reconciler[Any]) -> Outcome:
-    if run.refusals and not run.changed:
-        return Outcome.REFUSED
-    if run.skipped_for or (run.held_back and not run.error and run.planned.calls):
-        return Outcome.HELD_BACK
-    if run.error:
-        return Outcome.FAILED
-    if not run.mode.check:
-        return Outcome.APPLIED if run.changed else Outcome.UNCHANGED
-    if _may_change_nothing(run.planned):
-        return Outcome.UNDETERMINED
-    return Outcome.PLANNED if run.planned.calls or run.planned.plan.blocker else Outcome.UNCHANGED
-
-
-def _may_change_nothing(planned: Planned[Any]) -> bool:
-    """Tell whether the plan has calls only because reading cannot rule out a change."""
-    after = shown(planned.after)
-    is_certain = any(not has_unknown(value_of(after, fact)) for fact in differences(shown(planned.before), after))
-    return bool(planned.plan.undetermined) and not is_certain
 
 
 def _change(planned: Planned[Any]) -> str:
@@ -132,17 +113,17 @@ def _maintenance_needs(resource: Resource[Any], needs: Sequence[_Need]) -> Itera
         yield from ((action, params) for params in targets for action in actions)
 
 
-def _known_paths(run: Reconciler[Any]) -> Paths:
+def _known_paths(ended: Ended[Any]) -> Paths:
     """Return the resource's IAM path, unless the plan changes it, or an earlier task has yet to choose it."""
-    if not run.plans or run.planned.awaits_creation:
+    if not ended.plans or ended.plans[-1].awaits_creation:
         return {}
-    sides = (view[SETTINGS] for view in (run.planned.before, run.planned.after) if exists(view))
+    sides = (view[SETTINGS] for view in (ended.plans[-1].before, ended.plans[-1].after) if exists(view))
     paths = {settings.get("path", "/") for settings in sides} or {"/"}
-    address = run.resource.address
+    address = ended.resource.address
     return {(address.kind, address.name): paths.pop()} if len(paths) == 1 else {}
 
 
-def _report_needs(aws: TaskAws, needs: Iterable[_Need], maintenance: Iterable[_Need], paths: Paths) -> None:
+def _permissions(aws: TaskAws, needs: Iterable[_Need], maintenance: Iterable[_Need], paths: Paths) -> Iterator[Result]:
     def grants(wanted: Iterable[_Need]) -> list[Any]:
         """Return each ARN with its condition's key and values, and the actions that are needed on it."""
         found = sorted(
@@ -153,9 +134,8 @@ def _report_needs(aws: TaskAws, needs: Iterable[_Need], maintenance: Iterable[_N
 
     # Without working credentials there is no account to write ARNs for, and the task has failed already.
     with suppress(TaskError):
-        permissions = {
+        yield {
             "account": aws.identity.account,
             "policies": grants(needs),
             "maintenance_policies": grants(maintenance),
         }
-        aws.task.output.setdefault("permissions", []).append(permissions)

@@ -1,112 +1,87 @@
-"""From finished reconcilers to a task's result."""
+"""A task's result, from how its resources have ended."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ..._values.errors import TaskError
 from ..._values.secrets import mask
-from ..._values.text import group_titles, join_first, join_titles, printable
-from ..apply.coordination import Coordination
-from ..apply.order import Stage
-from ..apply.reconciler import Reconciler
-from ..apply.scheduler import schedule
+from ..._values.text import group_titles, join_titles, printable
 from ..context import TaskAws
-from ..model.mode import Mode
-from ..model.resource import Resource, Result
-from ..model.resource_drift import DetectedDrift
+from ..model.outcome import Ended
+from ..model.resource import Result
+from ..schedule.links import Stage
 
-_MOST_NAMED = 5
-
-
-def converge(resource: Resource[Any], aws: TaskAws, mode: Mode) -> Result:
-    """Bring one resource to the state that the task wants, and return the task's result."""
-    runs, order = schedule([resource], aws, mode, Coordination())
-    [own], shared = results_of(runs, order, aws, mode)
-    return {**own, **shared}
+_FAILURES_IN_MESSAGE = 3
 
 
-def results_of(
-    runs: Sequence[Reconciler[Any]], order: Sequence[Stage], aws: TaskAws, mode: Mode
-) -> tuple[list[Result], Result]:
-    """Return each resource's own result, and the keys of the task as a whole."""
-    # A check's predictions go into the journal here, and must be in the order of the writes.
-    positions = dict.fromkeys([*(stage.run for stage in order), *range(len(runs))])
-    by_position = {position: _own_result(runs[position]) for position in positions}
-    own = [by_position[position] for position in range(len(runs))]
-    warnings = [printable(mask(line, run.secrets())) for run in runs for line in run.warnings]
-    shared: Result = {
-        "changed": any(result["changed"] for result in own),
-        "plan": _in_running_order(runs, [result["plan"] for result in own], order),
-        "required_permissions": sorted({*aws.permissions}.union(*(run.aws.permissions for run in runs))),
-        "warnings": [*_hints(runs), *warnings],
-    }
-    if mode.wants_access:
-        # A module is compiled anew for each task, and a plain run needs none of this.
-        from .review import review
-
-        shared.update(review(runs, own, aws, mode))
-    return own, shared
-
-
-def _own_result(run: Reconciler[Any]) -> Result:
-    outcome: Result = {}
-    run.attempt(lambda run: outcome.update(_describe(run)))
-    secrets = run.secrets()
-    if run.error:
-        outcome = mask({**run.resource.on_failure(run.state), **run.error.result()}, secrets)
-        outcome["msg"] = printable(outcome["msg"])
-    if run.skipped_for:
-        outcome["skipped_for"] = run.skipped_for
+def own_result(ended: Ended[Any]) -> Result:
+    """Return one resource's own keys, with its writes and any failure."""
+    secrets, keys = ended.secrets(), dict(ended.described)
+    if ended.error:
+        keys = mask({**ended.resource.on_failure(ended.state), **ended.error.result()}, secrets)
+        keys["msg"] = printable(keys["msg"])
+    if ended.skipped_for:
+        keys["skipped_for"] = ended.skipped_for
     plan = [
         {
-            "action": step.call.action,
-            "target": step.call.target,
-            "reason": mask(step.call.reason, secrets),
-            "applied": step.may_have_applied,
+            "action": delivery.call.action,
+            "target": delivery.call.target,
+            "reason": mask(delivery.call.reason, secrets),
+            "applied": delivery.may_have_applied,
         }
-        for step in run.executor.steps
+        for delivery in ended.deliveries
     ]
-    return {"changed": run.changed, "plan": plan, **outcome}
+    return {"changed": ended.changed, "plan": plan, **keys}
 
 
-def _describe(run: Reconciler[Any]) -> Result:
-    """Return the resource's own keys: as it is or, in a check, as the plan would leave it."""
-    plan = run.planned.plan
-    is_prediction = run.mode.check and (plan.calls or plan.blocker) and not run.held_back
-    described = run.resource.report(run.aws, plan.after if is_prediction else run.state, run.changed)
-    warnings = described.pop("warnings", ())
-    # They speak of how the task has left the resource.
-    if not run.held_back:
-        run.warnings.extend(warnings)
-    if run.drift:
-        described["drift"] = run.drift.resources
-        run.warnings.extend(_drift_warnings(run.resource.title, run.drift))
-    if is_prediction:
-        run.record_prediction()
-    return described
+def shared_result(ended: Sequence[Ended[Any]], own: Sequence[Result], order: Sequence[Stage], aws: TaskAws) -> Result:
+    """Return the keys of the task as a whole. `own` are the resources' own results."""
+    warnings = [printable(mask(line, one.secrets())) for one in ended for line in one.warnings]
+    return {
+        "changed": any(result["changed"] for result in own),
+        "plan": _in_running_order(ended, [result["plan"] for result in own], order),
+        "required_permissions": sorted({*aws.permissions}.union(*(one.aws.permissions for one in ended))),
+        "warnings": [*_hints(ended), *warnings],
+    }
 
 
-def _drift_warnings(title: str, drift: DetectedDrift) -> Iterator[str]:
-    if drifted := [one["logical_resource_id"] for one in drift.resources]:
-        yield f"In {title}, these have drifted: {join_first(drifted, _MOST_NAMED)}. The result's drift has the values."
-    yield from (f"In {title}, {gap}." for gap in drift.gaps)
+def batch_failure(ended: Sequence[Ended[Any]], own: Sequence[Result], noun: str) -> Result:
+    """Return the keys that mark a task with several entries as failed, or none if every entry succeeded."""
+    failed = [(one, result["msg"]) for one, result in zip(ended, own, strict=True) if one.error]
+    if not failed:
+        return {}
+    # An entry that was skipped for another's failure is no cause. Refusals are told first.
+    causes = sorted((pair for pair in failed if not pair[0].skipped_for), key=lambda pair: not pair[0].is_refused)
+    shown = " ".join(
+        message if one.is_refused else f"{one.resource.with_region(one.resource.name)}: {message}"
+        for one, message in causes[:_FAILURES_IN_MESSAGE]
+    )
+    outcome = ""
+    if all(one.is_held_back for one in ended):
+        outcome = ", so nothing was written"
+    elif unstarted := sum(one.is_held_back for one in ended):
+        outcome = f", and {unstarted} did not start after that"
+    message = f"{len(failed)} of {len(ended)} {noun} failed{outcome}; each has its own result. {shown}"
+    first_error = causes[0][0].error or TaskError(message)
+    return TaskError(message, first_error.code, **first_error.details).result()
 
 
 def _in_running_order(
-    runs: Sequence[Reconciler[Any]], plans: Sequence[list[Result]], order: Sequence[Stage]
+    ended: Sequence[Ended[Any]], plans: Sequence[list[Result]], order: Sequence[Stage]
 ) -> list[Result]:
     """Merge the resources' lists of writes into one, in the order in which a single worker makes them."""
     remaining = list(plans)
-    steps: list[Result] = []
+    writes: list[Result] = []
     for stage in order:
-        run, own = runs[stage.run], remaining[stage.run]
-        count = run.planned.plan.first_stage if stage.is_first and run.plans else len(own)
-        steps += own[:count]
-        remaining[stage.run] = own[count:]
-    return steps + [step for plan in remaining for step in plan]
+        plan, own = ended[stage.position].planning.plan, remaining[stage.position]
+        count = plan.first_stage if stage.is_first and plan else len(own)
+        writes += own[:count]
+        remaining[stage.position] = own[count:]
+    return writes + [write for plan in remaining for write in plan]
 
 
-def _hints(runs: Iterable[Reconciler[Any]]) -> list[str]:
-    hints = group_titles((run.resource.title, hint) for run in runs for hint in run.hints)
-    return [printable(f"{join_titles(titles)}, {hint}") for hint, titles in hints.items()]
+def _hints(ended: Iterable[Ended[Any]]) -> list[str]:
+    hints = ((one.resource.title, hint) for one in ended for planning in one.plannings for hint in planning.hints)
+    return [printable(f"{join_titles(titles)}, {hint}") for hint, titles in group_titles(hints).items()]

@@ -1,4 +1,4 @@
-"""What a reviewer gets of a task: the access that changes, the diff, and the records for the report."""
+"""What a reviewer gets of a task: the access that changes, and the diff."""
 
 from __future__ import annotations
 
@@ -6,53 +6,30 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..._values.secrets import mask
-from ..._values.sharing import SharingParser
 from ..._values.text import printable
 from ..._values.unknown import show_unknown_names
-from ..apply.reconciler import Reconciler
-from ..context import TaskAws
 from ..model.mode import Mode
+from ..model.outcome import Ended
 from ..model.plan import Planned
 from ..model.resource import Result
 from .diff import ViewChange, diff_entries
-from .discretion import Discretion, note_secret_policies
-from .records import report_resource
+from .discretion import Discretion
 
 if TYPE_CHECKING:
     from .access import SubjectJudgement
 
 
-def review(runs: Sequence[Reconciler[Any]], results: Sequence[Result], aws: TaskAws, mode: Mode) -> Result:
-    """Return the task's `access` and `diff`, and add its resources to the report. `results` are their own."""
-    discretion = Discretion(aws.task.journal)
-    judgements = [_judgements(run, discretion) for run in runs]
-    access, lines = _summary([judgement for of_run in judgements for judgement in of_run])
-    if unplanned := [run.resource.title for run in runs if not run.plans]:
+def review(ended: Sequence[Ended[Any]], judgements: Sequence[Sequence[SubjectJudgement]], mode: Mode) -> Result:
+    """Return the task's `access` and, if it is asked for, its `diff`."""
+    access, lines = _summary([judgement for of_resource in judgements for judgement in of_resource])
+    if unplanned := [one.resource.title for one in ended if not one.plans]:
         access = {"reason": f"{unplanned[0]} could not be planned", **access, "verdict": "unknown"}
-    shared: Result = {"access": access}
-    if mode.diff:
-        shared["diff"] = _diff(runs, lines)
-    for run in (run for run in runs if run.plans):
-        note_secret_policies(aws.task.journal, run.resource.secret_policies(run.state), run.secrets())
-    if mode.reported:
-        parser = SharingParser()
-        for run, result, of_run in zip(runs, results, judgements, strict=True):
-            report_resource(run, result, of_run, discretion, parser)
-            # The records of a large task then take the memory that its plans have had.
-            run.release()
-    return shared
+    return {"access": access, "diff": _diff(ended, lines)} if mode.diff else {"access": access}
 
 
-def _plans_to_show(run: Reconciler[Any]) -> list[Planned[Any]]:
-    """Return the plans that changed something, or that would have."""
-    wanted = [step.planned for step in run.executor.steps if step.may_have_applied]
-    if run.is_not_fully_applied and run.plans and run.planned.calls:
-        wanted.append(run.planned)
-    return [planned for planned in run.plans if any(planned is other for other in wanted)]
-
-
-def _judgements(run: Reconciler[Any], discretion: Discretion) -> list[SubjectJudgement]:
-    plans = _plans_to_show(run)
+def judgements_of(ended: Ended[Any], discretion: Discretion) -> list[SubjectJudgement]:
+    """Return a judgement for each subject whose access one resource changes."""
+    plans = _plans_to_show(ended)
     changes = [change for planned in plans for change in discretion.of(planned).findings.changes]
     paths = [planned.findings.paths for planned in plans]
     if not changes and not any(found.opened or found.unchecked for found in paths):
@@ -60,9 +37,17 @@ def _judgements(run: Reconciler[Any], discretion: Discretion) -> list[SubjectJud
     # This loads the solver, which a converged task does not need.
     from .access import judge_changes, judge_paths
 
-    secrets = [*run.mode.secrets, *(one for plan in plans for one in plan.secrets)]
-    of_paths = (judgement for found in paths for judgement in judge_paths(found, run.mode, secrets))
-    return [*judge_changes(changes, run.mode, secrets), *of_paths]
+    secrets = [*ended.mode.secrets, *(one for plan in plans for one in plan.secrets)]
+    of_paths = (judgement for found in paths for judgement in judge_paths(found, ended.mode, secrets))
+    return [*judge_changes(changes, ended.mode, secrets), *of_paths]
+
+
+def _plans_to_show(ended: Ended[Any]) -> list[Planned[Any]]:
+    """Return the plans that changed something, or that would have."""
+    wanted = [delivery.planned for delivery in ended.deliveries if delivery.may_have_applied]
+    if ended.is_not_fully_applied:
+        wanted += [planned for planned in ended.plans[-1:] if planned.calls]
+    return [planned for planned in ended.plans if any(planned is other for other in wanted)]
 
 
 def _summary(judgements: Sequence[SubjectJudgement]) -> tuple[Result, list[str]]:
@@ -75,8 +60,8 @@ def _summary(judgements: Sequence[SubjectJudgement]) -> tuple[Result, list[str]]
     return combined_access(distinct), access_lines(distinct)
 
 
-def _diff(runs: Sequence[Reconciler[Any]], access_lines: Sequence[str]) -> list[Result]:
-    plans = [(planned, [*run.mode.secrets, *planned.secrets]) for run in runs for planned in _plans_to_show(run)]
+def _diff(ended: Sequence[Ended[Any]], access_lines: Sequence[str]) -> list[Result]:
+    plans = [(planned, [*one.mode.secrets, *planned.secrets]) for one in ended for planned in _plans_to_show(one)]
     remarks = [mask(line, secrets) for planned, secrets in plans for line in _resource_lines(planned)]
     text = "".join(f"{printable(show_unknown_names(line))}\n" for line in (*access_lines, *remarks))
     prepared = [{"prepared": f"{text}\n"}] if text else []

@@ -6,37 +6,25 @@ A module is compiled anew for each task, so each rule imports its machinery only
 from __future__ import annotations
 
 from collections.abc import Sequence
-from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from ..._aws.client import Aws
 from ..._policy.model.change import PolicyChange
+from ..._values.errors import RefusedError
+from ..._values.text import join_first, join_titles
 from ..context import TaskAws
+from ..model.approval import Approval
 from ..model.mode import Mode
 from ..model.plan import Planned
+from ..model.planning import Planning
 from ..model.resource import Resource
 
-
-class Rule(Enum):
-    # AWS would refuse a policy that the plan writes.
-    LINT = auto()
-    # The plan replaces or removes something, and the task has fail_on_replacement.
-    LOSS = auto()
-    # No order of the writes is known to be safe.
-    ORDER = auto()
-    GUARD = auto()
-    # Masking a secret would hide a grant from the review.
-    MASKING = auto()
-    APPROVAL = auto()
-
-
-class Refusal(NamedTuple):
-    rule: Rule
-    message: str
+_MOST_NAMED = 3
 
 
 class GateResult(NamedTuple):
-    refusals: list[Refusal]
+    # A sentence for each rule that the plan breaks.
+    refusals: list[str]
     # Warnings about policies that AWS accepts, but that may not do what their author meant.
     hints: list[str]
 
@@ -48,8 +36,25 @@ def check_plan(aws: TaskAws, planned: Planned[Any], mode: Mode) -> GateResult:
         return linted
     refusals = [*_losses(planned), *_guards(aws, planned, mode), *_masking(planned, mode)]
     if mode.approved is not None and (objection := mode.approved.objection(aws, planned)):
-        refusals.append(not_approved(planned.title, objection))
+        refusals.append(f"The approved plan does not cover {planned.title}: {objection}. Review the run again.")
     return GateResult(refusals, linted.hints)
+
+
+def check_account(aws: TaskAws, approved: Approval, first_writer: Planning[Any]) -> Planning[Any]:
+    """Refuse the run's first write in an account if anything that the approved plan holds there has changed."""
+    changed, unread = approved.look(aws, before_writing=True)
+    if unread:
+        first_writer = first_writer.warned(
+            f"This task may not read {join_titles(unread)}, so drift there is found only by a task that may."
+        )
+    if not changed:
+        return first_writer
+    named = join_first([f"{title} ({problems})" for title, problems in changed], _MOST_NAMED, "; ")
+    message = (
+        f"The approved plan does not cover account {aws.identity.account}: AWS has changed since the review, in "
+        f"{named}. Nothing was written there. Review the run again."
+    )
+    return first_writer.failed(RefusedError(message))
 
 
 def secrets_to_mask(resource: Resource[Any], state: Any, policies: Sequence[PolicyChange]) -> tuple[str, ...]:
@@ -63,10 +68,6 @@ def secrets_to_mask(resource: Resource[Any], state: Any, policies: Sequence[Poli
     return tuple(secret for secret in resource.secrets(state) if secret not in shown)
 
 
-def not_approved(title: str, objection: str) -> Refusal:
-    return Refusal(Rule.APPROVAL, f"The approved plan does not cover {title}: {objection}. Review the run again.")
-
-
 def _lint(aws: Aws, planned: Planned[Any]) -> GateResult:
     """Check the policies that the plan writes. A document that AWS already holds is not checked."""
     result = GateResult([], [])
@@ -78,24 +79,23 @@ def _lint(aws: Aws, planned: Planned[Any]) -> GateResult:
     for option, kind, document in outgoing:
         mistakes = lint.refusals(document, kind, aws.connection.partition("iam") if kind == "identity" else "")
         for mistake in mistakes:
-            message = f"AWS would refuse {option} of {planned.title}: {mistake.rstrip('.')}."
-            result.refusals.append(Refusal(Rule.LINT, message))
+            result.refusals.append(f"AWS would refuse {option} of {planned.title}: {mistake.rstrip('.')}.")
         if not mistakes:
             result.hints.extend(f"{option}: {hint}" for hint in lint.hints(document, kind))
     return result
 
 
-def _losses(planned: Planned[Any]) -> list[Refusal]:
+def _losses(planned: Planned[Any]) -> list[str]:
     if not (planned.plan.forbids_losses and planned.plan.losses):
         return []
     losses = " and ".join(loss.as_loss() for loss in planned.plan.losses)
     message = (
         f"The update of {planned.title} {losses}, so it was not started. Turn fail_on_replacement off to allow that."
     )
-    return [Refusal(Rule.LOSS, message)]
+    return [message]
 
 
-def _guards(aws: Aws, planned: Planned[Any], mode: Mode) -> list[Refusal]:
+def _guards(aws: Aws, planned: Planned[Any], mode: Mode) -> list[str]:
     changes, paths, _bases = planned.findings
     if not mode.guards or not (changes or paths.opened or paths.unchecked):
         return []
@@ -109,20 +109,17 @@ def _guards(aws: Aws, planned: Planned[Any], mode: Mode) -> list[Refusal]:
         direct = [message for change in changes for message in refusals(guard, change, account)]
         # A gain that is refused by itself needs no word on where it leads.
         messages += direct or path_refusals(guard, paths, account)
-    return [Refusal(Rule.GUARD, message) for message in dict.fromkeys(messages)]
+    return list(dict.fromkeys(messages))
 
 
-def _masking(planned: Planned[Any], mode: Mode) -> list[Refusal]:
+def _masking(planned: Planned[Any], mode: Mode) -> list[str]:
     if not (mode.check and mode.reported and planned.secrets):
         return []
     from .masking import secrets_in_grants
 
     subjects = dict.fromkeys(secrets_in_grants(planned.findings.changes, planned.secrets).values())
     return [
-        Refusal(
-            Rule.MASKING,
-            f"{planned.title} cannot be reviewed: the value of a NoEcho parameter is also a part of what {subject} is "
-            "granted, so masking it would hide the grant. Review with a stand-in that occurs nowhere else.",
-        )
+        f"{planned.title} cannot be reviewed: the value of a NoEcho parameter is also a part of what {subject} is "
+        "granted, so masking it would hide the grant. Review with a stand-in that occurs nowhere else."
         for subject in subjects
     ]

@@ -13,9 +13,9 @@ from ..._account.roles.read import NOTHING
 from ..._engine.model.kinds import Address
 from ..._engine.model.plan import Blocker, Call
 from ..._values.arns import last_segment
+from ..order.policies import Documents, PolicyOrder, PolicyWrites
 from . import calls
 from .holder import BRIDGE, H, Holder, entity_of, in_groups, is_marked_with_bridge, replacing, without_inline_documents
-from .policy_order import Documents, PolicyOrder, PolicyWrites
 from .rules import UNKNOWN_NAME_PATIENCE, retag
 from .spec import HolderSpec
 

@@ -19,8 +19,8 @@ from ..._account.roles.view import role_view
 from ..._aws.client import LARGEST_PAGE, Aws
 from ..._aws.replies import Reply
 from ..._aws.shapes import snake_case
-from ..._engine.apply.deadline import while_lagging
 from ..._engine.context import TaskAws
+from ..._engine.deadline import while_lagging
 from ..._engine.model.mode import Mode
 from ..._engine.model.resource import Result
 from ..._engine.reads.freshness import is_stale, read_fresh, recently_written

@@ -25,9 +25,9 @@ from ..identity.plan import (
     with_wanted_policies,
 )
 from ..identity.rules import UNKNOWN_NAME_PATIENCE, require_deletable_at, require_unchanged
+from ..order.trust import plan_trust
 from . import calls
 from .spec import RoleSpec
-from .trust_order import plan_trust
 
 _ALLOWED_WHEN_SERVICE_LINKED = ("iam:TagRole", "iam:UntagRole", "iam:UpdateRole")
 

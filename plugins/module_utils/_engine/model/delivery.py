@@ -10,7 +10,7 @@ from .view import Fact
 
 
 @dataclass(eq=False)
-class Step:
+class Delivery:
     call: Call
     # None for a call that probes or cleans up, which is never a change by itself.
     planned: Planned[Any] | None = None
@@ -34,3 +34,8 @@ class Step:
     @property
     def may_be_in_effect(self) -> bool:
         return self.in_effect or self.outcome_unknown
+
+    def settle(self, has_applied: bool) -> None:
+        """Note what a read has told of a call that got no answer."""
+        self.applied = self.in_effect = has_applied
+        self.outcome_unknown = False

@@ -1,9 +1,9 @@
 """The order in which the policies, the boundary and the groups of a role, a user or a group change.
 
-No state on the way may allow a request that neither the old nor the new holder allows. Where that leaves a choice,
-Denys are added first and removed last, and additions precede removals, so that a failed run takes nothing away.
+Each write is one after which the holder keeps to `rule`. Where that leaves a choice, Denys are added first and removed
+last, and additions precede removals, so that a failed run takes nothing away.
 
-Where no order is safe, an extra write makes one:
+Where no write is safe, the part that takes away is split off:
 
 - A restriction cuts an inline policy down to what its old and its new document agree on.
 - A bridge is a temporary inline policy that holds the Denys of the managed policies being attached or detached.
@@ -14,9 +14,9 @@ Where IAM's quotas leave no room for either, the task is refused.
 from __future__ import annotations
 
 import enum
-import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Generic, NamedTuple
 
 from ..._account.conventions import group_reference, is_aws_managed
@@ -28,8 +28,9 @@ from ..._policy.language.statements import EMPTY_POLICY, has_deny, quota_size, s
 from ..._policy.model.change import Policies
 from ..._values.errors import TaskError
 from ..._values.text import join_first
-from . import calls
-from .holder import BRIDGE, GROUP_QUOTA, INLINE_QUOTAS, H, Holder, in_groups, replacing, takes_tags, title_of
+from ..identity import calls
+from ..identity.holder import BRIDGE, GROUP_QUOTA, INLINE_QUOTAS, H, Holder, in_groups, replacing, takes_tags, title_of
+from .rule import Change, unread_policy
 
 # The documents of managed policies by ARN, all statements of a group by its reference, and a bridge by its name.
 # One that is missing, or None, was not read.
@@ -63,7 +64,7 @@ class Denies(enum.IntEnum):
 
 
 @dataclass(frozen=True)
-class Edit:
+class PolicyEdit:
     """One write to a holder's policies. A side is None where there is no policy, and empty where it was not read."""
 
     slot: Slot
@@ -138,24 +139,26 @@ class PolicyWrites(Generic[H]):
     interim: tuple[H, ...] = ()
 
 
-def policy_edits(holder: Holder, wanted: Holder, documents: Documents) -> list[Edit]:
+def policy_edits(holder: Holder, wanted: Holder, documents: Documents) -> list[PolicyEdit]:
     """Return the edits that take the policies and the boundary from `holder` to `wanted`, in the preferred order."""
 
     def managed(arn: str) -> Document | None:
         return (documents.get(arn) or {}) if arn else None
 
-    edits = [Edit(Slot.MANAGED, arn, None, managed(arn)) for arn in wanted.attached if arn not in holder.attached]
-    edits += [Edit(Slot.MANAGED, arn, managed(arn), None) for arn in holder.attached if arn not in wanted.attached]
+    edits = [PolicyEdit(Slot.MANAGED, arn, None, managed(arn)) for arn in wanted.attached if arn not in holder.attached]
+    edits += [
+        PolicyEdit(Slot.MANAGED, arn, managed(arn), None) for arn in holder.attached if arn not in wanted.attached
+    ]
     for group in sorted({*holder.groups} ^ {*wanted.groups}):
         statements_of_group = managed(group_reference(group))
         old, new = (None, statements_of_group) if group in wanted.groups else (statements_of_group, None)
-        edits.append(Edit(Slot.GROUP, group, old, new))
+        edits.append(PolicyEdit(Slot.GROUP, group, old, new))
     old_inline, new_inline = holder.inline or {}, wanted.inline or {}
     for name in {**new_inline, **old_inline}:
         if name not in old_inline or name not in new_inline or not equivalent(old_inline[name], new_inline[name]):
-            edits.append(Edit(Slot.INLINE, name, old_inline.get(name), new_inline.get(name)))
+            edits.append(PolicyEdit(Slot.INLINE, name, old_inline.get(name), new_inline.get(name)))
     if holder.boundary != wanted.boundary:
-        edits.append(Edit(Slot.BOUNDARY, wanted.boundary, managed(holder.boundary), managed(wanted.boundary)))
+        edits.append(PolicyEdit(Slot.BOUNDARY, wanted.boundary, managed(holder.boundary), managed(wanted.boundary)))
     return sorted(edits, key=_preference)
 
 
@@ -175,7 +178,7 @@ class _Preference(NamedTuple):
     grows: bool = False
 
 
-def _preference(edit: Edit) -> _Preference:
+def _preference(edit: PolicyEdit) -> _Preference:
     if edit.slot is Slot.BOUNDARY:
         return _Preference(_Phase.SET_BOUNDARY if edit.name else _Phase.REMOVE_BOUNDARY)
     is_inline = edit.slot is Slot.INLINE
@@ -191,7 +194,7 @@ def swaps_boundary(holder: Holder, wanted: Holder) -> bool:
     return bool(holder.boundary and wanted.boundary and holder.boundary != wanted.boundary)
 
 
-def order_may_matter(edits: list[Edit]) -> bool:
+def order_may_matter(edits: list[PolicyEdit]) -> bool:
     """Tell whether the preferred order could be unsafe. It never is with one Deny added and one removed."""
     if len(edits) <= 1:
         return False
@@ -215,13 +218,10 @@ class PolicyOrder(Generic[H]):
         self._attachment_quota = attachment_quota
         self.edits = policy_edits(holder, wanted, documents)
 
-    def grants_nothing_new(self) -> bool:
-        """Tell whether the old policies allow all that the new ones do."""
-        return is_within(self._policies(self._new), self._policies(self._old))
-
-    def takes_nothing_away(self) -> bool:
-        """Tell whether the new policies allow all that the old ones do."""
-        return is_within(self._policies(self._old), self._policies(self._new))
+    @cached_property
+    def change(self) -> Change:
+        """All of the holder's policies, before and after."""
+        return Change(self._policies(self._old), self._policies(self._new))
 
     def writes(self) -> PolicyWrites[H]:
         """Return the calls in a safe order. Where no edit is safe, try a restriction, and then a bridge."""
@@ -256,7 +256,7 @@ class PolicyOrder(Generic[H]):
             holder = edit.applied_to(holder)
         return PolicyWrites((*planned, *bridge_removal), tuple(interim))
 
-    def _no_safe_order(self, holder: H, pending: list[Edit]) -> NoSafeOrderError:
+    def _no_safe_order(self, holder: H, pending: list[PolicyEdit]) -> NoSafeOrderError:
         """This is for when the solver could not decide, or IAM's quotas leave no room for a restriction or a bridge."""
         writes = join_first([edit.call(holder).reason for edit in pending], _MOST_NAMED)
         return NoSafeOrderError(
@@ -265,14 +265,14 @@ class PolicyOrder(Generic[H]):
             "away what is to go and add the new Denys, then grant what is new. Nothing was changed."
         )
 
-    def _next_edit(self, holder: H, pending: list[Edit]) -> Edit | None:
+    def _next_edit(self, holder: H, pending: list[PolicyEdit]) -> PolicyEdit | None:
         """Return the first edit that is safe now and within the quotas, if there is one.
 
         While a quota blocks an addition, the removals that do not free that quota are tried last.
         """
         full_slots = {edit.slot for edit in pending if not self._has_room_for(edit, holder)}
 
-        def frees_no_room(edit: Edit) -> bool:
+        def frees_no_room(edit: PolicyEdit) -> bool:
             return edit.is_removal and bool(full_slots) and edit.slot not in full_slots
 
         for edit in sorted(pending, key=frees_no_room):
@@ -282,7 +282,7 @@ class PolicyOrder(Generic[H]):
                 return edit
         return None
 
-    def _call_for(self, edit: Edit, holder: H, pending: list[Edit]) -> Call:
+    def _call_for(self, edit: PolicyEdit, holder: H, pending: list[PolicyEdit]) -> Call:
         """Return the edit's call. A removal that precedes an addition is undone if that addition fails."""
         call = edit.call(holder)
         precedes_addition = any(not other.is_removal for other in pending)
@@ -290,7 +290,7 @@ class PolicyOrder(Generic[H]):
             return replace(call, undo=(edit.undo_call(holder),))
         return call
 
-    def _next_restriction(self, holder: H, pending: list[Edit]) -> Edit | None:
+    def _next_restriction(self, holder: H, pending: list[PolicyEdit]) -> PolicyEdit | None:
         """Return a restriction, preferably one after which a pending edit is safe."""
         restrictions = list(self._restrictions(holder, pending))
         for restriction in restrictions:
@@ -298,7 +298,7 @@ class PolicyOrder(Generic[H]):
                 return restriction
         return restrictions[0] if restrictions else None
 
-    def _restrictions(self, holder: H, pending: list[Edit]) -> Iterator[Edit]:
+    def _restrictions(self, holder: H, pending: list[PolicyEdit]) -> Iterator[PolicyEdit]:
         """Yield each edit that cuts an inline policy down to what its old and its new document agree on."""
         # Imported late, so that a converged run does not load the solver.
         from ..._policy.transition import common_part
@@ -315,14 +315,14 @@ class PolicyOrder(Generic[H]):
             if is_new and self._is_within_quotas(restriction.applied_to(holder)):
                 yield restriction
 
-    def _bridge(self, holder: H, pending: list[Edit]) -> Edit | None:
+    def _bridge(self, holder: H, pending: list[PolicyEdit]) -> PolicyEdit | None:
         """Return an inline policy that holds the Denys of the managed policies while those are attached or detached."""
         # Imported late, so that a converged run does not load the solver.
         from ..._policy.transition import denials_of
 
         managed = [edit.old or edit.new or {} for edit in pending if edit.slot in (Slot.MANAGED, Slot.GROUP)]
         left_by_failed_run = self._documents.get(BRIDGE) or {}
-        bridge = Edit(Slot.INLINE, BRIDGE, None, denials_of([*managed, left_by_failed_run]))
+        bridge = PolicyEdit(Slot.INLINE, BRIDGE, None, denials_of([*managed, left_by_failed_run]))
         return bridge if statements(bridge.new or {}) and self._is_within_quotas(bridge.applied_to(holder)) else None
 
     def _is_safe(self, holder: H) -> bool:
@@ -330,10 +330,7 @@ class PolicyOrder(Generic[H]):
         known_denies = any(has_deny(side or {}) for edit in self.edits for side in (edit.old, edit.new))
         if not known_denies and not swaps_boundary(self._old, self._new):
             return True
-        # Imported late, so that a converged run does not load the solver.
-        from ..._policy.transition import is_within_either
-
-        return is_within_either(self._policies(holder), self._policies(self._old), self._policies(self._new))
+        return self.change.may_pass(self._policies(holder))
 
     def _policies(self, holder: H) -> Policies:
         """Return what decides the holder's access. A policy that was not read may allow anything."""
@@ -355,7 +352,7 @@ class PolicyOrder(Generic[H]):
         boundary = (self._documents.get(holder.boundary) or unread_policy(holder.boundary)) if holder.boundary else None
         return Policies.unnamed(documents.values(), boundary)
 
-    def _has_room_for(self, edit: Edit, holder: H) -> bool:
+    def _has_room_for(self, edit: PolicyEdit, holder: H) -> bool:
         return edit.is_removal or self._is_within_quotas(edit.applied_to(holder))
 
     def _is_within_quotas(self, holder: H) -> bool:
@@ -373,14 +370,6 @@ class PolicyOrder(Generic[H]):
             )
 
 
-def is_within(policies: Policies, limit: Policies) -> bool:
-    """Tell whether `limit` is proven to allow every request that `policies` allow."""
-    # Imported late, so that a converged run does not load the solver.
-    from ..._policy import transition
-
-    return transition.is_within(policies, limit)
-
-
 def _references(holder: Holder) -> list[str]:
     """Return the keys under which `Documents` has the holder's managed policies and groups."""
     return [*holder.attached, *map(group_reference, holder.groups)]
@@ -388,14 +377,3 @@ def _references(holder: Holder) -> list[str]:
 
 def _inline_size(holder: Holder) -> int:
     return sum(map(quota_size, (holder.inline or {}).values()))
-
-
-def unread_policy(name: str, may_deny: bool = False) -> Document:
-    """Return a stand-in that allows some requests, and perhaps denies some, with nothing known about which."""
-
-    def statement(effect: str) -> Document:
-        key = f"unread:{effect}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
-        return {"Effect": effect, "Action": "*", "Resource": "*", "Condition": {"Bool": {key: "true"}}}
-
-    effects = ("Allow", "Deny") if may_deny else ("Allow",)
-    return {"Version": "2012-10-17", "Statement": list(map(statement, effects))}

@@ -12,8 +12,9 @@ from ..._policy.language.canonical import equivalent
 from ..._policy.language.document import Document
 from ..._policy.language.statements import deleted_principal_ids, quota_size, statements
 from ..._policy.model.change import Policies
-from ..identity.policy_order import PolicyOrder, is_within
-from . import calls
+from ..role import calls
+from .policies import PolicyOrder
+from .rule import Change
 
 _DEFAULT_TRUST_QUOTA = 2048
 
@@ -41,17 +42,17 @@ def plan_trust(
     if not policies.edits:
         return TrustWrites(before_policies=set_trust)
 
-    old, new = Policies.unnamed([role.trust]), Policies.unnamed([wanted.trust])
-    if is_within(new, old):
+    trust = Change(Policies.unnamed([role.trust]), Policies.unnamed([wanted.trust]))
+    if not trust.grants:
         return TrustWrites(before_policies=set_trust)
-    if is_within(old, new):
+    if not trust.takes_away:
         return TrustWrites(last=set_trust)
     # The new trust drops some callers and adds others. A run that resumes after a failure may need the interim
     # trust even where this plan does not, so the plan lists it.
     interim = role._replace(trust=_common_trust(role.trust, wanted.trust))
-    if policies.grants_nothing_new():
+    if not policies.change.must_wait_for(trust):
         return TrustWrites(after_policies=set_trust, interim_roles=(interim,))
-    if policies.takes_nothing_away():
+    if not trust.must_wait_for(policies.change):
         return TrustWrites(before_policies=set_trust)
     restrict = replace(calls.restrict_trust(interim), needs=trusted_roles)
     return TrustWrites(before_policies=(restrict,), last=set_trust, interim_roles=(interim,))

@@ -6,10 +6,10 @@ import math
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from ..._values.clock import Backoff
-from ..._values.errors import AwsError, Match
-from ..context import TaskAws
-from ..model.plan import Lagging
+from .._values.clock import Backoff
+from .._values.errors import AwsError, Match
+from .context import TaskAws
+from .model.plan import Lagging
 
 Value = TypeVar("Value")
 
