@@ -18,7 +18,7 @@ export PYTHONPYCACHEPREFIX := $(CURDIR)/.build/cache/python
 export SANDBOX_PYTHON := $(BIN)/python
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo sandbox unit lint test test-ecosystem test-all test-thorough test-portable test-newest test-oldest test-adoption mutate docs benchmark clean
+.PHONY: demo sandbox unit lint test test-ecosystem test-all test-thorough test-portable test-newest test-oldest test-adoption mutate docs resource-types benchmark clean
 
 demo: $(ENVS)/venv/sandbox
 	@$(BIN)/python -m tools.demo
@@ -74,6 +74,9 @@ mutate: $(ENVS)/venv/mutate
 docs: $(ENVS)/venv/tools
 	PYTHONPATH=.build/collections $(BIN)/python -m tools.reference
 	PYTHONPATH=.build/collections $(BIN)/python -m tools.interface
+
+resource-types: $(ENVS)/venv/tools
+	PYTHONPATH=.build/collections $(BIN)/python -m tools.resource_types
 
 benchmark: $(ENVS)/venv/sandbox .build/peer .build/terraform .build/sceptre .build/cloudsplaining
 	$(BIN)/python -m benchmarks.run $(GROUPS)

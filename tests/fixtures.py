@@ -12,6 +12,7 @@ import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.steady.aws.plugins.module_utils._approval.plan import file_plan
 from ansible_collections.steady.aws.plugins.module_utils._approval.record import Record
+from ansible_collections.steady.aws.plugins.module_utils._kinds.registry import KINDS
 from ansible_collections.steady.aws.plugins.module_utils._values.clock import Clock
 
 from tests.sandbox.server import Sandbox
@@ -102,6 +103,7 @@ def run(sandbox, clock, progress, notes, journal):
     """Run a module's logic on the fake clock. The sandbox's log then holds just this run.
 
     Each is a playbook run of its own, unless `same_run` is set. `briefing` can add reported, approved and files.
+    `fails` is a part of the message that it must fail with, True where the test reads that itself, or None for either.
     Runs with the same `memory` are items of one loop.
     """
     sandbox.realism.clock = clock
@@ -122,7 +124,10 @@ def run(sandbox, clock, progress, notes, journal):
         result, left = entry.run(checked.validated_parameters, briefing, progress.append, clock, memory)
         for topic, entries in json.loads(json.dumps(left)).items():
             notes[topic] += entries
-        assert fails is None or result.get("failed", False) == fails, result.get("msg", result)
+        assert [action for action in result.get("required_permissions", ()) if not KINDS.targets_of(action)] == []
+        assert "it is not known what that acts on" not in str(result["warnings"])
+        assert fails is None or result.get("failed", False) == bool(fails), result.get("msg", result)
+        assert not isinstance(fails, str) or fails in result["msg"]
         return json.loads(json.dumps(result))
 
     return run

@@ -21,7 +21,7 @@ SCOPE = {
     "_cloudformation/read/request.py": ".*",
     "_ec2/instance.py": "plan|_wanted_groups|_profile_differs|_names_profile|_set_.*|_associate|_give_profile",
     "_engine/model/compatibility.py": ".*",
-    "_engine/review/masking.py": ".*",
+    "_engine/secrets/masking.py": ".*",
     "_engine/review/gate.py": ".*",
     "_iam/*/plan.py": ".*",
     "_iam/provider.py": "plan|_create|_update|_call",

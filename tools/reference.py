@@ -6,8 +6,8 @@ import re
 import subprocess
 
 from ansible_collections.steady.aws.plugins.module_utils._aws.transient import is_read
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.kind import DRIFT_ACTIONS
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.resource import Resource
+from ansible_collections.steady.aws.plugins.module_utils._kinds.stacks import DRIFT_ACTIONS
 from ansible_collections.steady.aws.plugins.module_utils._task.options import CONNECTION, RULES
 from antsibull_docs_parser import dom
 from antsibull_docs_parser.parser import Context, parse

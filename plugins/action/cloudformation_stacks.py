@@ -5,10 +5,9 @@ from typing import Any
 
 from ..module_utils._cloudformation.packaging.manifest import name_for_entry
 from ..module_utils._engine.model.resource import Result
-from ..module_utils._task.options import STACK, validated
+from ..module_utils._task.options import validated
 from ..module_utils._values.inputs import Options, parse_entries
 from ..modules.cloudformation_stacks import ENTRY
-from ..plugin_utils.controller import seconds_of
 from ..plugin_utils.stack_action import StackAction
 
 
@@ -39,7 +38,3 @@ class ActionModule(StackAction, entry=ENTRY, services=("cloudformation",)):
         needed = super().take_needed(result).union(*map(super().take_needed, stacks))
         skipped = (position for position, stack in enumerate(stacks) if stack.get("skipped_for"))
         return needed.union(*map(self.keys_of, skipped)) if needed else needed
-
-    def _longest_lag(self, arguments: dict[str, Any]) -> int:
-        settle_times = (seconds_of("role_settle_time", stack, STACK) for stack in arguments.get("stacks", ()))
-        return super()._longest_lag(arguments) + max(settle_times, default=0)

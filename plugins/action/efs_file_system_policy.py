@@ -1,9 +1,9 @@
 from __future__ import annotations
 
-from ..module_utils._resource_policies.efs import FileSystemPolicyResource
+from ..module_utils._kinds.resource_policies import FILE_SYSTEM
 from ..modules.efs_file_system_policy import ENTRY
 from ..plugin_utils.resource_policy_action import ResourcePolicyAction
 
 
 class ActionModule(ResourcePolicyAction, entry=ENTRY, services=("efs",)):
-    discovers = (FileSystemPolicyResource.kind, *ResourcePolicyAction.discovers)
+    kind = FILE_SYSTEM

@@ -1,9 +1,9 @@
 from __future__ import annotations
 
-from ..module_utils._resource_policies.kms import KeyPolicyResource
+from ..module_utils._kinds.resource_policies import KEY
 from ..modules.kms_key_policy import ENTRY
 from ..plugin_utils.resource_policy_action import ResourcePolicyAction
 
 
 class ActionModule(ResourcePolicyAction, entry=ENTRY, services=("kms",)):
-    discovers = (KeyPolicyResource.kind, *ResourcePolicyAction.discovers)
+    kind = KEY

@@ -1,9 +1,9 @@
 from __future__ import annotations
 
-from ..module_utils._resource_policies.sqs import QueuePolicyResource
+from ..module_utils._kinds.resource_policies import QUEUE
 from ..modules.sqs_queue_policy import ENTRY
 from ..plugin_utils.resource_policy_action import ResourcePolicyAction
 
 
 class ActionModule(ResourcePolicyAction, entry=ENTRY, services=("sqs",)):
-    discovers = (QueuePolicyResource.kind, *ResourcePolicyAction.discovers)
+    kind = QUEUE

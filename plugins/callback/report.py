@@ -76,12 +76,15 @@ from ansible.errors import AnsibleError
 from ansible.plugins.callback import CallbackBase
 from ansible.template import Templar
 
+from ..module_utils._engine.output import ResourceRecord
+from ..module_utils._kinds.registry import KINDS
 from ..module_utils._task.entry import SIDE_CHANNEL
 from ..module_utils._values.errors import TaskError
 from ..module_utils._values.text import join_titles, printable
 from ..plugin_utils import approved_plan, run_memory
 from ..plugin_utils.report import document, markdown, summary
 from ..plugin_utils.report.other_tasks import why_not_covered
+from ..plugin_utils.report.shapes import OtherTask, Report, TaskRecord
 from ..plugin_utils.variables import APPROVED_PLAN
 
 _CHANGED = 10
@@ -97,17 +100,19 @@ class CallbackModule(CallbackBase):
 
     def __init__(self) -> None:
         super().__init__()
-        self._failures: dict[tuple[str, str], document.Record] = {}
-        self._other_tasks: list[document.Record] = []
+        self._failures: dict[tuple[str, str], ResourceRecord] = {}
+        self._other_tasks: list[OtherTask] = []
         self._status = 0
         # The process that owes the report, from the start of the first play until it is written.
         self._owed_by: int | None = None
-        run_memory.Report.enabled = True
+        run_memory.ReportSettings.enabled = True
         atexit.register(self._exit)
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
         self._owed_by = os.getpid()
-        run_memory.Report.files = [Path(path) for path in map(self._option, ("json_file", "markdown_file")) if path]
+        run_memory.ReportSettings.files = [
+            Path(path) for path in map(self._option, ("json_file", "markdown_file")) if path
+        ]
         if not context.CLIARGS.get("check"):
             _load_approved_plan(play)
 
@@ -150,7 +155,9 @@ class CallbackModule(CallbackBase):
             failures.append({**document.failure("", "", message), "title": "the run"})
         is_check = bool(context.CLIARGS.get("check"))
         undone = [] if is_check else [record for plan in approved_plan.in_use() for record in plan.left_undone()]
-        report = document.build(tasks, document.Run(is_check, _selection(), failures, self._other_tasks, undone))
+        report = document.build(
+            tasks, document.PlaybookRun(is_check, _selection(), failures, self._other_tasks, undone)
+        )
 
         self._display.banner("AWS REPORT")
         self._display.display("\n".join(summary.for_the_terminal(report)) + "\n\n")
@@ -165,10 +172,10 @@ class CallbackModule(CallbackBase):
         if on_unmanaged and not report["unmanaged"]:
             self._display.warning("STEADY_AWS_FAIL_ON_UNMANAGED has no effect, because no task set report_unmanaged.")
         if undone and self._status:
-            titles = join_titles(list(dict.fromkeys(record.title for record in undone)))
+            titles = join_titles(list(dict.fromkeys(record.title for record in undone)), KINDS.plurals)
             self._display.error(printable(f"The run has left reviewed writes to {titles} undone."), wrap_text=False)
 
-    def _other_failures(self, tasks: Sequence[Any], stopped_hosts: Sequence[str]) -> list[document.Record]:
+    def _other_failures(self, tasks: Sequence[TaskRecord], stopped_hosts: Sequence[str]) -> list[ResourceRecord]:
         """Return a record for each failure that no task of this collection has recorded itself."""
         recorded = {(task["uuid"], task["host"]) for task in tasks if task["failed"]}
         failures = [failure for place, failure in self._failures.items() if place not in recorded]
@@ -180,7 +187,7 @@ class CallbackModule(CallbackBase):
     def _option(self, name: str) -> Any:
         return self.get_option(name)  # type: ignore[no-untyped-call]
 
-    def _write_files(self, report: document.Record) -> None:
+    def _write_files(self, report: Report) -> None:
         if path := self._option("json_file"):
             if approved_plan.is_in_use(path):
                 self._display.warning(f"{path} is the approved plan, so this run's report does not replace it.")
@@ -201,7 +208,7 @@ class CallbackModule(CallbackBase):
             os._exit(self._status)
 
 
-def _exit_status(report: document.Record, on_change: bool, on_unmanaged: bool) -> int:
+def _exit_status(report: Report, on_change: bool, on_unmanaged: bool) -> int:
     """`on_change` and `on_unmanaged` say what is to count as drift."""
     if report["undone"] or ((on_change or on_unmanaged) and report["failed"]):
         return _FAILED

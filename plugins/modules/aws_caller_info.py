@@ -45,10 +45,10 @@ error:
 
 from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._task.caller import describe_caller
-from ..module_utils._task.entry import Entry
+from ..module_utils._task.entry import EntryPoint
 from ..module_utils._task.module import run_module
 
-ENTRY = Entry(describe_caller, {})
+ENTRY = EntryPoint(describe_caller, {})
 
 
 def main() -> None:

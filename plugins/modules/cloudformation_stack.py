@@ -413,12 +413,14 @@ from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-impo
 from ..module_utils._cloudformation.resource import StackResource
 from ..module_utils._cloudformation.spec import parse_stack
 from ..module_utils._engine.run import converge
-from ..module_utils._task.entry import Entry
+from ..module_utils._kinds.stacks import STACK
+from ..module_utils._task.entry import EntryPoint
 from ..module_utils._task.module import run_module
-from ..module_utils._task.options import STACK, STACK_RULES
 
-ENTRY = Entry(
-    lambda options, aws, mode: converge(StackResource(parse_stack(options, mode)), aws, mode), STACK, STACK_RULES
+ENTRY = EntryPoint(
+    lambda options, aws, mode: converge(StackResource(parse_stack(options, mode)), aws, mode),
+    STACK.options,
+    STACK.option_rules,
 )
 
 

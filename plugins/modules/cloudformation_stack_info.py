@@ -117,10 +117,10 @@ error:
 
 from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._cloudformation.info import describe_stacks
-from ..module_utils._task.entry import Entry
+from ..module_utils._task.entry import EntryPoint
 from ..module_utils._task.module import run_module
 
-ENTRY = Entry(
+ENTRY = EntryPoint(
     describe_stacks,
     {
         "stack_name": {"type": "str"},

@@ -138,12 +138,12 @@ error:
 """
 
 from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
-from ..module_utils._task.entry import Entry
+from ..module_utils._kinds.options import STATE
+from ..module_utils._task.entry import EntryPoint
 from ..module_utils._task.module import run_module
-from ..module_utils._task.options import STATE
 from ..module_utils._task.stacks import converge_listed_stacks
 
-ENTRY = Entry(
+ENTRY = EntryPoint(
     converge_listed_stacks,
     {
         "stacks": {"type": "list", "elements": "dict"},

@@ -86,21 +86,11 @@ error:
 
 from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._ec2.instance import InstanceAccessResource
-from ..module_utils._task.entry import Entry, converging
+from ..module_utils._kinds.instance import INSTANCE
+from ..module_utils._task.entry import EntryPoint, converging
 from ..module_utils._task.module import run_module
-from ..module_utils._task.options import WAIT
 
-ENTRY = Entry(
-    converging(InstanceAccessResource),
-    {
-        "instance_id": {"type": "str", "required": True},
-        "security_groups": {"type": "list", "elements": "str"},
-        "purge_security_groups": {"type": "bool", "default": True},
-        "network_interface_id": {"type": "str"},
-        "instance_profile": {"type": "str"},
-        **WAIT,
-    },
-)
+ENTRY = EntryPoint(converging(InstanceAccessResource), INSTANCE.options)
 
 
 def main() -> None:

@@ -119,10 +119,10 @@ error:
 
 from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._audit.task import audit_access
-from ..module_utils._task.entry import Entry
+from ..module_utils._task.entry import EntryPoint
 from ..module_utils._task.module import run_module
 
-ENTRY = Entry(
+ENTRY = EntryPoint(
     audit_access,
     {
         "action": {"type": "str"},

@@ -77,10 +77,10 @@ error:
 
 from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._iam.export.account import export_account
-from ..module_utils._task.entry import Entry
+from ..module_utils._task.entry import EntryPoint
 from ..module_utils._task.module import run_module
 
-ENTRY = Entry(
+ENTRY = EntryPoint(
     export_account,
     {"path_prefix": {"type": "str", "aliases": ["path", "prefix"]}, "names": {"type": "list", "elements": "str"}},
 )

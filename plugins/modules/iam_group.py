@@ -104,11 +104,13 @@ error:
 
 from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._iam.users.resource import GroupResource
-from ..module_utils._task.entry import Entry, converging
+from ..module_utils._kinds.iam import GROUP, PURGE_POLICIES_IF_ASKED, PURGE_USERS_IF_ASKED
+from ..module_utils._task.entry import EntryPoint, converging
 from ..module_utils._task.module import run_module
-from ..module_utils._task.options import GROUP, PURGE_POLICIES_IF_ASKED, PURGE_USERS_IF_ASKED
 
-ENTRY = Entry(converging(GroupResource.alone), {**GROUP, **PURGE_POLICIES_IF_ASKED, **PURGE_USERS_IF_ASKED})
+ENTRY = EntryPoint(
+    converging(GroupResource.alone), {**GROUP.options, **PURGE_POLICIES_IF_ASKED, **PURGE_USERS_IF_ASKED}
+)
 
 
 def main() -> None:

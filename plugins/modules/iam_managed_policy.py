@@ -130,11 +130,11 @@ error:
 
 from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._iam.policy.resource import ManagedPolicyResource
-from ..module_utils._task.entry import Entry, converging
+from ..module_utils._kinds.iam import POLICY
+from ..module_utils._task.entry import EntryPoint, converging
 from ..module_utils._task.module import run_module
-from ..module_utils._task.options import MANAGED_POLICY
 
-ENTRY = Entry(converging(ManagedPolicyResource.alone), MANAGED_POLICY)
+ENTRY = EntryPoint(converging(ManagedPolicyResource.alone), POLICY.options)
 
 
 def main() -> None:

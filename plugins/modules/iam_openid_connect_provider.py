@@ -95,11 +95,11 @@ error:
 
 from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._iam.provider import OidcProviderResource
-from ..module_utils._task.entry import Entry, converging
+from ..module_utils._kinds.iam import OIDC_PROVIDER
+from ..module_utils._task.entry import EntryPoint, converging
 from ..module_utils._task.module import run_module
-from ..module_utils._task.options import OIDC_PROVIDER
 
-ENTRY = Entry(converging(OidcProviderResource), OIDC_PROVIDER)
+ENTRY = EntryPoint(converging(OidcProviderResource), OIDC_PROVIDER.options)
 
 
 def main() -> None:

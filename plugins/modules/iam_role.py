@@ -178,11 +178,11 @@ error:
 
 from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._iam.role.resource import RoleResource
-from ..module_utils._task.entry import Entry, converging
+from ..module_utils._kinds.iam import ROLE
+from ..module_utils._task.entry import EntryPoint, converging
 from ..module_utils._task.module import run_module
-from ..module_utils._task.options import ROLE
 
-ENTRY = Entry(converging(RoleResource.alone), ROLE)
+ENTRY = EntryPoint(converging(RoleResource.alone), ROLE.options)
 
 
 def main() -> None:

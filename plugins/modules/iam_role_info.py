@@ -95,10 +95,10 @@ error:
 
 from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._iam.role.info import describe_roles
-from ..module_utils._task.entry import Entry
+from ..module_utils._task.entry import EntryPoint
 from ..module_utils._task.module import run_module
 
-ENTRY = Entry(
+ENTRY = EntryPoint(
     describe_roles,
     {
         "name": {"type": "str", "aliases": ["role_name"]},

@@ -493,18 +493,18 @@ error:
 
 from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._iam.fleet import converge_fleet
-from ..module_utils._task.entry import Entry
+from ..module_utils._kinds.iam import GROUP, OIDC_PROVIDER, POLICY, ROLE, USER
+from ..module_utils._task.entry import EntryPoint
 from ..module_utils._task.module import run_module
-from ..module_utils._task.options import GROUP, MANAGED_POLICY, OIDC_PROVIDER, ROLE, USER
 
-ENTRY = Entry(
+ENTRY = EntryPoint(
     converge_fleet,
     {
-        "roles": {"type": "list", "elements": "dict", "options": ROLE},
-        "policies": {"type": "list", "elements": "dict", "options": MANAGED_POLICY},
-        "oidc_providers": {"type": "list", "elements": "dict", "options": OIDC_PROVIDER},
-        "users": {"type": "list", "elements": "dict", "options": USER},
-        "groups": {"type": "list", "elements": "dict", "options": GROUP},
+        "roles": {"type": "list", "elements": "dict", "options": ROLE.options},
+        "policies": {"type": "list", "elements": "dict", "options": POLICY.options},
+        "oidc_providers": {"type": "list", "elements": "dict", "options": OIDC_PROVIDER.options},
+        "users": {"type": "list", "elements": "dict", "options": USER.options},
+        "groups": {"type": "list", "elements": "dict", "options": GROUP.options},
         "report_unmanaged": {"type": "bool", "default": False},
         "ignore_unmanaged": {"type": "list", "elements": "str"},
         "concurrency": {"type": "int", "default": 8},

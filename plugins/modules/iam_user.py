@@ -129,11 +129,11 @@ error:
 
 from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._iam.users.resource import UserResource
-from ..module_utils._task.entry import Entry, converging
+from ..module_utils._kinds.iam import PURGE_POLICIES_IF_ASKED, USER
+from ..module_utils._task.entry import EntryPoint, converging
 from ..module_utils._task.module import run_module
-from ..module_utils._task.options import PURGE_POLICIES_IF_ASKED, USER
 
-ENTRY = Entry(converging(UserResource.alone), {**USER, **PURGE_POLICIES_IF_ASKED})
+ENTRY = EntryPoint(converging(UserResource.alone), {**USER.options, **PURGE_POLICIES_IF_ASKED})
 
 
 def main() -> None:

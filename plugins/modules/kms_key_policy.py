@@ -76,16 +76,12 @@ error:
 """
 
 from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
+from ..module_utils._kinds.resource_policies import KEY
 from ..module_utils._resource_policies.kms import KeyPolicyResource
-from ..module_utils._task.entry import Entry, converging
+from ..module_utils._task.entry import EntryPoint, converging
 from ..module_utils._task.module import run_module
-from ..module_utils._task.options import LOCKOUT, RESOURCE_POLICY, RESOURCE_POLICY_RULES
 
-ENTRY = Entry(
-    converging(KeyPolicyResource),
-    {"key_id": {"type": "str", "required": True, "no_log": False}, **RESOURCE_POLICY, **LOCKOUT},
-    RESOURCE_POLICY_RULES,
-)
+ENTRY = EntryPoint(converging(KeyPolicyResource), KEY.options, KEY.option_rules)
 
 
 def main() -> None:

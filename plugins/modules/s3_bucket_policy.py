@@ -82,16 +82,12 @@ error:
 """
 
 from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
+from ..module_utils._kinds.resource_policies import BUCKET
 from ..module_utils._resource_policies.s3 import BucketPolicyResource
-from ..module_utils._task.entry import Entry, converging
+from ..module_utils._task.entry import EntryPoint, converging
 from ..module_utils._task.module import run_module
-from ..module_utils._task.options import LOCKOUT, RESOURCE_POLICY, RESOURCE_POLICY_RULES
 
-ENTRY = Entry(
-    converging(BucketPolicyResource),
-    {"bucket": {"type": "str", "required": True}, **RESOURCE_POLICY, **LOCKOUT},
-    RESOURCE_POLICY_RULES,
-)
+ENTRY = EntryPoint(converging(BucketPolicyResource), BUCKET.options, BUCKET.option_rules)
 
 
 def main() -> None:

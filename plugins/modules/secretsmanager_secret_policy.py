@@ -83,16 +83,12 @@ error:
 """
 
 from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
+from ..module_utils._kinds.resource_policies import SECRET
 from ..module_utils._resource_policies.secrets_manager import SecretPolicyResource
-from ..module_utils._task.entry import Entry, converging
+from ..module_utils._task.entry import EntryPoint, converging
 from ..module_utils._task.module import run_module
-from ..module_utils._task.options import LOCKOUT, RESOURCE_POLICY, RESOURCE_POLICY_RULES
 
-ENTRY = Entry(
-    converging(SecretPolicyResource),
-    {"secret": {"type": "str", "required": True, "no_log": False}, **RESOURCE_POLICY, **LOCKOUT},
-    RESOURCE_POLICY_RULES,
-)
+ENTRY = EntryPoint(converging(SecretPolicyResource), SECRET.options, SECRET.option_rules)
 
 
 def main() -> None:

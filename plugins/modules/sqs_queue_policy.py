@@ -81,16 +81,12 @@ error:
 """
 
 from ..module_utils import _startup  # noqa: F401  # pylint: disable=unused-import
+from ..module_utils._kinds.resource_policies import QUEUE
 from ..module_utils._resource_policies.sqs import QueuePolicyResource
-from ..module_utils._task.entry import Entry, converging
+from ..module_utils._task.entry import EntryPoint, converging
 from ..module_utils._task.module import run_module
-from ..module_utils._task.options import RESOURCE_POLICY, RESOURCE_POLICY_RULES
 
-ENTRY = Entry(
-    converging(QueuePolicyResource),
-    {"queue": {"type": "str", "required": True}, **RESOURCE_POLICY},
-    RESOURCE_POLICY_RULES,
-)
+ENTRY = EntryPoint(converging(QueuePolicyResource), QUEUE.options, QUEUE.option_rules)
 
 
 def main() -> None:

@@ -8,7 +8,6 @@ import functools
 import gc
 import json
 import os
-import re
 import sys
 import tempfile
 import time
@@ -25,22 +24,19 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils import _startup
-from ..module_utils._account.kinds import GROUP, INSTANCE_PROFILE, POLICY, ROLE, USER
 from ..module_utils._aws import sdk
-from ..module_utils._engine.context import TaskOutput
-from ..module_utils._engine.journal.entries import JournalError, JournalExcerpt
+from ..module_utils._engine.journal.lines import JournalError
 from ..module_utils._engine.journal.store import Journal
-from ..module_utils._engine.model.kinds import ResourceKind
 from ..module_utils._engine.model.resource import Result
-from ..module_utils._task.entry import SIDE_CHANNEL, Entry, TaskInput
-from ..module_utils._task.options import Spec
+from ..module_utils._engine.output import TaskOutput
+from ..module_utils._task.entry import SIDE_CHANNEL, EntryPoint, TaskInput
 from ..module_utils._values.clock import SYSTEM_CLOCK
 from ..module_utils._values.errors import TaskError
 from ..module_utils._values.parallel import Once
 from ..module_utils._values.secrets import mask
 from ..module_utils._values.time_limit import postpone_alarm
-from ..module_utils._values.trees import walk
 from . import approved_plan, run_memory, scope, variables, worker
+from .report.shapes import TaskRecord
 from .variables import RUN_ON_CONTROLLER
 
 _MACOS = "botocore can crash a forked worker on macOS"
@@ -49,7 +45,6 @@ _STARTUP_VARIABLES = ("PYTHON", "LD_", "DYLD_")
 
 # How long after its timeout a task has to return its result, before Ansible ends it.
 _TIME_TO_STOP = 30
-_NAME = re.compile(r"[\w+=,.@-]+")
 
 
 display = Display()
@@ -58,15 +53,13 @@ _MEMORY: Once[Any] = Once()
 
 
 class ControllerAction(ActionBase):
-    entry: ClassVar[Entry]
+    entry: ClassVar[EntryPoint]
     read_only: ClassVar[bool] = False
     # Set where a write does harm if several hosts make it at once.
     hosts_take_turns: ClassVar[bool] = False
-    # The kinds of resources that the task can come upon by reading, although its arguments do not name them.
-    discovers: ClassVar[tuple[ResourceKind, ...]] = (POLICY, INSTANCE_PROFILE, ROLE, USER, GROUP)
     _supports_async = True
 
-    def __init_subclass__(cls, *, entry: Entry | None = None, services: tuple[str, ...] = ()) -> None:
+    def __init_subclass__(cls, *, entry: EntryPoint | None = None, services: tuple[str, ...] = ()) -> None:
         """This runs in the process that forks the workers, so all tasks inherit the parsed service models."""
         super().__init_subclass__()
         # Only the base of several plugins has none.
@@ -95,7 +88,9 @@ class ControllerAction(ActionBase):
         self._cleanup = contextlib.ExitStack()
         vars(self).pop("scratch", None)
         postpone_alarm(_TIME_TO_STOP)
-        if (asked := next(filter(os.environ.get, variables.OF_THE_REPORT), None)) and not run_memory.Report.enabled:
+        if (
+            asked := next(filter(os.environ.get, variables.OF_THE_REPORT), None)
+        ) and not run_memory.ReportSettings.enabled:
             display.warning(f"{asked} has no effect, because steady.aws.report is not in callbacks_enabled.")
 
         with self._cleanup:
@@ -111,7 +106,7 @@ class ControllerAction(ActionBase):
             result, output = self.attempt(task_vars)
         except TaskError as error:
             result = {"changed": False, **error.result()}
-        ending = {"job": result.get("ansible_job_id"), **run_memory.outcome(result, task["hidden"])}
+        ending: TaskRecord = {"job": result.get("ansible_job_id"), **run_memory.outcome(result, task["hidden"])}
         try:
             run_memory.keep(output, {**task, **ending})
         except JournalError as error:
@@ -194,7 +189,7 @@ class ControllerAction(ActionBase):
             "timeout": self._task.timeout,
             "reads_predictions": is_part_of_check,
             "leaves_predictions": is_part_of_check and not scope.is_always_checked(self._task, self._templar),
-            "reported": run_memory.Report.enabled,
+            "reported": run_memory.ReportSettings.enabled,
             "guards": _as_a_module_gets_them(scope.inherited_guards(self._task, self._templar, task_vars)),
         }
         if self._is_local:
@@ -230,11 +225,11 @@ class ControllerAction(ActionBase):
             raise TaskError(f"{variables.APPROVED_PLAN} is set, but names no file. Nothing was changed.")
         return os.path.expanduser(path)
 
-    def _for_the_report(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+    def _for_the_report(self, task_vars: dict[str, Any]) -> TaskRecord:
         return {
             "task": self._task.get_name(),
             "uuid": self._task._uuid,
-            "host": task_vars.get("inventory_hostname"),
+            "host": task_vars.get("inventory_hostname", ""),
             "invocation": self._invocation,
             "attempt": self._attempt_id,
             "check_mode": bool(self._task.check_mode),
@@ -285,7 +280,7 @@ class ControllerAction(ActionBase):
         # The result of a detached task passes this plugin by. Only the report could still pick up its output.
         task_input["wants_output"] = not detach or task_input["reported"]
         if not self._shares_files:
-            task_input["journal_excerpt"] = self._journal_excerpt(arguments, task_input["span"])
+            task_input["journal_copy"] = Journal(run_memory.DIRECTORY, span=task_input["span"]).copy(time.time())
         arguments = {**arguments, SIDE_CHANNEL: task_input}
         if not self._is_local:
             self._cleanup.enter_context(worker.ending_with_playbook())
@@ -300,19 +295,6 @@ class ControllerAction(ActionBase):
         A local module inherits this process's environment.
         """
         return _environment({_startup.INSTALLED_AT: Path(_startup.__file__).parent} if self._shares_files else {})
-
-    def _journal_excerpt(self, arguments: dict[str, Any], span: str) -> JournalExcerpt:
-        """Return all of the journal that the task could ask for."""
-        kinds = [kind.name for kind in self.discovers]
-        journal = Journal(run_memory.DIRECTORY, span=span)
-        return journal.excerpt(time.time(), self._longest_lag(arguments), _possible_names(arguments), kinds)
-
-    def _longest_lag(self, arguments: dict[str, Any]) -> int:
-        """Return for how many seconds an earlier write can matter to this task."""
-        spec = self.entry.argument_spec
-        return sum(
-            seconds_of(name, arguments, spec) for name in ("propagation_timeout", "role_settle_time") if name in spec
-        )
 
     def _transferred(self, files: dict[str, str], prefix: str = "file") -> dict[str, str]:
         if not files:
@@ -344,15 +326,9 @@ class ControllerAction(ActionBase):
         return result, output
 
 
-def seconds_of(option: str, arguments: Mapping[str, Any], spec: Spec) -> int:
-    """Return an option that has not been validated yet, or its default."""
-    text = str(arguments.get(option))
-    return int(text if text.isdigit() else spec[option]["default"])
-
-
 def _require_report_writable() -> None:
     """Stop a task before it makes a write that the report could not tell of."""
-    for path in run_memory.Report.files:
+    for path in run_memory.ReportSettings.files:
         if approved_plan.is_in_use(str(path)):
             continue
         if path.is_dir():
@@ -365,13 +341,6 @@ def _require_report_writable() -> None:
                 f"The report cannot be written to {path}, because its folder does not exist or is not writable. "
                 "Nothing was changed."
             )
-
-
-def _possible_names(arguments: object) -> set[str]:
-    """Return each text of the arguments, and each word in one, that could be the name of a resource."""
-    texts = {node.removeprefix("https://") for node in walk(_as_a_module_gets_them(arguments)) if isinstance(node, str)}
-    names = texts.union(*map(_NAME.findall, texts))
-    return names | set(map(str.lower, names))
 
 
 def _as_a_module_gets_them(arguments: object) -> Any:

@@ -9,11 +9,12 @@ from typing import Any
 
 from ansible import constants
 
-from ..module_utils._engine.context import TaskOutput
-from ..module_utils._engine.journal.entries import JournalError
+from ..module_utils._engine.journal.lines import JournalError
 from ..module_utils._engine.journal.store import Journal
+from ..module_utils._engine.output import TaskOutput
 from ..module_utils._values import json_lines
 from ..module_utils._values.sharing import SharingParser
+from .report.shapes import TaskRecord
 
 DIRECTORY = Path(constants.DEFAULT_LOCAL_TMP, "steady.aws")  # type: ignore[attr-defined]
 JOURNAL = Journal(DIRECTORY)
@@ -24,7 +25,7 @@ _TOPICS = ("records", "permissions", "unmanaged", "audits", "guards")
 _LINES_AT_ONCE = 200
 
 
-class Report:
+class ReportSettings:
     """The report's settings. The callback sets them in Ansible's main process, and each forked worker inherits them."""
 
     enabled = False
@@ -36,9 +37,9 @@ def make_directory() -> None:
     DIRECTORY.mkdir(mode=0o700, exist_ok=True)
 
 
-def begin(task: Mapping[str, Any]) -> None:
+def begin(task: TaskRecord) -> None:
     """Note that a task has started. Until `keep` is called for it, the report counts it as cut off."""
-    unfinished: dict[str, Any] = {
+    unfinished: TaskRecord = {
         **task,
         "finished": False,
         "changed": False,
@@ -49,17 +50,16 @@ def begin(task: Mapping[str, Any]) -> None:
         "drifted": False,
         "has_drift_gaps": False,
     }
-    _append(_TASKS, [unfinished] if Report.enabled else [])
+    _append(_TASKS, [unfinished] if ReportSettings.enabled else [])
 
 
-def keep(output: TaskOutput, task: Mapping[str, Any]) -> None:
+def keep(output: TaskOutput, task: TaskRecord) -> None:
     """Store a task's output. Of one with no_log, only digests are kept."""
     if "journal" in output:
         JOURNAL.merge(output["journal"], time.time())
-    if Report.enabled:
+    if ReportSettings.enabled:
         records = output.get("records", ())
-        # These count for the exit status, also in a task with no_log.
-        findings = {
+        findings: TaskRecord = {
             "outcomes": sorted({record["outcome"] for record in records}),
             "drifted": any(record.get("drift") for record in records),
             "has_drift_gaps": any(record.get("drift_gaps") for record in records),
@@ -76,17 +76,17 @@ def keep_result_of_job(result: Mapping[str, Any], output: TaskOutput) -> None:
             keep(output, {**task, **outcome(result, task["hidden"]), "job": None})
 
 
-def outcome(result: Mapping[str, Any], hidden: bool) -> dict[str, Any]:
+def outcome(result: Mapping[str, Any], hidden: bool) -> TaskRecord:
     message = "" if hidden else str(result.get("msg", ""))
     return {"changed": bool(result.get("changed")), "failed": bool(result.get("failed")), "msg": message}
 
 
-def reported_tasks() -> list[Any]:
+def reported_tasks() -> list[TaskRecord]:
     """Return the tasks for the report, each with the calls that it has `sent`."""
     sent: dict[str, list[Any]] = {}
     for write in JOURNAL.sent_writes():
         sent.setdefault(write.attempt, []).append(write)
-    details: dict[str, dict[str, list[Any]]] = {}
+    details: dict[str, Any] = {}
     parser = SharingParser()
     for attempt, topic, item in map(parser.parse, json_lines.read_lines(DIRECTORY / _DETAILS)):
         details.setdefault(attempt, {}).setdefault(topic, []).append(item)
@@ -100,7 +100,7 @@ def reported_tasks() -> list[Any]:
     ]
 
 
-def _latest_tasks() -> list[Any]:
+def _latest_tasks() -> list[TaskRecord]:
     """Under `until`, a task's last attempt stands for the earlier ones, apart from those that wrote."""
     attempts = list({task["attempt"]: task for task in json_lines.read(DIRECTORY / _TASKS)}.values())
     last = {task["invocation"]: task for task in attempts}

@@ -9,11 +9,11 @@ from typing import IO, Any
 from ansible import constants
 from ansible.errors import AnsibleError, AnsibleFileNotFound
 
-from ..module_utils._cloudformation.kind import EXPORT, IMPORTS, SSM_PARAMETER, STACK
 from ..module_utils._cloudformation.packaging.archives import Exclusions
 from ..module_utils._cloudformation.packaging.project import Project
-from ..module_utils._engine.context import TaskOutput
 from ..module_utils._engine.model.resource import Result
+from ..module_utils._engine.output import TaskOutput
+from ..module_utils._kinds.stacks import STACK
 from ..module_utils._task import options
 from ..module_utils._values.errors import TaskError
 from ..module_utils._values.inputs import require_known
@@ -27,7 +27,6 @@ class StackAction(ControllerAction):
     """A task's stacks are known by their position. That of cloudformation_stack has 0."""
 
     # A template can name any export, any SSM parameter, and any stack whose output it reads.
-    discovers = (*ControllerAction.discovers, EXPORT, IMPORTS, SSM_PARAMETER, STACK)
     _projects: dict[int, Project]
     # The keys of the archives and files that are to be built and transferred.
     _needed: set[str]
@@ -82,7 +81,12 @@ class StackAction(ControllerAction):
         patterns = _validated("package_exclude", stack)
         if negated := [pattern for pattern in patterns if not pattern or pattern.startswith("!")]:
             raise TaskError(f"package_exclude has {negated[0]!r}. A pattern cannot be empty, or start with !.")
-        own = [*run_memory.Report.files, run_memory.DIRECTORY.parent, self._approved_plan, constants.DEFAULT_LOG_PATH]  # type: ignore[attr-defined]
+        own = [
+            *run_memory.ReportSettings.files,
+            run_memory.DIRECTORY.parent,
+            self._approved_plan,
+            constants.DEFAULT_LOG_PATH,  # type: ignore[attr-defined]
+        ]
         return Exclusions(patterns, [Path(path) for path in own if path])
 
     def _find(self, name: str) -> Path:
@@ -107,4 +111,4 @@ class StackAction(ControllerAction):
 def _validated(name: str, stack: dict[str, Any]) -> Any:
     """Return one of a stack's options as the module will get it."""
     given = {name: stack[name]} if name in stack else {}
-    return options.validated(name, {name: options.STACK[name]}, given)[name]
+    return options.validated(name, {name: STACK.options[name]}, given)[name]

@@ -1,11 +1,13 @@
-"""Every fault, at every call of every resource's create, update and delete, and seeded pairs of them.
+"""Faults at the calls of every resource's create, update and delete, and seeded pairs of them.
 
-Unless the run is thorough, each call meets every second fault, and the next call the others.
+A thorough run has every fault at every call. Any other has each fault at two or three calls, and fewer pairs. A stale
+read and a not-found read strike only a read that follows a write.
 """
 
 import itertools
 import json
 import random
+import re
 
 import pytest
 
@@ -122,6 +124,7 @@ def test_no_fault_leaves_it_worse(sandbox, aws, clock, run, kind, stage):
         result = run(subject.module, **options, fails=None)
         case = f"{schedule} struck {struck}, lag {lag}: {result.get('msg')}"
         assert FINAL & {*struck} or not result.get("failed"), case
+        assert not result.get("failed") or re.search("AccessDenied|Unauthorized|ProcessDied", str(result)), case
         # What got no answer, and can then not be read, counts as made.
         unreadable = "death" in struck or (len(schedule) > 1 and "denial" in struck)
         assert result["changed"] == any_effect(sandbox) or (unreadable and result["changed"]) or "death" in struck, case

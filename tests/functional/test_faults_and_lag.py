@@ -120,7 +120,7 @@ def test_remembering_costs_no_call(sandbox, journal, role):
     assert "sts:GetCallerIdentity" not in sandbox.calls
     role(assume_role_policy_document=TRUST, same_run=True)
     assert operations(sandbox.calls) == ["GetRole", "ListAttachedRolePolicies"]
-    assert len(Journal(journal).entries("role", "web")) == 1
+    assert len(Journal(journal).overwrites("role", "web")) == 1
 
 
 def test_twelve_hosts_make_one_edit_to_a_full_policy(sandbox, aws, managed):

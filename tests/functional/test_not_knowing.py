@@ -4,7 +4,7 @@ import json
 import multiprocessing
 
 import pytest
-from ansible_collections.steady.aws.plugins.module_utils._engine.journal.entries import JournalEntry
+from ansible_collections.steady.aws.plugins.module_utils._engine.journal.lines import JournalOverwrites
 from ansible_collections.steady.aws.plugins.module_utils._engine.journal.store import Journal
 from ansible_collections.steady.aws.plugins.module_utils._values import json_lines
 from ansible_collections.steady.aws.plugins.module_utils._values.clock import SYSTEM_CLOCK
@@ -194,7 +194,7 @@ def test_a_file_of_the_journal_that_stays_locked_fails_the_task(run, journal, mo
 def test_a_stack_does_not_wait_for_ever_for_a_role_that_keeps_changing(sandbox, aws, clock, stack, journal):
     def write_again(seconds=0, sleep=clock.sleep):
         sleep(seconds)
-        Journal(journal).add(JournalEntry("role", "deployer", ACCOUNT, "", clock.now()))
+        Journal(journal).add_overwrites(JournalOverwrites("role", "deployer", ACCOUNT, "", clock.now()))
 
     create_role(aws, "deployer")
     clock.sleep = write_again

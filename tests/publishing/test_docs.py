@@ -4,7 +4,7 @@ import re
 import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible_collections.steady.aws.plugins.module_utils._task.options import STACK_ENTRY
+from ansible_collections.steady.aws.plugins.module_utils._task.stacks import STACK_ENTRY
 
 from tests.functional.subjects import SUBJECTS
 from tests.support import MODULES, ROOT, entry_of, module_of

@@ -4,11 +4,12 @@ from ansible_collections.steady.aws.plugins.module_utils._access.entries import 
 from ansible_collections.steady.aws.plugins.module_utils._access.model import Model, UnreadableError
 from ansible_collections.steady.aws.plugins.module_utils._access.paths.audit import Audit
 from ansible_collections.steady.aws.plugins.module_utils._access.paths.cast import Cast, generated_names_in
-from ansible_collections.steady.aws.plugins.module_utils._access.paths.opened import Difference
+from ansible_collections.steady.aws.plugins.module_utils._access.paths.opened import GraphPair
 from ansible_collections.steady.aws.plugins.module_utils._access.paths.titles import Titles
-from ansible_collections.steady.aws.plugins.module_utils._account.kinds import GROUP, ROLE, USER, address_of
 from ansible_collections.steady.aws.plugins.module_utils._account.principal import Principal
+from ansible_collections.steady.aws.plugins.module_utils._account.relations import address_of
 from ansible_collections.steady.aws.plugins.module_utils._aws.connection import Identity
+from ansible_collections.steady.aws.plugins.module_utils._kinds.iam import GROUP, ROLE, USER
 from ansible_collections.steady.aws.plugins.module_utils._policy.explain.paths import path_rank, path_sentence
 
 OWN = "123456789012"
@@ -107,5 +108,5 @@ def ways_to_administrator(*principals, **policies):
 def opened(before, after, **policies):
     """Return the sentences for what a change opens. `after` has only the principals that change."""
     models = account(*before, **policies), account(*before, *after, **policies)
-    openings = Difference(*models, Cast(generated_names_in(*models))).openings()
+    openings = GraphPair(*models, Cast(generated_names_in(*models))).openings()
     return list(map(path_sentence, sorted((Titles().path(one.source, one.steps) for one in openings), key=path_rank)))

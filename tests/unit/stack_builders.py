@@ -7,7 +7,10 @@ from ansible_collections.steady.aws.plugins.module_utils._cloudformation.changes
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.changes.update import no_schemas
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.plan.planner import plan_stack
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.change_sets import ChangeSet
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.compare import Comparison, compare_stack
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.compare import (
+    StackComparison,
+    compare_stack,
+)
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.consequences import deployment_changes
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.deployed import Deployed
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.parameters import resolve_parameters
@@ -77,7 +80,7 @@ def situation(stack=LIVE, known=None, mode=PLAIN, **options):
     if spec.template:
         parameters = resolve_parameters(spec.parameters, spec.template.declarations, live, True, spec.keep_secrets)
         wanted = Wanted(resolve(spec.template, {p.name: p.stored for p in parameters if not p.secret}), parameters)
-        comparison = compare_stack(state.deployed, wanted, live, spec) if live else Comparison()
+        comparison = compare_stack(state.deployed, wanted, live, spec) if live else StackComparison()
         state = replace(state, wanted=wanted, comparison=comparison, source=Source({"TemplateBody": BODY}))
     state = replace(state, **known or {})
     changes = deployment_changes(state, spec, schema_of if spec.analysed else no_schemas)
@@ -89,7 +92,7 @@ def plan(*args, **options):
 
 
 def actions(planned):
-    return ["ask"] if planned.probe else [call.action.partition(":")[2] for call in planned.calls]
+    return ["ask"] if planned.question else [call.action.partition(":")[2] for call in planned.calls]
 
 
 def edit(old, new):
@@ -99,8 +102,11 @@ def edit(old, new):
 def answer(name="Queue", action="Modify", replacement="False", evaluation="Static"):
     detail = {"Evaluation": evaluation, "ChangeSource": "DirectModification", "Target": {"Name": "Size"}}
     entry = {"LogicalResourceId": name, "ResourceType": "Q", "Action": action, "Replacement": replacement}
-    return {"probe_result": ChangeSet("arn", "CREATE_COMPLETE", entries=({**entry, "Details": [detail]},))}
+    return {"question_result": ChangeSet("arn", "CREATE_COMPLETE", entries=({**entry, "Details": [detail]},))}
 
 
 def holding(**head):
-    return {"change_set": ChangeSet("arn:release", "CREATE_COMPLETE", head=head), "comparison": Comparison(("it",))}
+    return {
+        "change_set": ChangeSet("arn:release", "CREATE_COMPLETE", head=head),
+        "comparison": StackComparison(("it",)),
+    }

@@ -5,12 +5,12 @@ from types import SimpleNamespace
 
 from ansible_collections.steady.aws.plugins.module_utils._access.entries import ManagedPolicy
 from ansible_collections.steady.aws.plugins.module_utils._access.judge import compare
-from ansible_collections.steady.aws.plugins.module_utils._account.kinds import address_of
+from ansible_collections.steady.aws.plugins.module_utils._account.relations import address_of
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.declared import Surroundings
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.effects import effects_in
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.pair import TemplatePair
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.stacks import StackChange
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.changes.deployment import DeploymentChanges
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.changes.resources import DeploymentChanges
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.changes.schema import ASSUMED
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.iam_names import IamNames
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.model import Template

@@ -343,12 +343,12 @@ def test_a_review_holds_what_the_task_says_where_aws_fills_in_the_rest(name, con
 
 def test_a_write_says_what_it_changes_in_a_view_that_its_task_does_not_read():
     detach = policy(attachments={"Role": ["Web"]}, **ABSENT)[2].calls[0]
-    assert detach.side_effect == (Address("role", "web"), ("managed policy", OWN), "attached", None)
+    assert detach.elsewhere == (Address("role", "web"), ("managed policy", OWN), "attached", None)
     assert isinstance(meaning(detach, GONE), Done)
     leave = call_of("RemoveRoleFromInstanceProfile")
-    assert leave.side_effect == (Address("role", "web"), ("instance profile pro", "role"), "web", None)
+    assert leave.elsewhere == (Address("role", "web"), ("instance profile pro", "role"), "web", None)
     join = call_of("AddRoleToInstanceProfile")
-    assert join.side_effect == (Address("role", "web"), ("in instance profile", "pro"), None, True)
+    assert join.elsewhere == (Address("role", "web"), ("in instance profile", "pro"), None, True)
 
 
 def test_a_provider_at_its_limit_takes_back_the_client_that_made_room():

@@ -5,9 +5,9 @@ A failure here means that AWS has added a value. Decide what it means wherever t
 
 import botocore.session
 import pytest
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation import drift_detection
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read import (
     change_sets,
-    drift_detection,
     polling,
     stack,
 )

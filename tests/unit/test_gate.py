@@ -20,9 +20,13 @@ from ansible_collections.steady.aws.plugins.module_utils._engine.model.resource_
     Replacement,
     ResourceChange,
 )
-from ansible_collections.steady.aws.plugins.module_utils._engine.review.gate import check_plan, secrets_to_mask
-from ansible_collections.steady.aws.plugins.module_utils._engine.review.masking import secrets_in_grants
+from ansible_collections.steady.aws.plugins.module_utils._engine.model.secrets import Secrets
+from ansible_collections.steady.aws.plugins.module_utils._engine.review.gate import check_plan
 from ansible_collections.steady.aws.plugins.module_utils._engine.schedule.coordination import in_linked_order
+from ansible_collections.steady.aws.plugins.module_utils._engine.secrets.masking import (
+    secrets_in_grants,
+    secrets_to_mask,
+)
 from ansible_collections.steady.aws.plugins.module_utils._policy.guard import Guard
 from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import PolicyChange
 from ansible_collections.steady.aws.tests.unit.planning import allow, trusting
@@ -171,10 +175,10 @@ def test_a_review_is_refused_if_a_mask_would_hide_a_grant(check, reported, refus
 
 
 def test_a_secret_that_the_source_spells_out_is_masked_unless_it_is_part_of_a_grant():
-    resource = SimpleNamespace(secrets=lambda state: [*state, "given"], written_secrets=lambda state: state)
+    secrets = Secrets(["iam:*", "hunter2", "given"], written=["iam:*", "hunter2"])
     policies = resting_on({}, {"a": allow("iam:*")})
-    assert secrets_to_mask(resource, ["iam:*", "hunter2"], policies) == ("hunter2", "given")
-    assert secrets_to_mask(resource, ["iam:*"], ()) == ("iam:*", "given")
+    assert secrets_to_mask(secrets, policies) == ("hunter2", "given")
+    assert secrets_to_mask(secrets, ()) == ("iam:*", "hunter2", "given")
 
 
 def test_each_rule_that_a_plan_breaks_has_its_refusal():

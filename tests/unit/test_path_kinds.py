@@ -4,7 +4,7 @@ import pytest
 from ansible_collections.steady.aws.plugins.module_utils._access.entries import ManagedPolicy
 from ansible_collections.steady.aws.plugins.module_utils._access.paths import catalogue
 from ansible_collections.steady.aws.plugins.module_utils._access.paths.audit import Audit
-from ansible_collections.steady.aws.plugins.module_utils._account.kinds import address_of
+from ansible_collections.steady.aws.plugins.module_utils._account.relations import address_of
 from ansible_collections.steady.aws.tests.unit.account_builders import (
     ADMIN,
     IAM,

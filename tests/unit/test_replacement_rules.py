@@ -1,10 +1,10 @@
 """What replaces a resource where its schema does not say so, by reading and with a change set."""
 
 import pytest
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.changes.deployment import DeploymentChanges
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.changes.resources import DeploymentChanges
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.changes.schema import NOT_READ, TypeSchema
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.change_sets import ChangeSet, changes_of
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.compare import Comparison
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.compare import StackComparison
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.deployed import Deployed
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.wanted import Wanted
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.model import Template
@@ -73,7 +73,7 @@ def listed(kind, replacement, action="Modify", **recreation):
     details = [{"Target": {"Name": name, "RequiresRecreation": value}} for name, value in recreation.items()]
     entry = {"LogicalResourceId": "It", "ResourceType": f"AWS::{kind}", "Action": action, "Details": details}
     entry |= {"Replacement": replacement} if replacement else {}
-    [change] = changes_of(ChangeSet("arn", "CREATE_COMPLETE", entries=(entry,)), Comparison(), lambda path: True)
+    [change] = changes_of(ChangeSet("arn", "CREATE_COMPLETE", entries=(entry,)), StackComparison(), lambda path: True)
     return change
 
 

@@ -48,7 +48,7 @@ def report(*records):
         "preview": False,
     }
     task = {"task": "t", "host": "h", **flags, "records": records, "outcomes": ["planned"]}
-    return document.build([task], document.Run(check_mode=True))
+    return document.build([task], document.PlaybookRun(check_mode=True))
 
 
 def gained(*records):

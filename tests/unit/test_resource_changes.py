@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.changes.deployment import DeploymentChanges
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.changes.resources import DeploymentChanges
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.changes.schema import TypeSchema
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.deployed import Deployed
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.parameters import Parameter

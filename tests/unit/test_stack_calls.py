@@ -6,7 +6,7 @@ from unittest.mock import ANY
 
 import pytest
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.plan.planner import plan_stack
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.compare import Comparison
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.compare import StackComparison
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.state import Source
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.wanted import Wanted
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.watch.operation import (
@@ -154,9 +154,14 @@ def test_a_change_set_with_a_failure_mode_is_executed_without_another():
             {},
             ["app: its first create failed", "app: the stack does not exist"],
         ),
-        (STUCK, {"comparison": Comparison(("a", "b"))}, {}, ["app: its last rollback failed", "app: changed: a, b"]),
+        (
+            STUCK,
+            {"comparison": StackComparison(("a", "b"))},
+            {},
+            ["app: its last rollback failed", "app: changed: a, b"],
+        ),
         (LIVE, answer(), SECRET, ["app: CloudFormation found a change"]),
-        (LIVE, {"probe_failure": "denied"}, SECRET, ["app: reading cannot rule out a change"]),
+        (LIVE, {"question_failure": "denied"}, SECRET, ["app: reading cannot rule out a change"]),
         (LIVE, holding(), EXECUTE, ["app: execute release"]),
         (LIVE, holding(), REVIEW, ["release: it may not hold what the task asks for now", "release: changed: it"]),
         (
@@ -165,7 +170,12 @@ def test_a_change_set_with_a_failure_mode_is_executed_without_another():
             {"create_changeset": True},
             ["app: it may not hold what the task asks for now", "app: changed: it"],
         ),
-        (LIVE, {**holding(), "comparison": Comparison()}, REVIEW, ["release: the task no longer asks for its changes"]),
+        (
+            LIVE,
+            {**holding(), "comparison": StackComparison()},
+            REVIEW,
+            ["release: the task no longer asks for its changes"],
+        ),
         (
             LIVE,
             None,

@@ -7,15 +7,15 @@ from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.ch
     changes_something,
 )
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.compare import (
-    Comparison,
+    StackComparison,
     Uncertainty,
     Visibility,
 )
 
 SAME, UNSURE, DIFFERENT = (
-    Comparison(),
-    Comparison(own_uncertainties=(Uncertainty("macro"),)),
-    Comparison(("the template",)),
+    StackComparison(),
+    StackComparison(own_uncertainties=(Uncertainty("macro"),)),
+    StackComparison(("the template",)),
 )
 EMPTY = ChangeSet("arn", "FAILED", status_reason="The submitted information didn't contain changes.")
 
@@ -53,14 +53,14 @@ ECHO = entry("Q", "ResourceAttribute", "A.Outputs.Id")
     ],
 )
 def test_what_is_listed_only_because_of_an_idle_child_is_left_out(change_set, child, real):
-    reading = Comparison(children={"A": child})
+    reading = StackComparison(children={"A": child})
     assert [change.logical_id for change in changes_of(change_set, reading, lambda path: True)] == real
     assert changes_something(change_set, reading) == bool(real)
 
 
 @pytest.mark.parametrize(("seen", "changes"), [(Visibility.AS_ENTRY, False), (Visibility.BY_STATUS, True)])
 def test_idle_children_settle_only_a_doubt_that_an_entry_would_show(seen, changes):
-    reading = Comparison(own_uncertainties=(Uncertainty("NoEcho", seen),), children={"A": SAME})
+    reading = StackComparison(own_uncertainties=(Uncertainty("NoEcho", seen),), children={"A": SAME})
     assert changes_something(listing(nested("A")), reading) == changes
     assert changes_something(listing(), reading)
     assert not changes_something(EMPTY, reading)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.plan.planner import plan_stack
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.change_sets import ChangeSet
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.compare import Comparison
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.compare import StackComparison
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.deployed import Deployed
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.request import fingerprint
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.state import Source, StackState
@@ -106,9 +106,9 @@ def test_other_statuses(status, options, expected):
 @pytest.mark.parametrize(
     ("known", "expected", "doubtful"),
     [
-        ({"probe_result": NO_CHANGES}, [], False),
+        ({"question_result": NO_CHANGES}, [], False),
         (answer(), ["UpdateStack"], False),
-        ({"probe_failure": "denied"}, ["UpdateStack"], True),
+        ({"question_failure": "denied"}, ["UpdateStack"], True),
     ],
 )
 def test_the_answer_settles_a_doubt(known, expected, doubtful):
@@ -158,7 +158,7 @@ def test_losses(known, losses):
     assert planned.forbids_losses
 
 
-DENIED = {"probe_failure": "it is denied"}
+DENIED = {"question_failure": "it is denied"}
 KEY_IN_NAME = edit("QueueName: !Ref Name", "QueueName: !Ref Key")
 
 
@@ -296,7 +296,7 @@ def test_uploads_come_before_the_deployment(stack):
 def test_a_change_set_is_executed_by_the_arn_that_was_read():
     known = {
         "change_set": ChangeSet("arn:of-release", "CREATE_COMPLETE"),
-        "comparison": Comparison(("the change set",)),
+        "comparison": StackComparison(("the change set",)),
     }
     [execute] = plan(known=known, execute_changeset=True, changeset_name="release").calls
     assert execute.params == {"StackName": "app", "ChangeSetName": "arn:of-release", "DisableRollback": False}
@@ -304,11 +304,11 @@ def test_a_change_set_is_executed_by_the_arn_that_was_read():
 
 def test_a_question_has_a_name_of_its_own_and_drops_only_a_role_that_is_refused():
     state, spec = situation(**SECRET, role_arn=ROLE, stack=replace(LIVE, role_arn=ROLE))
-    first = plan_stack(state, spec).probe
+    first = plan_stack(state, spec).question
     assert first.calls[0].params["RoleARN"] == ROLE
-    assert first.calls[0].params["ChangeSetName"] != plan(**SECRET).probe.calls[0].params["ChangeSetName"]
+    assert first.calls[0].params["ChangeSetName"] != plan(**SECRET).question.calls[0].params["ChangeSetName"]
     refusal = AwsError("cloudformation:CreateChangeSet", "", "ValidationError", "Role is invalid or cannot be assumed")
-    second = plan_stack(state := first.unanswered(state, refusal), spec).probe
+    second = plan_stack(state := first.unanswered(state, refusal), spec).question
     assert "RoleARN" not in second.calls[0].params
     assert actions(plan_stack(second.unanswered(state, refusal), spec)) == ["UpdateStack"]
 
@@ -335,7 +335,7 @@ def test_what_is_already_so_is_not_set_again():
 @pytest.mark.parametrize(
     ("known", "options", "message"),
     [
-        ({"comparison": Comparison(("it",))}, EXECUTE, "Stack app has no change set release"),
+        ({"comparison": StackComparison(("it",))}, EXECUTE, "Stack app has no change set release"),
         ({"source": Source(missing=True)}, RENAME, "S3 has no object at template_url"),
     ],
 )
@@ -433,7 +433,7 @@ def test_a_preview_of_a_new_stack_lists_its_resources():
 def test_a_loss_that_reading_shows_counts_until_cloudformation_has_its_say():
     retyped = {**edit("Type: A,", "Type: B,"), "mode": Mode(diff=True)}
     assert [loss.as_loss() for loss in plan(**retyped).losses] == ["may replace Alias (A)"]
-    assert plan(known={"probe_result": ChangeSet("arn", "CREATE_COMPLETE")}, **retyped).losses == []
+    assert plan(known={"question_result": ChangeSet("arn", "CREATE_COMPLETE")}, **retyped).losses == []
 
 
 def test_reading_settles_a_replacement_that_a_change_set_only_suspects_from_other_values():

@@ -5,12 +5,12 @@ import base64
 import pytest
 import yaml
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.read.deployed import Deployed
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.model import Template
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.resolve import resolve
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.secrets import (
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.secrets.written import (
     source_without_secrets,
     spellings,
 )
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.model import Template
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.resolve import resolve
 from ansible_collections.steady.aws.plugins.module_utils._values.secrets import WITHHELD, mask
 
 PARENT = """

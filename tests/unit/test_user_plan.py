@@ -1,14 +1,14 @@
 """The planner for users and groups."""
 
 import pytest
-from ansible_collections.steady.aws.plugins.module_utils._account.kinds import GROUP, POLICY, USER
 from ansible_collections.steady.aws.plugins.module_utils._account.users.credentials import CREDENTIAL_TYPES, Credential
 from ansible_collections.steady.aws.plugins.module_utils._account.users.read import UserOrGroup
-from ansible_collections.steady.aws.plugins.module_utils._engine.model.plan import SideEffect
+from ansible_collections.steady.aws.plugins.module_utils._engine.model.plan import OverwriteElsewhere
 from ansible_collections.steady.aws.plugins.module_utils._iam.identity.holder import BRIDGE
 from ansible_collections.steady.aws.plugins.module_utils._iam.identity.plan import Lookups
 from ansible_collections.steady.aws.plugins.module_utils._iam.users.plan import UserOrGroupState, plan_user_or_group
 from ansible_collections.steady.aws.plugins.module_utils._iam.users.spec import parse_group, parse_user
+from ansible_collections.steady.aws.plugins.module_utils._kinds.iam import GROUP, POLICY, USER
 from ansible_collections.steady.aws.plugins.module_utils._values.errors import TaskError
 from ansible_collections.steady.aws.tests.unit.planning import IAM, allow, options
 
@@ -51,9 +51,9 @@ def test_a_user_is_created_with_its_boundary_and_tags_and_then_joins():
         ("Lagging", "EntityTemporarilyUnmodifiable"),
         ("Lagging", "NoSuchEntity"),
     ]
-    assert (meanings(join), join.side_effect) == (
+    assert (meanings(join), join.elsewhere) == (
         [("Lagging", "NoSuchEntity")],
-        SideEffect(GROUP.address("staff"), ("member", "alice"), None, True),
+        OverwriteElsewhere(GROUP.address("staff"), ("member", "alice"), None, True),
     )
     assert planned.after.held == ALICE._replace(path="/p/", boundary=A, tags={"k": "v"}, groups=("Staff",))
     assert set(planned.uses) == {POLICY.address("a"), GROUP.address("staff")}
@@ -89,9 +89,9 @@ def test_members_leave_before_a_groups_policies_change_and_join_afterwards():
         ("iam:AddUserToGroup", "group/Staff", "add user New", {**group, "UserName": "New"}, (("member", "new"),)),
     ]
     remove, move, *_others = planned.calls
-    assert (meanings(remove), remove.side_effect) == (
+    assert (meanings(remove), remove.elsewhere) == (
         [("Done", "NoSuchEntity")],
-        SideEffect(USER.address("old"), ("in group", "staff"), True, None),
+        OverwriteElsewhere(USER.address("old"), ("in group", "staff"), True, None),
     )
     assert meanings(move) == [("Lagging", "NoSuchEntity"), ("Lagging", "EntityTemporarilyUnmodifiable")]
     assert planned.after.held.members == ("New", "Stays")

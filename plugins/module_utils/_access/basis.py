@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from .._account.kinds import POLICY, PRINCIPAL_KINDS, ROLE
 from .._account.principal import Principal
 from .._engine.model.effect import Found, Knowledge, value_changes
 from .._engine.model.findings import Basis, PathFindings, Reading, Route
 from .._engine.model.kinds import Address
 from .._engine.model.view import View
+from .._kinds.iam import POLICY, PRINCIPAL_KINDS, ROLE
 from .._policy.model.change import PolicyChange
 from .callers import tested_tags
 from .changes import Comparison

@@ -7,12 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 from .._account.conventions import group_reference
-from .._account.kinds import GROUP, POLICY, PRINCIPAL_KINDS, address_of
 from .._account.principal import Principal
+from .._account.relations import address_of
 from .._account.roles.read import Profile
 from .._engine.model.effect import Knowledge, may_differ
 from .._engine.model.kinds import Address
 from .._engine.model.view import same
+from .._kinds.iam import GROUP, POLICY, PRINCIPAL_KINDS
 from .._policy.model.change import NO_POLICIES, Policies, PolicyChange, trust_change
 from .._policy.model.clauses import Request, Values
 from .._policy.model.names import THE_POLICY, PolicyRef, Slot, Subject

@@ -6,12 +6,14 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
-from .._account.kinds import INSTANCE_PROFILE, ITS_ROLES, OIDC_PROVIDER, POLICY, PRINCIPAL_KINDS
 from .._account.policies.current import document_in, sets_document
 from .._account.principal import CREATED, EXISTS, Principal, after_effects
+from .._account.relations import ITS_ROLES
 from .._account.roles.read import Profile
-from .._engine.model.effect import AnyEffect, Expected, sum_of
+from .._engine.model.effect import AnyEffect, NetEffect, sum_of
 from .._engine.model.kinds import Address, ResourceKind
+from .._kinds.iam import INSTANCE_PROFILE, OIDC_PROVIDER, POLICY, PRINCIPAL_KINDS
+from .._kinds.instance import INSTANCE
 from .._policy.language.document import Document
 from .._policy.language.sids import with_statements
 from .._policy.language.statements import PolicyKind
@@ -19,10 +21,9 @@ from .._policy.model.names import THE_POLICY, PolicyRef
 from .._values.arns import last_segment
 
 # No task manages a function, but a stack may.
-FUNCTION = ResourceKind("function", {})
-INSTANCE_NOUN = "instance"
+FUNCTION = ResourceKind("function")
 # What only a template knows of: one of its resources, as it holds policies, runs as a role, or grants by other means.
-STACK_RESOURCE = ResourceKind("stack resource", {}, regional=False)
+STACK_RESOURCE = ResourceKind("stack resource", regional=False)
 
 # In the state of an effect that is never stored, the entry itself.
 ENTRY = "entry"
@@ -95,58 +96,58 @@ def replaces_entry(address: Address, effect: AnyEffect) -> bool:
 
 def after_effect(address: Address, name: str, effect: AnyEffect, earlier: Any) -> Entry | None:
     """Return an entry as one effect leaves it. `name` is as AWS spells it."""
-    expected = sum_of([effect])
+    net_effect = sum_of([effect])
     entry: Entry | None = earlier
-    if expected.state and ENTRY in expected.state:
-        entry = expected.state[ENTRY]
+    if net_effect.state and ENTRY in net_effect.state:
+        entry = net_effect.state[ENTRY]
     elif address.kind in PRINCIPAL_KINDS:
-        entry = after_effects(address, name, expected, earlier)
-    elif not expected.is_empty:
-        entry = (_BY_KIND.get(address.kind) or _policy_set)(expected, earlier)
+        entry = after_effects(address, name, net_effect, earlier)
+    elif not net_effect.is_empty:
+        entry = (_BY_KIND.get(address.kind) or _policy_set)(net_effect, earlier)
     return entry
 
 
-def _managed_policy(expected: Expected, earlier: ManagedPolicy | None) -> ManagedPolicy | None:
-    if not sets_document(expected):
+def _managed_policy(net_effect: NetEffect, earlier: ManagedPolicy | None) -> ManagedPolicy | None:
+    if not sets_document(net_effect):
         return earlier
-    document = document_in(expected)
-    arn = expected.state["arn"] if expected.state else earlier and earlier.arn
+    document = document_in(net_effect)
+    arn = net_effect.state["arn"] if net_effect.state else earlier and earlier.arn
     return ManagedPolicy(arn, document, is_live=False) if arn and document else None
 
 
-def _provider(expected: Expected, earlier: Provider | None) -> Provider | None:
-    state = expected.state
+def _provider(net_effect: NetEffect, earlier: Provider | None) -> Provider | None:
+    state = net_effect.state
     if state is None:
         return earlier
     return Provider(state["arn"], tuple(state["client_ids"])) if state["exists"] else None
 
 
-def _profile(expected: Expected, earlier: Profile | None) -> Profile | None:
-    if expected.state is not None:
-        return Profile(**expected.state["profile"]) if expected.state["profile"] else None
-    roles = expected.linked(ITS_ROLES, [earlier.role] if earlier and earlier.role else [])
+def _profile(net_effect: NetEffect, earlier: Profile | None) -> Profile | None:
+    if net_effect.state is not None:
+        return Profile(**net_effect.state["profile"]) if net_effect.state["profile"] else None
+    roles = net_effect.linked(ITS_ROLES, [earlier.role] if earlier and earlier.role else [])
     return earlier and earlier._replace(role=next(iter(roles), None))
 
 
-def _workload(expected: Expected, earlier: Workload | None) -> Workload | None:
-    state = expected.state
+def _workload(net_effect: NetEffect, earlier: Workload | None) -> Workload | None:
+    state = net_effect.state
     if state is None:
         return earlier
     return Workload(state.get("role", ""), last_segment(state.get("profile", "")))
 
 
-def _policy_set(expected: Expected, earlier: PolicySet | None) -> PolicySet | None:
+def _policy_set(net_effect: NetEffect, earlier: PolicySet | None) -> PolicySet | None:
     """A state has the whole policy, and edits have single statements by their Sids."""
     policies = earlier or PolicySet()
-    if expected.state is not None:
-        return policies.with_policy(expected.state["document"])
-    return policies.with_policy(with_statements(policies.documents.get(THE_POLICY, {}), expected.edits))
+    if net_effect.state is not None:
+        return policies.with_policy(net_effect.state["document"])
+    return policies.with_policy(with_statements(policies.documents.get(THE_POLICY, {}), net_effect.edits))
 
 
-_BY_KIND: Mapping[str, Callable[[Expected, Any], Entry | None]] = {
+_BY_KIND: Mapping[str, Callable[[NetEffect, Any], Entry | None]] = {
     POLICY.name: _managed_policy,
     OIDC_PROVIDER.name: _provider,
     INSTANCE_PROFILE.name: _profile,
     FUNCTION.name: _workload,
-    INSTANCE_NOUN: _workload,
+    INSTANCE.name: _workload,
 }

@@ -9,13 +9,14 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from .._account.kinds import GROUP, INSTANCE_PROFILE, POLICY, PRINCIPAL_KINDS, ROLE, USER, address_of
 from .._account.principal import Principal
+from .._account.relations import address_of
 from .._account.roles.read import is_trust_of_nobody
 from .._account.users.view import IN_GROUP, MEMBER
-from .._engine.model.compatibility import PLACEHOLDER, is_compatible
+from .._engine.model.compatibility import has_placeholder, is_compatible
 from .._engine.model.kinds import Address
 from .._engine.model.view import AND_OTHERS, ANYTHING, SETTINGS, Fact, View, hash_of, is_policy, value_of
+from .._kinds.iam import GROUP, INSTANCE_PROFILE, POLICY, PRINCIPAL_KINDS, ROLE, USER
 from .._policy.language.document import Document
 from .._policy.language.sids import as_policy
 from .._policy.language.statements import statements
@@ -176,4 +177,4 @@ def _statement_name(statement: Any) -> str:
         return str(sid)
     grant = {key: part for key, part in statement.items() if key != "Condition"}
     digest = hash_of({"Statement": [grant]})[:8]
-    return unknown_text(_STATEMENT, digest) if PLACEHOLDER.search(str(grant)) else f"#{digest}"
+    return unknown_text(_STATEMENT, digest) if has_placeholder(grant) else f"#{digest}"

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .._account.kinds import OIDC_PROVIDER, address_of
 from .._account.principal import Principal
+from .._account.relations import address_of
 from .._engine.model.compatibility import is_compatible
 from .._engine.model.effect import Found, Knowledge
 from .._engine.model.kinds import Address
+from .._kinds.iam import OIDC_PROVIDER
 from .._policy.language.document import Document
 from .._policy.language.statements import statements
 from .._policy.model.names import THE_POLICY, TRUST, PolicyRef, Slot

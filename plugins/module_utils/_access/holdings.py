@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from .._account.kinds import POLICY
 from .._account.principal import Principal
 from .._account.roles.read import is_trust_of_nobody
+from .._kinds.iam import POLICY
 from .._policy.language.document import Document
 from .._policy.model.change import Origin, Policies
 from .._policy.model.names import BOUNDARY, PolicyRef, Slot

@@ -9,18 +9,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from .._account.kinds import POLICY, PRINCIPAL_KINDS, ROLE, USER, holding
 from .._account.principal import Principal
+from .._account.relations import holding
 from .._account.roles.read import Profile
 from .._engine.context import TaskAws
 from .._engine.model.effect import Effect, Effects, Found, Knowledge
 from .._engine.model.findings import Basis, Findings, Proposal, TaskEffects
 from .._engine.model.kinds import Address
+from .._kinds.iam import POLICY, PRINCIPAL_KINDS, ROLE, USER
 from .basis import basis_of
 from .changes import Comparison
 from .entries import ENTRY, replaces_entry
 from .found import AsFound
-from .loader import PolicySetReader, Run
+from .loader import AccountInRun, PolicySetReader
 from .model import Model
 from .paths.review import find_paths, with_outside_callers
 
@@ -34,7 +35,7 @@ def judge(
         if not any(map(_bears_on_access, effects)):
             return Findings(bases=(Basis(),))
         is_in_task = task.include(effects)
-        run = Run(aws, task.by_resource if is_in_task else Effects(effects), read)
+        run = AccountInRun(aws, task.by_resource if is_in_task else Effects(effects), read)
         found = found_by(effects, run.in_aws.region)
         just_read = {address: one for address, one in found.items() if one.knowledge is Knowledge.READ}
         comparison = compare(run.model(just_read), effects, task)

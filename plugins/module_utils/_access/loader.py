@@ -16,18 +16,20 @@ from typing import Any, NamedTuple
 
 from .._account.conventions import is_aws_managed
 from .._account.fresh_listing import fresh_listing
-from .._account.kinds import POLICY, PRINCIPAL_KINDS, address_of
 from .._account.listing import PRINCIPALS_AND_POLICIES, Listing, list_if_cheaper
 from .._account.principal import Principal
+from .._account.relations import address_of
 from .._engine.context import TaskAws
 from .._engine.journal.announcements import announced
-from .._engine.journal.entries import Expectation
+from .._engine.journal.lines import JournalEffect
 from .._engine.model.effect import AnyEffect, Effects, Found, sum_of
 from .._engine.model.kinds import Address
-from .._engine.reads.expected import predictions_of
+from .._engine.reads.effects import predictions_of
+from .._kinds.iam import POLICY, PRINCIPAL_KINDS
+from .._kinds.instance import INSTANCE
 from .._values.errors import AwsError
 from .._values.parallel import Once
-from .entries import FUNCTION, INSTANCE_NOUN, Entry, ManagedPolicy
+from .entries import FUNCTION, Entry, ManagedPolicy
 from .found import AsFound
 from .model import Model, UnreadableError
 from .reads import READS, entries_in, lately_linked, list_holders, needs_of
@@ -41,7 +43,7 @@ CALLS_PER_PRINCIPAL = 4
 FEW = 3
 
 
-class _Answer(NamedTuple):
+class _Loaded(NamedTuple):
     value: Any
     # The action that was denied, if one was.
     denied: str = ""
@@ -57,7 +59,7 @@ class Cache:
 
     def __init__(self, key: str = "") -> None:
         self.key = key
-        self.answers: Once[_Answer] = Once()
+        self.answers: Once[_Loaded] = Once()
         self.listing: Mapping[Address, Entry] | None = None
         # What a listing is known to cost, in calls, and why it cannot be had.
         self.listing_cost: float = 0
@@ -139,7 +141,7 @@ class InAws(Model):
             return self._read_policy_set(aws, address) if self._read_policy_set else None
         if not is_aws_managed(name):
             # Which functions a path comes upon depends on the whole account, so no task can require those reads.
-            is_optional = address.kind in (FUNCTION.name, INSTANCE_NOUN)
+            is_optional = address.kind in (FUNCTION.name, INSTANCE.name)
             return READS[address.kind](aws.with_own_permissions() if is_optional else aws, name)
         # AWS seldom changes its own policies, and no task does.
         if document := aws.task.journal.kept(name, for_the_run=True):
@@ -152,15 +154,15 @@ class InAws(Model):
     def _answer(self, key: object, read: Callable[[TaskAws], Any]) -> Any:
         """Read on the first request only. Whoever asks needs the permissions."""
 
-        def ask() -> _Answer:
+        def ask() -> _Loaded:
             reader = self._aws.with_own_permissions()
             try:
                 value = read(reader)
             except AwsError as error:
                 if not error.denied:
                     raise
-                return _Answer(None, error.action)
-            return _Answer(value, needs=[(action, one) for action, uses in reader.permissions.items() for one in uses])
+                return _Loaded(None, error.action)
+            return _Loaded(value, needs=[(action, one) for action, uses in reader.permissions.items() for one in uses])
 
         answer = self._cache.answers.get(key, ask)
         if answer.denied:
@@ -187,7 +189,7 @@ class InAws(Model):
             return cache.listing is not None
 
 
-class Run:
+class AccountInRun:
     """The account as one task has to take it: with what the run has written or predicts, and is about to write."""
 
     def __init__(
@@ -231,8 +233,8 @@ class _Predictions:
         in_task = (one.name for one in self._aws.predicted_in_task(kind, None) if one.account == self._account)
         return {*self._in_journal[kind].names(kind), *in_task}
 
-    def _here(self, expectations: Iterable[Expectation], address: Address) -> list[Expectation]:
-        return [one for one in expectations if (one.account, one.region) == (self._account, address.region)]
+    def _here(self, effects: Iterable[JournalEffect], address: Address) -> list[JournalEffect]:
+        return [one for one in effects if (one.account, one.region) == (self._account, address.region)]
 
 
 def _cache_of(aws: TaskAws, epoch: str) -> Cache:
@@ -249,7 +251,7 @@ def _cache_of(aws: TaskAws, epoch: str) -> Cache:
     return latest.setdefault(epoch, Cache(f"{caller} {epoch}"))
 
 
-def _without(theirs: Expectation, own: Effects) -> Expectation:
+def _without(theirs: JournalEffect, own: Effects) -> JournalEffect:
     """Leave out of another task's effect all that this task writes too. Either may be the one that gets to."""
     ours = sum_of(own.on(Address(theirs.kind, theirs.name, region=theirs.region)))
     if ours.is_empty:

@@ -12,13 +12,14 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from .._account.conventions import SERVICE_LINKED_PATH, is_aws_managed
-from .._account.kinds import GROUP, INSTANCE_PROFILE, POLICY, PRINCIPAL_KINDS, ROLE, address_of, holding
 from .._account.principal import Principal
+from .._account.relations import address_of, holding
 from .._account.roles.read import Profile
 from .._aws.connection import Identity
-from .._engine.journal.entries import Expectation
-from .._engine.model.effect import AnyEffect, Expected, sum_of
+from .._engine.journal.lines import JournalEffect
+from .._engine.model.effect import AnyEffect, NetEffect, sum_of
 from .._engine.model.kinds import Address
+from .._kinds.iam import GROUP, INSTANCE_PROFILE, POLICY, PRINCIPAL_KINDS, ROLE
 from .._policy.model.change import NO_POLICIES, Policies
 from .._values.arns import last_segment
 from .._values.unknown import has_unknown
@@ -214,7 +215,7 @@ class _After(Derived):
             unchanged: Entry | None = self.earlier.entry(address, name)
             return unchanged
         start = None if _replace_entry(address, effects) else self.earlier.entry(address, name)
-        if start is None and any(isinstance(effect, Expectation) and effect.is_prediction for effect in effects):
+        if start is None and any(isinstance(effect, JournalEffect) and effect.is_prediction for effect in effects):
             self.earlier.note_spared(address, name)
         # The value keeps all the objects of its key alive, so that no others get their ids.
         key = address, id(start), *map(id, effects)
@@ -241,11 +242,11 @@ def _replace_entry(address: Address, effects: Iterable[AnyEffect]) -> bool:
     return any(replaces_entry(address, effect) for effect in effects)
 
 
-def _linked_principals(expected: Expected) -> dict[Address, str]:
+def _linked_principals(net_effect: NetEffect) -> dict[Address, str]:
     """Name the principals that these effects on a policy, a provider or a group link to it."""
     return {
         kind.address(name): name
         for kind in PRINCIPAL_KINDS.values()
         for as_boundary in (False, True)
-        for name in expected.linked(holding(kind, as_boundary))
+        for name in net_effect.linked(holding(kind, as_boundary))
     }

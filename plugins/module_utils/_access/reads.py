@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Mapping, Set
 from typing import Any
 
 from .._account.conventions import ANYONE, NO_SUCH_ENTITY, group_in, issuer_of
-from .._account.kinds import GROUP, INSTANCE_PROFILE, POLICY, PRINCIPAL_KINDS, ROLE, USER, address_of
 from .._account.listing import Listing, default_document
 from .._account.policies.cache import read_document
 from .._account.principal import Principal, providers_in
+from .._account.relations import address_of
 from .._account.roles.current import fresh_profile, fresh_role
 from .._account.roles.read import Part, whole_role_from
 from .._account.users.current import fresh_user_or_group
@@ -19,12 +19,14 @@ from .._aws.client import LARGEST_PAGE
 from .._engine.context import TaskAws
 from .._engine.model.kinds import Address, ResourceKind
 from .._engine.model.view import SETTINGS, Fact
-from .._engine.reads.freshness import recent_entries
+from .._engine.reads.freshness import overwrites_of_kind
+from .._kinds.iam import GROUP, INSTANCE_PROFILE, POLICY, PRINCIPAL_KINDS, ROLE, USER
+from .._kinds.instance import INSTANCE
 from .._policy.options import parse_stored_policy
 from .._values.arns import last_segment
 from .._values.errors import AwsError, Match
 from .._values.unknown import has_unknown
-from .entries import FUNCTION, INSTANCE_NOUN, Entry, ManagedPolicy, Workload
+from .entries import FUNCTION, Entry, ManagedPolicy, Workload
 
 # Takes an entry's name or, for a managed policy, its ARN. The client is in the entry's region.
 Read = Callable[[TaskAws, str], "Entry | None"]
@@ -67,7 +69,7 @@ READS: Mapping[str, Read] = {
     POLICY.name: _managed_policy,
     INSTANCE_PROFILE.name: fresh_profile,
     FUNCTION.name: _function,
-    INSTANCE_NOUN: _instance,
+    INSTANCE.name: _instance,
 }
 
 
@@ -121,7 +123,7 @@ def lately_linked(aws: TaskAws, reference: str) -> dict[Address, str]:
     return {
         kind.address(entry.name): entry.name
         for kind in ([USER] if group else PRINCIPAL_KINDS.values())
-        for entry in recent_entries(aws, kind)
+        for entry in overwrites_of_kind(aws, kind)
         # A stack's entries have no facts.
         if not entry.facts or not facts.isdisjoint((section, name) for section, name, *_values in entry.facts)
     }

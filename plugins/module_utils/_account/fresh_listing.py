@@ -8,7 +8,7 @@ from .._engine.context import TaskAws
 from .._engine.model.kinds import ResourceKind
 from .._engine.model.view import View
 from .._engine.reads.freshness import is_stale, read_fresh, recently_written
-from .kinds import POLICY, ROLE
+from .._kinds.iam import POLICY, ROLE
 from .listing import LISTED_KINDS, Listing, default_document, list_account
 from .roles.read import whole_role_from
 from .roles.view import role_view

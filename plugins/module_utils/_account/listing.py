@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from .._aws.client import LARGEST_PAGE, Aws
 from .._aws.replies import Reply
 from .._engine.model.kinds import Address, ResourceKind
+from .._kinds.iam import GROUP, POLICY, ROLE, USER
 from .._policy.language.document import Document
 from .._policy.options import parse_stored_policy
-from .kinds import GROUP, POLICY, ROLE, USER
 
 _MOST_ROLES = 5000
 # IAM may cut the pages of GetAccountAuthorizationDetails short, so the estimate takes its default size.

@@ -5,26 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from .._engine.model.effect import Effect, Expected, Found, link_changes, value_changes
+from .._engine.model.effect import Effect, Found, NetEffect, link_changes, value_changes
 from .._engine.model.kinds import Address, ResourceKind
 from .._engine.model.view import same
+from .._kinds.iam import GROUP, OIDC_PROVIDER, POLICY, PRINCIPAL_KINDS, ROLE
 from .._policy.language.document import Document
 from .._policy.language.statements import principals, statements
 from .._values.arns import account_of, last_segment
 from .._values.unknown import has_anonymous_unknown, has_unknown
 from .conventions import ANYONE, group_reference, is_aws_managed, issuer_of
-from .kinds import (
-    GROUP,
+from .relations import (
     ITS_GROUPS,
     ITS_INLINE_POLICIES,
     ITS_POLICIES,
     ITS_PROFILES,
     ITS_TAGS,
     ITS_UNREAD,
-    OIDC_PROVIDER,
-    POLICY,
-    PRINCIPAL_KINDS,
-    ROLE,
     address_of,
     holding,
 )
@@ -101,41 +97,41 @@ def providers_in(trust: Document) -> list[str]:
     return [*issuers, ANYONE] if is_unnamed or any(may_be_anyone) else issuers
 
 
-def changes_access(expected: Expected) -> bool:
+def changes_access(net_effect: NetEffect) -> bool:
     """Tell whether these effects on a principal bear on its policies, and not just on its tags or settings."""
     relations = (ITS_POLICIES, ITS_INLINE_POLICIES, ITS_GROUPS)
-    is_linked = any(expected.links.get(relation) for relation in relations)
-    return is_linked or bool(expected.edits.keys() & {"trust", "boundary"} or (expected.state or {}).get(CREATED))
+    is_linked = any(net_effect.links.get(relation) for relation in relations)
+    return is_linked or bool(net_effect.edits.keys() & {"trust", "boundary"} or (net_effect.state or {}).get(CREATED))
 
 
-def with_effects(principal: Principal, expected: Expected) -> Principal:
+def with_effects(principal: Principal, net_effect: NetEffect) -> Principal:
     """Return the principal as these links and edits leave it."""
-    if expected.is_empty:
+    if net_effect.is_empty:
         return principal
     return principal._replace(
-        inline=expected.linked_values(ITS_INLINE_POLICIES, principal.inline),
-        attached=tuple(expected.linked(ITS_POLICIES, principal.attached)),
-        boundary=expected.edits.get("boundary", principal.boundary),
-        trust=expected.edits.get("trust", principal.trust),
-        groups=tuple(expected.linked(ITS_GROUPS, principal.groups)),
-        unread=tuple(expected.linked(ITS_UNREAD, principal.unread)),
-        is_live=principal.is_live and not changes_access(expected),
-        path=expected.edits.get("path", principal.path),
-        tags=expected.linked_values(ITS_TAGS, principal.tags),
-        profiles=tuple(expected.linked(ITS_PROFILES, principal.profiles)),
+        inline=net_effect.linked_values(ITS_INLINE_POLICIES, principal.inline),
+        attached=tuple(net_effect.linked(ITS_POLICIES, principal.attached)),
+        boundary=net_effect.edits.get("boundary", principal.boundary),
+        trust=net_effect.edits.get("trust", principal.trust),
+        groups=tuple(net_effect.linked(ITS_GROUPS, principal.groups)),
+        unread=tuple(net_effect.linked(ITS_UNREAD, principal.unread)),
+        is_live=principal.is_live and not changes_access(net_effect),
+        path=net_effect.edits.get("path", principal.path),
+        tags=net_effect.linked_values(ITS_TAGS, principal.tags),
+        profiles=tuple(net_effect.linked(ITS_PROFILES, principal.profiles)),
     )
 
 
-def after_effects(address: Address, name: str, expected: Expected, earlier: Principal | None) -> Principal | None:
+def after_effects(address: Address, name: str, net_effect: NetEffect, earlier: Principal | None) -> Principal | None:
     """Return a principal after some effects. `earlier` is what it was before them."""
-    state = expected.state or {}
+    state = net_effect.state or {}
     if not state.get(EXISTS, True):
         return None
     if not state.get(CREATED):
-        return earlier and with_effects(earlier, expected)
+        return earlier and with_effects(earlier, net_effect)
     own = state.get("role") or state.get(ITSELF, {})
     blank = Principal(PRINCIPAL_KINDS[address.kind], own.get("name", name), path=own.get("path", "/"))
-    return with_effects(blank._replace(unique_id=own.get("role_id", "")), expected)
+    return with_effects(blank._replace(unique_id=own.get("role_id", "")), net_effect)
 
 
 def principal_effects(

@@ -10,16 +10,16 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from .._access.facts import TESTED_TAGS, Views, by_statement, is_principal, parts_in, policies_in
-from .._engine.model.compatibility import PLACEHOLDER
+from .._engine.model.compatibility import has_placeholder
 from .._engine.model.findings import Basis, Reading
 from .._engine.model.kinds import Address
 from .._engine.model.view import ANYTHING, Fact, View, is_policy, value_of
 from .._policy.compare import action_gained_beyond
 from .._policy.model.change import NO_POLICIES, NOBODY, Policies, PolicyChange, trust_change
 from .digests import fits, is_digest, only_allows
-from .drift import IN_AWS, Aliases, title_of
 from .plan import ApprovedPlan, History
 from .timeline import Mismatch, Timeline, in_words
+from .unseen import IN_AWS, Aliases, title_of
 
 _NO_STATEMENT: dict[str, Any] = {"Statement": []}
 
@@ -154,13 +154,13 @@ class AccessCheck:
         return view
 
     def _value(self, address: Address, name: str, fact: Fact, stored: Any, at_hand: Sequence[Any]) -> Any:
-        if fact[1] == ANYTHING or not (is_digest(stored) or (is_policy(stored) and PLACEHOLDER.search(str(stored)))):
+        if fact[1] == ANYTHING or not (is_digest(stored) or (is_policy(stored) and has_placeholder(stored))):
             return stored
 
         def candidates() -> Iterator[Any]:
             yield from at_hand
             yield from (self._approved.history(address) or History()).timeline.values(fact)
-            if is_digest(stored) and not only_allows(stored) and not PLACEHOLDER.search(name):
+            if is_digest(stored) and not only_allows(stored) and not has_placeholder(name):
                 yield value_of(by_statement(self._read(address, name)), fact)
 
         value = next((one for one in candidates() if not is_digest(one) and fits(stored, one)), stored)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from .._engine.model.compatibility import PLACEHOLDER, is_compatible
-from .._engine.model.shared_secrets import without_shared_secrets
+from .._engine.model.compatibility import has_placeholder, is_compatible
 from .._engine.model.view import hash_of, is_policy
+from .._engine.secrets.conditions import without_shared_secrets
 from .._policy.language.statements import has_deny
 
 # No value of a view or a call can have this key, since AWS allows it in no name.
@@ -21,7 +21,7 @@ def pinned(value: Any) -> Any:
     if not isinstance(value, (str, dict)):
         return value
     plain = without_shared_secrets(value)
-    if PLACEHOLDER.search(str(value)):
+    if has_placeholder(value):
         return plain
     digest = as_digest(hash_of(plain))
     return {**digest, _ONLY_ALLOWS: True} if is_policy(value) and not has_deny(plain) else digest

@@ -9,10 +9,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._account.kinds import GROUP, PRINCIPAL_KINDS, address_of
+from .._account.relations import address_of
 from .._engine.model.findings import Basis, Reading
 from .._engine.model.kinds import Address
 from .._engine.model.view import AND_OTHERS, ANYTHING, SETTINGS
+from .._kinds.iam import GROUP, PRINCIPAL_KINDS
 from .record import basis_as_json
 
 Stored = Mapping[str, Any]

@@ -11,26 +11,26 @@ from typing import Any, NamedTuple
 
 from .._access.facts import by_statement, view_of
 from .._access.model import Model, UnreadableError
-from .._account.kinds import address_of
+from .._account.relations import address_of
 from .._engine.context import TaskAws
 from .._engine.deadline import while_lagging
 from .._engine.model.approval import Look
-from .._engine.model.compatibility import PLACEHOLDER, unpaired
+from .._engine.model.compatibility import has_placeholder, unpaired
 from .._engine.model.kinds import Address
 from .._engine.model.resource import Resource
 from .._engine.model.view import View, shown
 from .._values.errors import AwsError
-from .drift import mismatches, title_of
 from .plan import ApprovedPlan, History, may_be
 from .progress import Progress
 from .record import Record
 from .timeline import in_words
+from .unseen import mismatches, title_of
 
 # For each list of the records of one resource, returns a resource that wants nothing and has the same view.
 Observers = Callable[[TaskAws, Sequence[Sequence[Record]]], Sequence[Resource[Any]]]
 
 
-class _Question(NamedTuple):
+class _Check(NamedTuple):
     title: str
     problems: Callable[[], Sequence[object]]
 
@@ -40,7 +40,7 @@ def look(aws: TaskAws, approved: ApprovedPlan, progress: Progress, observers: Ob
 
     Without a model, only the resources that have such writes are read.
     """
-    named = {one: approved.history(one) or History() for one in approved.addresses if not PLACEHOLDER.search(one.name)}
+    named = {one: approved.history(one) or History() for one in approved.addresses if not has_placeholder(one.name)}
     wanted = (history for history in named.values() if model or any(write.is_due for write in history.writes))
     watched = [records for history in wanted for records in _seen_in_aws(approved, history)]
 
@@ -54,7 +54,7 @@ def look(aws: TaskAws, approved: ApprovedPlan, progress: Progress, observers: Ob
         return list(mismatches(approved, address, view, only_seen=True))
 
     pairs = zip(watched, observers(aws, watched), strict=True)
-    questions = [_Question(records[0].title, partial(of_resource, records, resource)) for records, resource in pairs]
+    questions = [_Check(records[0].title, partial(of_resource, records, resource)) for records, resource in pairs]
     if model:
         questions += _about_the_model(approved, named, model)
     return _answered(aws, questions)
@@ -69,7 +69,7 @@ def _seen_in_aws(approved: ApprovedPlan, history: History) -> list[list[Record]]
     return [records for records in by_scope.values() if any(one.is_live for one in records)]
 
 
-def _about_the_model(approved: ApprovedPlan, named: dict[Address, History], model: Model) -> Iterator[_Question]:
+def _about_the_model(approved: ApprovedPlan, named: dict[Address, History], model: Model) -> Iterator[_Check]:
     def of_entry(address: Address, name: str) -> list[object]:
         view: View = view_of(address, model.entry(address, name))
         return list(mismatches(approved, address, view, only_seen=True))
@@ -84,13 +84,13 @@ def _about_the_model(approved: ApprovedPlan, named: dict[Address, History], mode
     names = {address: history.read_as for address, history in named.items() if history.read_as}
     model.prefetch(names)
     for address, name in names.items():
-        yield _Question(title_of(address, name), partial(of_entry, address, name))
-    for reference in (one for one in approved.holders_of if not PLACEHOLDER.search(one)):
+        yield _Check(title_of(address, name), partial(of_entry, address, name))
+    for reference in (one for one in approved.holders_of if not has_placeholder(one)):
         address = address_of(reference)
-        yield _Question(title_of(address, address.name), partial(new_holders, reference))
+        yield _Check(title_of(address, address.name), partial(new_holders, reference))
 
 
-def _answered(aws: TaskAws, questions: Sequence[_Question]) -> Look:
+def _answered(aws: TaskAws, questions: Sequence[_Check]) -> Look:
     def answer(position: int) -> Sequence[object] | None:
         try:
             return questions[position].problems()

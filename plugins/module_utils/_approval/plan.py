@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 
 from .._access.facts import by_statement, home_of, in_part
 from .._engine.journal.log import Log
-from .._engine.model.compatibility import PLACEHOLDER, is_compatible_text
+from .._engine.model.compatibility import has_placeholder, is_compatible_text
 from .._engine.model.findings import Route
 from .._engine.model.kinds import Address
 from .._engine.model.view import Fact, View, shown
 from .._values.parallel import Once
-from .._values.unknown import UNKNOWN_TEXT
+from .._values.unknown import is_unknown
 from .record import Record, routes_from
 from .timeline import Timeline
 
@@ -58,7 +58,7 @@ class ApprovedPlan:
         about: dict[str, Any] = next(iter(log.under(_key("account", account))), {})
         # All that it has a history of, and those among them whose names the review could not know.
         self.addresses = [Address(*one) for one in about.get("addresses", ())]
-        self.unnamed = [one for one in self.addresses if PLACEHOLDER.search(one.name)]
+        self.unnamed = [one for one in self.addresses if has_placeholder(one.name)]
         self.holders_of: list[str] = about.get("holders_of", [])
         routes = routes_from(about.get("routes", ()))
         # None stands for any start, or for any end.
@@ -99,7 +99,7 @@ class ApprovedPlan:
 
 def may_be(reviewed: Address, actual: Address) -> bool:
     """Tell whether an address with an unknown name may be this one. A name such as a URL gives the region too."""
-    has_its_region = reviewed.region == actual.region or bool(UNKNOWN_TEXT.fullmatch(reviewed.name))
+    has_its_region = reviewed.region == actual.region or is_unknown(reviewed.name)
     return reviewed.kind == actual.kind and has_its_region and is_compatible_text(reviewed.name, actual.name)
 
 
@@ -144,7 +144,7 @@ def _lines(account: str, numbered: Sequence[tuple[int, Record]]) -> Iterator[tup
     bases = [basis for _number, record in numbered for basis in record.bases]
     about = {
         "addresses": list(histories),
-        "unnamed": [address for address in named if PLACEHOLDER.search(address.name)],
+        "unnamed": [address for address in named if has_placeholder(address.name)],
         "holders_of": sorted({reference for basis in bases for reference in basis.holders_of}),
         "routes": list(dict.fromkeys(route for basis in bases for route in basis.routes or ())),
         "due": any(record.calls and record.is_due for _number, record in numbered),

@@ -6,9 +6,9 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from .._engine.journal.entries import Mark
+from .._engine.journal.lines import Mark
 from .._engine.journal.store import Journal
-from .._engine.model.compatibility import PLACEHOLDER
+from .._engine.model.compatibility import has_placeholder
 from .._engine.model.kinds import Address
 from .._engine.model.view import ANYTHING, Fact, View, speaks_of, value_of
 from .._values.arns import last_segment
@@ -92,7 +92,7 @@ def _digest(name: str) -> str:
 
 def _is_open(write: Write) -> bool:
     """Tell whether reading alone cannot show that a write has been made."""
-    return not write.changes or any(PLACEHOLDER.search(str(value)) for value in write.changes.values())
+    return not write.changes or any(has_placeholder(value) for value in write.changes.values())
 
 
 def _is_held(write: Write, view: View, later: Sequence[Write]) -> bool:
@@ -101,7 +101,7 @@ def _is_held(write: Write, view: View, later: Sequence[Write]) -> bool:
     def is_as_left_by(one: Write, fact: Fact) -> bool:
         if fact not in one.changes:
             return False
-        if PLACEHOLDER.search(fact[1]):
+        if has_placeholder(fact[1]):
             return not any(Timeline([{fact[0]: {fact[1]: one.changes[fact], ANYTHING: ANYTHING}}]).mismatches(view))
         return fits(one.changes[fact], value_of(view, fact))
 

@@ -12,7 +12,6 @@ from .._engine.model.findings import Basis, Reading
 from .._engine.model.kinds import Address
 from .._engine.model.plan import Call, Planned
 from .._engine.model.resource_change import ResourceChange
-from .._engine.model.shared_secrets import without_shared_secrets
 from .._engine.model.view import (
     AND_OTHERS,
     ANYTHING,
@@ -26,9 +25,10 @@ from .._engine.model.view import (
     shown,
     value_of,
 )
+from .._engine.secrets.conditions import without_shared_secrets
 from .._values.secrets import WITHHELD, mask, withhold
 from .._values.trees import map_texts
-from .._values.unknown import UNKNOWN_TEXT, has_unknown, opened
+from .._values.unknown import has_unknown, is_unknown, opened
 from .digests import pinned
 from .record import Record, RecordedCall
 
@@ -158,7 +158,7 @@ def _with_open_lists_only(call: RecordedCall) -> RecordedCall:
     """Keep the lists with an unknown item. The call's content pins the others, and one that is unknown as a whole."""
 
     def is_known_in_part(items: list[str]) -> bool:
-        return has_unknown(items) and not UNKNOWN_TEXT.fullmatch(",".join(items))
+        return has_unknown(items) and not is_unknown(",".join(items))
 
     return replace(call, lists={name: items for name, items in call.lists.items() if is_known_in_part(items)})
 

@@ -3,7 +3,7 @@
 A write goes ahead if:
 
 1. it is a reviewed write that has not been used: see `writes`;
-2. each fact that it overwrites, or that its verdict reads, has one of its reviewed values: see `drift`;
+2. each fact that it overwrites, or that its verdict reads, has one of its reviewed values: see `unseen`;
 3. it leaves nobody with access beyond the reviewed states: see `access`.
 
 So order matters only where it changes who can do what. Hosts, resumes and repeats need no rules of their own.
@@ -18,22 +18,22 @@ from pathlib import Path
 from typing import Any
 
 from .._access.facts import view_of
-from .._access.loader import PolicySetReader, Run
+from .._access.loader import AccountInRun, PolicySetReader
 from .._access.model import UnreadableError
 from .._engine.context import TaskAws
 from .._engine.model.approval import Look
-from .._engine.model.compatibility import PLACEHOLDER
+from .._engine.model.compatibility import has_placeholder
 from .._engine.model.kinds import Address
 from .._engine.model.plan import Planned
 from .._engine.model.view import View, exists, label
 from .access import AccessCheck
-from .drift import IN_AWS, aliases_for, drift_before, overwritten_unseen, unread_parts
 from .look import Observers, look
 from .plan import ApprovedPlan, History, Write, open_plan
 from .progress import Progress
 from .record import Record
 from .recording import record_of
 from .timeline import in_words
+from .unseen import IN_AWS, aliases_for, changed_since_review, overwritten_unseen, unread_parts
 from .writes import IN_PLAYBOOK, unreviewed_losses, unreviewed_write
 
 _USED = f"{IN_PLAYBOOK}: an earlier task of this run has made this change already"
@@ -75,9 +75,12 @@ class TaskApproval:
         )
         if is_its_write:
             return objection
-        # Drift makes a task plan other writes, and is then the cause.
+        # A change in AWS makes a task plan other writes, and is then the cause.
         record = approved.record(write.number)
-        return _as_drift(drift_before(approved, plan, record, aliases_for(approved, plan, record))) or objection
+        return (
+            _changed_in_aws(changed_since_review(approved, plan, record, aliases_for(approved, plan, record)))
+            or objection
+        )
 
     def look(self, aws: TaskAws, before_writing: bool) -> Look:
         """The other hosts wait meanwhile, and then find that the account has been looked at."""
@@ -88,7 +91,7 @@ class TaskApproval:
         with aws.task.journal.locking([f"look at {approved.account}"], aws.clock):
             if any(map(progress.has, milestones)):
                 return Look()
-            model = Run(aws, read_policy_set=self._read_policy_set).in_aws if before_writing else None
+            model = AccountInRun(aws, read_policy_set=self._read_policy_set).in_aws if before_writing else None
             found = look(aws, approved, progress, self._observers, model)
             if not (before_writing and found.changed):
                 progress.note(milestones[-1])
@@ -139,9 +142,9 @@ class TaskApproval:
         )
         return True, (
             record.defect
-            or _as_drift(drift_before(approved, plan, record, aliases))
-            or _as_drift(overwritten_unseen(approved, plan, record, aliases))
-            or _as_drift(unread_parts(plan.bases[0], record))
+            or _changed_in_aws(changed_since_review(approved, plan, record, aliases))
+            or _changed_in_aws(overwritten_unseen(approved, plan, record, aliases))
+            or _changed_in_aws(unread_parts(plan.bases[0], record))
             or _not_made_by_the_run(plan, record, progress)
             or unreviewed_losses(plan, record, (approved.record(one.number) for one in namesakes))
             or access.objection()
@@ -150,7 +153,7 @@ class TaskApproval:
 
     def _reader(self, aws: TaskAws) -> Callable[[Address, str], View]:
         def read(address: Address, name: str) -> View:
-            model = Run(aws.with_own_permissions(), read_policy_set=self._read_policy_set).model()
+            model = AccountInRun(aws.with_own_permissions(), read_policy_set=self._read_policy_set).model()
             with suppress(UnreadableError):
                 return view_of(address, model.entry(address, name))
             return {}
@@ -158,7 +161,7 @@ class TaskApproval:
         return read
 
 
-def _as_drift(problems: Iterable[object]) -> str:
+def _changed_in_aws(problems: Iterable[object]) -> str:
     found = in_words(problems)
     return found and f"{IN_AWS} ({found})"
 
@@ -172,7 +175,7 @@ def _likeliest_first(writes: Sequence[Write], plan: Record) -> Iterator[Write]:
 
 def _not_made_by_the_run(plan: Record, record: Record, progress: Progress) -> str:
     """An unknown name with a predicted state stands for what a stack of this run makes, and for no look-alike."""
-    is_predicted = PLACEHOLDER.search(record.located.name) and exists(record.before or {})
-    if not is_predicted or PLACEHOLDER.search(plan.located.name) or progress.has_made(plan.located.name):
+    is_predicted = has_placeholder(record.located.name) and exists(record.before or {})
+    if not is_predicted or has_placeholder(plan.located.name) or progress.has_made(plan.located.name):
         return ""
     return f"{IN_PLAYBOOK}: the review had a resource that this run makes, and no stack of this run holds this one"

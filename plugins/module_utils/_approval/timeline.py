@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, NamedTuple
 
-from .._engine.model.compatibility import PLACEHOLDER, is_compatible_text, unpaired
+from .._engine.model.compatibility import has_placeholder, is_compatible_text, unpaired
 from .._engine.model.view import ALL_MAY_CHANGE, ANYTHING, Fact, View, label, was_read
 from .._values.arns import last_segment
 from .._values.text import join_first
@@ -131,7 +131,7 @@ class Timeline:
     def _in_section(self, name: str, section: _Section, actual: Mapping[str, Any]) -> Iterator[Mismatch]:
         """A reviewed fact with an unknown name stands for exactly one actual fact."""
         missing = [] if ANYTHING in actual else [one for one in section.values if one not in actual]
-        unnamed = [one for one in section.values if one not in actual and PLACEHOLDER.search(one)]
+        unnamed = [one for one in section.values if one not in actual and has_placeholder(one)]
 
         def is_reviewed(fact: str) -> bool:
             values, value = self.values((name, fact)), actual.get(fact)

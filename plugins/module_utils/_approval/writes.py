@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from .._engine.model.compatibility import PLACEHOLDER, is_compatible, is_compatible_text, unpaired
+from .._engine.model.compatibility import has_placeholder, is_compatible, is_compatible_text, unpaired
 from .._engine.model.resource_change import Disposal, Replacement, ResourceChange
 from .._engine.model.view import Fact, label, speaks_of, value_of
 from .digests import fits
@@ -86,7 +86,7 @@ def _ending_otherwise(plan: Record, record: Record, later: Sequence[Write]) -> l
         )
 
     facts = [mismatch.fact for mismatch in Timeline([record.end]).mismatches(plan.end)]
-    facts += (fact for fact in record.changes if not speaks_of(plan.end, fact) and not PLACEHOLDER.search(fact[1]))
+    facts += (fact for fact in record.changes if not speaks_of(plan.end, fact) and not has_placeholder(fact[1]))
     return [one for one in facts if one in plan.changes or (one in record.changes and not is_as_written_later(one))]
 
 

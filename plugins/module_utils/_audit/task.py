@@ -4,20 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from .._access.loader import Run
+from .._access.loader import AccountInRun
 from .._access.model import Model, UnreadableError
 from .._access.paths.actor import Actor
-from .._access.paths.audit import Audit, Finding, Request
+from .._access.paths.audit import Answer, Audit, Request
 from .._access.paths.outsiders import Outsider
 from .._access.paths.step import Step, condition_keys, condition_of, sources_of
 from .._access.paths.titles import Titles, administrator_policy_at_end
-from .._account.kinds import USER
 from .._account.principal import Principal
 from .._aws.settings import parse_accounts
 from .._engine.context import TaskAws
 from .._engine.model.mode import Mode
 from .._engine.model.resource import Result
-from .._engine.render.discretion import Discretion
+from .._engine.secrets.discretion import Discretion
+from .._kinds.iam import USER
+from .._kinds.registry import KINDS
 from .._policy.hints import unknown_action_hints
 from .._policy.model.budget import ExhaustedError
 from .._values.errors import TaskError
@@ -35,7 +36,7 @@ def audit_access(options: Options, aws: TaskAws, mode: Mode) -> Result:
     """Answer the task's question, and add the answer to the report."""
     request, trusted = parse_request(options), _trusted_accounts(options, mode)
     try:
-        model = Run(aws).model()
+        model = AccountInRun(aws).model()
         audit = Audit(model)
         asked = request and with_own_policy(aws, model, request)
         findings = audit.able_to_make(asked.request) if asked else audit.administrators()
@@ -46,7 +47,7 @@ def audit_access(options: Options, aws: TaskAws, mode: Mode) -> Result:
         one.who.principal.name for one in findings if isinstance(one.who, Actor) and one.who.principal.kind is USER
     ]
     last_use = last_use_of_users(aws, users)
-    answer = _Answer(
+    answer = _Describer(
         model, asked, last_use, Titles(with_secrets=Discretion(aws.task.journal).templates_of), audit.in_doubt()
     )
     findings.sort(key=answer.rank)
@@ -66,7 +67,7 @@ def _trusted_accounts(options: Options, mode: Mode) -> list[str]:
     return mode.trusted_accounts if given is None else given
 
 
-class _Answer:
+class _Describer:
     """Turns findings into plain data. `last_use` is that of the users, or None if it could not be read."""
 
     def __init__(
@@ -80,7 +81,7 @@ class _Answer:
         self._model, self._asked, self._last_use = model, asked, last_use
         self._titles, self._in_doubt = titles, in_doubt
 
-    def rank(self, finding: Finding) -> tuple[bool, bool, int, str]:
+    def rank(self, finding: Answer) -> tuple[bool, bool, int, str]:
         """Return a key that sorts outsiders first, then the certain, then the direct."""
         who = finding.who
         return isinstance(who, Actor), not self._is_certain(finding), len(finding.steps), self._titles.of(who)
@@ -90,11 +91,11 @@ class _Answer:
         gaps = [f"No answer is certain, since {self._asked.gap}."] if self._asked and self._asked.gap else []
         gaps += unknown_action_hints([self._asked.request.action] if self._asked else [])
         if self._in_doubt:
-            who = join_titles([principal.title for principal in self._in_doubt])
+            who = join_titles([principal.title for principal in self._in_doubt], KINDS.plurals)
             gaps.append(f"Some policies of {who} cannot be read or parsed. They may allow anything, and deny nothing.")
         return gaps if self._last_use is not None else [*gaps, _NO_LAST_USE]
 
-    def principal(self, finding: Finding) -> Result:
+    def principal(self, finding: Answer) -> Result:
         """Return an entry of the result's `principals`."""
         who, steps, permit = finding
         described: Result = {
@@ -111,7 +112,7 @@ class _Answer:
             described.update(last_used=self._last_used(who), holds=self._model.policy_names(who.principal))
         return described
 
-    def for_the_report(self, findings: Sequence[Finding], entrances: Sequence[tuple[Outsider, Step]]) -> Result:
+    def for_the_report(self, findings: Sequence[Answer], entrances: Sequence[tuple[Outsider, Step]]) -> Result:
         """Return the answer with no value from a condition, since the report may be published."""
         request: Request | None = self._asked and self._asked.request
         return {
@@ -123,7 +124,7 @@ class _Answer:
             "gaps": self.gaps(),
         }
 
-    def _reported(self, finding: Finding) -> Result:
+    def _reported(self, finding: Answer) -> Result:
         principal, permit = self.principal(finding), finding.permit
         return {
             **self._titles.path(finding.who, finding.steps),
@@ -132,7 +133,7 @@ class _Answer:
             "is_use_known": principal["type"] != USER.name or self._last_use is not None,
         }
 
-    def _is_certain(self, finding: Finding) -> bool:
+    def _is_certain(self, finding: Answer) -> bool:
         return finding.is_certain and not (self._asked and self._asked.gap)
 
     def _last_used(self, actor: Actor) -> str | None:

@@ -31,7 +31,7 @@ def template_key(content_hash: str, public_hash: str = "") -> str:
     return content_key(hashes, ".template")
 
 
-def probe_key(run_id: str, number: int, suffix: str) -> str:
+def question_key(run_id: str, number: int, suffix: str) -> str:
     """Return the key of a temporary copy for a probing change set."""
     return f"{FOLDER}question-{run_id}-{number}{suffix}"
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from .._values.errors import TaskError
 from .._values.inputs import Options, matches_any
-from .._values.unknown import UNKNOWN_TEXT
+from .._values.unknown import replace_unknowns
 
 Tags = Mapping[str, str]
 
@@ -103,7 +103,7 @@ def parse_tags(options: Options, ignore_case: bool = False) -> TagSpec:
 def require_iam_characters(tags: TagSpec) -> None:
     """Fail if a tag has a character that IAM does not allow."""
     for key, value in (tags.wanted or {}).items():
-        for character in UNKNOWN_TEXT.sub("", key + value):
+        for character in replace_unknowns(key + value, lambda _unknown: ""):
             is_letter_digit_or_space = unicodedata.category(character).startswith(("L", "N", "Z"))
             if not is_letter_digit_or_space and character not in "_.:/=+-@":
                 raise TaskError(f"tags: {key!r} holds {character!r}. IAM allows letters, digits, spaces and _.:/=+-@")

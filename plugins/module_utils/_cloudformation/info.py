@@ -12,14 +12,14 @@ from .._engine.model.mode import Mode
 from .._engine.model.resource import Result
 from .._values.inputs import Options
 from .._values.secrets import WITHHELD, mask
+from .drift_detection import Detector
 from .read.deployed import Deployed, read_deployed, withheld, withholding_warnings
-from .read.drift_detection import Detector
-from .read.redaction import redacted, redacted_reason
 from .read.stack import NO_SUCH_STACK, read_policy, read_resources, read_template_text, stack_from
+from .secrets.flow import SecretFlow
+from .secrets.redaction import redacted, redacted_reason
+from .secrets.written import source_without_secrets, with_spellings, written_secrets
 from .spec import require_stack_name
 from .template.model import Template
-from .template.secret_flow import SecretFlow
-from .template.secrets import source_without_secrets, spellings, written_secrets
 from .template.syntax import TemplateError
 
 
@@ -58,7 +58,7 @@ def _describe(aws: Aws, description: Reply, options: Options) -> Result:
     deployed = read_deployed(aws, stack) if needs_template and has_template else Deployed(stack)
     flow = deployed.secret_flow
     outputs = withheld(stack.outputs, () if reveal else deployed.secret_outputs())
-    secrets = [spelling for text in written_secrets(deployed) for spelling in spellings(text)]
+    secrets = with_spellings(written_secrets(deployed))
 
     def redact(reply: Reply) -> Reply:
         """Redact an event, a resource or a change to one."""

@@ -7,34 +7,36 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from .._aws.client import Aws
 from .._engine.context import TaskAws
-from .._engine.model.effect import Effect, SecretPolicy
+from .._engine.model.effect import Effect
 from .._engine.model.kinds import Address
+from .._engine.model.mode import Mode
 from .._engine.model.plan import Plan
-from .._engine.model.resource import Resource, Result
+from .._engine.model.resource import Resource, Result, Watched
 from .._engine.model.resource_drift import DetectedDrift
+from .._engine.model.secrets import SecretPolicy, Secrets
 from .._engine.model.view import Fact, View
 from .._iam.references import References
+from .._kinds.stacks import IMPORTS, STACK
 from .._values.arns import account_of
-from .._values.secrets import MASK, mask
-from .._values.unknown import UNKNOWN
-from .kind import IMPORTS, STACK
+from .._values.secrets import mask
 from .plan.planner import plan_stack
 from .read.effects import stack_effects
-from .read.parameters import supplied_texts
-from .read.reader import read_stack
+from .read.reader import read_held, read_stack
 from .read.ssm_parameters import ssm_effects
 from .read.stack import NOT_VISIBLE_YET
 from .read.state import StackState, as_analysed
-from .read.view import TEMPLATE_SECTIONS, view_stack
+from .read.view import TEMPLATE_SECTIONS, as_written, view_stack
 from .result import report_events, report_progress, report_stack
-from .spec import StackSpec
+from .secrets.texts import secret_texts
+from .secrets.written import has_secrets, with_spellings, written_secrets
+from .spec import StackSpec, parse_stack
 from .template.iam_names import gives_policies, has_iam_resources
 from .template.resolve import walk_stacks
-from .template.secrets import has_secrets, secret_defaults, spellings, written_secrets
 
 
 class StackResource(Resource[StackState]):
@@ -43,14 +45,20 @@ class StackResource(Resource[StackState]):
     kind = STACK
     lagging_reads = (NOT_VISIBLE_YET,)
 
-    def __init__(self, spec: StackSpec) -> None:
-        self._spec = spec
+    def __init__(self, spec: StackSpec, inherited_secrets: Sequence[str] = ()) -> None:
+        """`inherited_secrets` are those of the stacks whose secret outputs it takes."""
+        self._spec, self._inherited_secrets = spec, inherited_secrets
         self.name, self.wait = spec.name, spec.wait
         self.detects_drift = spec.detect_drift
         bucket = spec.template_bucket
         named = {"StackName": spec.name, "RoleARN": spec.role_arn, "Bucket": bucket}
         named.update(OwnStack=spec.name, OwnBucket=bucket)
         self.named_by = {parameter: value for parameter, value in named.items() if value}
+
+    @classmethod
+    def observing(cls, watched: Watched) -> StackResource:
+        spec = parse_stack(watched.options(stack_name=watched.name), Mode())
+        return _ObservedStack(replace(spec, policy={} if watched.has("stack policy") else None), watched.states)
 
     def read(self, aws: TaskAws) -> StackState:
         return read_stack(aws, self._spec)
@@ -59,7 +67,7 @@ class StackResource(Resource[StackState]):
         plan = plan_stack(current, self._spec)
         if not (plan.calls and self._spec.present and current.outdated):
             return plan
-        from .findings import template_warnings
+        from .template_warnings import template_warnings
 
         return replace(plan, warnings=tuple(template_warnings(current, self._spec)))
 
@@ -68,13 +76,13 @@ class StackResource(Resource[StackState]):
 
     def report(self, aws: Aws, state: StackState, changed: bool) -> Result:
         result = report_stack(state, self._spec, changed)
-        secrets = self.secrets(state)
+        secrets = self.secrets(state).texts
         for resource in result["stack_resources"]:
             resource["status_reason"] = mask(resource["status_reason"], secrets)
         return {**result, **mask({key: result[key] for key in ("events", "log", "undetermined")}, secrets)}
 
     def effects(self, before: StackState, after: StackState) -> Iterator[Effect]:
-        spec, secrets = self._spec, list(self.secrets(before))
+        spec, secrets = self._spec, self.secrets(before).texts
         yield from stack_effects(self.locate(before if before.stack else after), after, secrets)
         if before.stack and not before.live and after.stack is None:
             # A stack whose first create failed keeps its imports until it is deleted.
@@ -98,7 +106,7 @@ class StackResource(Resource[StackState]):
     def alternative_effects(self, before: StackState) -> Iterable[Sequence[Effect]]:
         from .access.effects import alternative_effects
 
-        return alternative_effects(before.expanded, self._spec, list(self.secrets(before)))
+        return alternative_effects(before.expanded, self._spec, self.secrets(before).texts)
 
     def _effects_on_other_stacks(self, before: StackState, after: StackState) -> Iterator[Effect]:
         from .read.consequences import stack_sides
@@ -137,9 +145,9 @@ class StackResource(Resource[StackState]):
         return [*References().missing_identities(aws, new_roles), *before.export_risks]
 
     def detect_drift(self, aws: TaskAws, state: StackState) -> DetectedDrift:
-        from .drift import detect_drift
+        from .drift_detection import detect_drift
 
-        return detect_drift(aws, state, self._spec, list(self.secrets(state)))
+        return detect_drift(aws, state, self._spec, self.secrets(state).texts)
 
     def on_failure(self, state: StackState | None) -> Result:
         return report_progress(state, self._spec) if state else report_events((), 0)
@@ -147,14 +155,12 @@ class StackResource(Resource[StackState]):
     def locate(self, state: StackState) -> Address:
         return self.address._replace(account=account_of(state.stack.stack_id)) if state.stack else self.address
 
-    def secrets(self, state: StackState | None) -> Iterable[str]:
-        texts = set(self._secret_texts(state or StackState())) - {MASK, UNKNOWN}
-        return [spelling for text in texts for spelling in spellings(text)]
+    def secrets(self, state: StackState | None) -> Secrets:
+        state = state or StackState()
+        texts = [*secret_texts(state, self._spec), *self._inherited_secrets]
+        return Secrets(texts, with_spellings(written_secrets(state.wanted)), partial(self._secret_policies, state))
 
-    def written_secrets(self, state: StackState) -> Iterable[str]:
-        return [spelling for text in written_secrets(state.wanted) for spelling in spellings(text)]
-
-    def secret_policies(self, state: StackState) -> Iterable[SecretPolicy]:
+    def _secret_policies(self, state: StackState) -> Iterable[SecretPolicy]:
         deployed = state.deployed
         if not (any(has_secrets(one) for _path, one in walk_stacks(deployed)) and has_iam_resources(deployed.expanded)):
             return ()
@@ -162,22 +168,16 @@ class StackResource(Resource[StackState]):
 
         return secret_policies(replace(state, deployed=deployed.expanded), self._spec)
 
-    def _secret_texts(self, state: StackState) -> Iterator[str]:
-        """Yield every text that may be a secret.
 
-        A supplied value is secret until its declaration shows otherwise.
-        """
-        template, parameters = self._spec.template, state.wanted.parameters
-        public = {parameter.name for parameter in parameters if not parameter.secret}
-        if template and not parameters:
-            public = set(template.declarations) - template.secret_names
-        elif state.stack and not self._spec.present:
-            public = set(state.stack.parameters) - state.stack.secret_names
-        for name, value in self._spec.parameters.items():
-            if name not in public:
-                yield from supplied_texts(value)
-        yield from (parameter.value for parameter in parameters if parameter.secret)
-        if template:
-            yield from secret_defaults(template)
-        yield from written_secrets(state.wanted)
-        yield from written_secrets(state.deployed)
+class _ObservedStack(StackResource):
+    """A stack that is only looked at, to compare it with the states that an approved plan has of it."""
+
+    def __init__(self, spec: StackSpec, reviewed: Sequence[View]) -> None:
+        super().__init__(spec)
+        self._reviewed = reviewed
+
+    def read(self, aws: TaskAws) -> StackState:
+        return read_held(aws, self._spec)
+
+    def view(self, state: StackState) -> View:
+        return as_written(super().view(state), self._reviewed)

@@ -15,9 +15,9 @@ from .plan.resource_changes import change_set_hint, resource_changes, unchecked
 from .read.causes import describe_event
 from .read.deployed import withheld, withholding_warnings
 from .read.outputs import secret_outputs, source_of_outputs
-from .read.redaction import redacted
 from .read.request import change_set_name
 from .read.state import StackState
+from .secrets.redaction import redacted
 from .spec import StackSpec
 
 

@@ -71,16 +71,11 @@ class StackSpec:
     cancel_on_timeout: bool
     events_limit: int
     detect_drift: bool
-    # Whether the content is looked at: by check mode, a diff, a guard, a review or a preview.
-    shown: bool
-    # Whether anybody asks what the task does to access, or to each resource.
-    analysed: bool
-    # Whether a guard or an approved plan is to hold the deployment to what was read.
-    enforced: bool
-    # Whether this is a real run under an approved plan.
-    is_approved_run: bool
-    # Sets this run's probe apart from those of others.
+    mode: Mode
+    # Sets this run's question apart from those of others.
     run_id: str
+    # Whether it is one of a task's many stacks.
+    is_listed: bool = False
     # The parameters that take a secret output of another stack.
     secret_parameters: frozenset[str] = frozenset()
     # For each parameter that takes outputs of other stacks, which ones.
@@ -96,13 +91,31 @@ class StackSpec:
         return self.preview or self.fail_on_replacement
 
     @property
+    def analysed(self) -> bool:
+        """Whether anybody asks what the task does to access, or to each resource."""
+        return self.mode.needs_policies or self.wants_change_set
+
+    @property
+    def shown(self) -> bool:
+        """Whether the content is looked at: by a check, a verdict, a preview, or the stacks that come after this."""
+        return self.mode.check or self.analysed or self.is_listed
+
+    @property
+    def enforced(self) -> bool:
+        """Whether a guard or an approved plan is to hold the deployment to what was read."""
+        return bool(self.mode.guards) or self.mode.approved is not None or self.mode.is_review
+
+    @property
+    def is_approved_run(self) -> bool:
+        return self.mode.approved is not None and not self.mode.check
+
+    @property
     def template_given(self) -> bool:
         return bool(self.template or self.template_url)
 
 
 def parse_stack(options: Options, mode: Mode) -> StackSpec:
     """Check the options and return the spec."""
-    analysed = mode.needs_policies or options["preview"] or options["fail_on_replacement"]
     present = options["state"] == "present"
     require_stack_name(options["stack_name"])
     require_format("changeset_name", options["changeset_name"], _NAME, _NAME_RULE)
@@ -158,10 +171,7 @@ def parse_stack(options: Options, mode: Mode) -> StackSpec:
         cancel_on_timeout=options["cancel_on_timeout"],
         events_limit=options["events_limit"],
         detect_drift=options["detect_drift"] and present,
-        shown=mode.check or analysed,
-        analysed=analysed,
-        enforced=bool(mode.guards) or mode.approved is not None or (mode.check and mode.reported),
-        is_approved_run=mode.approved is not None and not mode.check,
+        mode=mode,
         run_id=os.urandom(8).hex(),
     )
     if not mode.check:

@@ -18,7 +18,7 @@ from .._aws.client import Aws
 from .._aws.shapes import given
 from .._engine.model.plan import Call, TryVariant
 from .._values.errors import AwsError, Match, TaskError
-from .._values.unknown import UNKNOWN
+from .._values.unknown import has_unknown
 from .template.model import Template
 from .template.syntax import MAX_SIZE, TemplateError
 
@@ -121,7 +121,7 @@ def fetch_template(aws: Aws, url: str) -> StoredTemplate:
 
     Raise `NoSuchObjectError` if it does not exist. The result is empty if the URL is not S3's or the read is denied.
     """
-    if UNKNOWN in url:
+    if has_unknown(url):
         raise NoSuchObjectError
     try:
         parts = urlsplit(url)
@@ -211,7 +211,7 @@ def is_stored(aws: Aws, bucket: str, key: str, content: bytes | None = None) -> 
     # Record no permission for the read itself, which would put the key into the report's policies.
     aws = aws.with_own_permissions()
     with suppress(NoSuchObjectError):
-        if UNKNOWN not in bucket:
+        if not has_unknown(bucket):
             byte_range = None if content else "bytes=0-0"
             stored, _reply = _read_object(aws, **given(Bucket=bucket, Key=key, Range=byte_range))
             return stored is not None and content in (None, stored)

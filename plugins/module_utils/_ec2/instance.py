@@ -7,22 +7,23 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .._access.entries import INSTANCE_NOUN, Workload
+from .._access.entries import Workload
 from .._account.conventions import NO_SUCH_ENTITY
 from .._aws.client import Aws
 from .._aws.replies import Reply, only_item
 from .._engine.context import TaskAws
 from .._engine.model.effect import Effect, Found, link_changes
-from .._engine.model.kinds import Address, ResourceKind
+from .._engine.model.kinds import Address
 from .._engine.model.plan import Blocker, Call, Done, Lagging, Outdated, Plan
-from .._engine.model.resource import Resource, Result, parse_wait
+from .._engine.model.resource import Resource, Result, Watched, parse_wait
 from .._engine.model.view import ANYTHING, SETTINGS, Fact, View
-from .._engine.reads.expected import expected_at
+from .._engine.reads.effects import net_effect_at
 from .._iam.references import References
+from .._kinds.instance import INSTANCE
 from .._values.arns import last_segment
 from .._values.errors import Match, TaskError
 from .._values.inputs import Options, require_format
-from .._values.unknown import UNKNOWN
+from .._values.unknown import UNKNOWN, has_unknown
 
 _GROUP_ID = re.compile(r"sg-[0-9a-f]+")
 _GROUP_ERRORS = (Lagging("InvalidGroup.NotFound"), Lagging("InvalidNetworkInterfaceID.NotFound"))
@@ -33,20 +34,7 @@ _PROFILE_ERRORS = (
     Outdated("IncorrectState"),
 )
 _PROFILE_SECTIONS = ("instance profile", "_profile id")
-_ASSOCIATING = (
-    "ec2:AssociateIamInstanceProfile",
-    "ec2:DisassociateIamInstanceProfile",
-    "ec2:ReplaceIamInstanceProfileAssociation",
-)
 _READS = ("ec2:DescribeInstances", "ec2:DescribeSecurityGroups", "ec2:DescribeIamInstanceProfileAssociations")
-
-INSTANCE = ResourceKind(
-    INSTANCE_NOUN,
-    {
-        "InstanceId": ("ec2:ModifyNetworkInterfaceAttribute", *_ASSOCIATING, *_READS),
-        "InstanceProfileName": ("iam:GetInstanceProfile", "iam:PassRole"),
-    },
-)
 
 
 @dataclass(frozen=True)
@@ -89,6 +77,10 @@ class InstanceAccessResource(Resource[InstanceAccess]):
         self.wait = parse_wait(options)
         self.named_by = {"InstanceId": self._id}
 
+    @classmethod
+    def observing(cls, watched: Watched) -> InstanceAccessResource:
+        return cls(watched.options(instance_id=watched.name, purge_security_groups=False, **watched.scope))
+
     def read(self, aws: TaskAws) -> InstanceAccess:
         reply = aws.find("ec2:DescribeInstances", Match("InvalidInstanceID.NotFound"), InstanceIds=[self._id])
         if reply is None or not reply["Reservations"]:
@@ -105,10 +97,10 @@ class InstanceAccessResource(Resource[InstanceAccess]):
             profile=associated.get("Arn", ""),
             stopped=status in ("stopping", "stopped"),
         )
-        expected = expected_at(aws, self.kind, self.locate(access))
-        access = replace(access, groups=frozenset(expected.linked(_groups_section(access), access.groups)))
-        if expected.state is not None:
-            return replace(access, profile=expected.state["profile"])
+        net_effect = net_effect_at(aws, self.kind, self.locate(access))
+        access = replace(access, groups=frozenset(net_effect.linked(_groups_section(access), access.groups)))
+        if net_effect.state is not None:
+            return replace(access, profile=net_effect.state["profile"])
         if associated and self._profile and not self._profile_differs(access):
             access = self._with_profile_compared_by_id(aws, access, associated["Id"])
         return self._with_association(aws, access) if self._profile_differs(access) else access
@@ -121,7 +113,7 @@ class InstanceAccessResource(Resource[InstanceAccess]):
         yield Effect(self.kind, self.locate(before), state, {_groups_section(after): groups}, found=found)
 
     def check_references(self, aws: TaskAws, before: InstanceAccess, after: InstanceAccess) -> Iterable[str]:
-        if before.missing or not after.profile or UNKNOWN in after.profile or not self._profile_differs(before):
+        if before.missing or not after.profile or has_unknown(after.profile) or not self._profile_differs(before):
             return ()
         return References().missing_profile(aws, last_segment(after.profile))
 

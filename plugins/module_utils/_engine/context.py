@@ -5,30 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from typing import Any
 
 from .._aws.client import Aws
 from .._aws.settings import Settings
 from .._values.clock import Clock
 from .._values.errors import AwsError, Match
 from .._values.parallel import Once
-from .journal.entries import Expectation, JournalExcerpt
+from .journal.lines import JournalEffect
 from .journal.store import Journal
-
-
-class TaskOutput(TypedDict, total=False):
-    """What a task leaves for the rest of the playbook run, beside its result. It travels as JSON."""
-
-    # For the report: each resource's plan and outcome, the permissions that it needs, and what no task lists.
-    records: list[dict[str, Any]]
-    permissions: list[dict[str, Any]]
-    unmanaged: list[dict[str, Any]]
-    # The answers to questions about who can do what.
-    audits: list[dict[str, Any]]
-    # The guards that bound the task, in words.
-    guards: list[str]
-    # What a module that cannot reach the run's journal has added to its own copy.
-    journal: JournalExcerpt
+from .output import TaskOutput
 
 
 @dataclass(frozen=True)
@@ -52,7 +38,7 @@ class TaskContext:
     shared: Once[Any] = field(default_factory=Once)
 
 
-def _nothing_predicted(kind: str, name: str | None) -> list[Expectation]:
+def _nothing_predicted(kind: str, name: str | None) -> list[JournalEffect]:
     return []
 
 
@@ -67,14 +53,14 @@ class TaskAws(Aws):
         self._not_visible: Sequence[Match] = ()
         # During a rehearsal, what the task's earlier resources are to leave of those with this kind and name.
         # None stands for every name.
-        self.predicted_in_task: Callable[[str, str | None], list[Expectation]] = _nothing_predicted
+        self.predicted_in_task: Callable[[str, str | None], list[JournalEffect]] = _nothing_predicted
 
     def note_unchecked(self, question: str, action: str) -> None:
         """Have the task warn that a denied read has left a question open, such as "whether role web exists"."""
         self.task.warnings.append(f"It was not checked {question}, since this caller may not call {action}.")
 
     @contextmanager
-    def rehearsing(self, predicted: Callable[[str, str | None], list[Expectation]]) -> Iterator[None]:
+    def rehearsing(self, predicted: Callable[[str, str | None], list[JournalEffect]]) -> Iterator[None]:
         """Have this client's reads show what the task's earlier resources are to leave."""
         self.predicted_in_task = predicted
         try:

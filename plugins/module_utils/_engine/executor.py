@@ -15,7 +15,7 @@ from .._values.errors import AwsError, TaskError
 from .context import TaskAws
 from .deadline import while_lagging
 from .model.delivery import Delivery
-from .model.plan import Call, Done, Explained, Outdated, Probe, Sent, TryVariant, Unneeded
+from .model.plan import Call, Done, Explained, Outdated, Question, Sent, TryVariant, Unneeded
 from .model.planning import Planning
 
 
@@ -103,10 +103,10 @@ class Executor:
             if not delivery.rolled_back:
                 self._making_room.clear()
 
-    def send_probe(self, probe: Probe, state: Any) -> Any:
-        """Send a probe's calls, and undo them. Return the state with AWS's answer."""
+    def ask(self, question: Question, state: Any) -> Any:
+        """Send a question's calls, and undo them. Return the state with AWS's answer."""
         self.state = state
-        deliveries = [Delivery(call) for call in probe.calls]
+        deliveries = [Delivery(call) for call in question.calls]
         try:
             for delivery in deliveries:
                 self._take(delivery, last=False)
@@ -114,7 +114,7 @@ class Executor:
             if error.denied:
                 self._aws.drop_permission(error.action)
             self._withdraw(deliveries)
-            self.state = probe.unanswered(self.state, error)
+            self.state = question.unanswered(self.state, error)
         except (TaskError, PlanOutdatedError):
             self._withdraw(deliveries)
             raise
@@ -127,7 +127,7 @@ class Executor:
         return self.state
 
     def _withdraw(self, deliveries: list[Delivery]) -> None:
-        """Undo a probe's deliveries. Only one that cannot be undone is listed in the result's plan."""
+        """Undo a question's deliveries. Only one that cannot be undone is listed in the result's plan."""
         for delivery in reversed(deliveries):
             if not delivery.may_have_applied:
                 continue

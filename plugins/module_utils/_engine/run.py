@@ -24,7 +24,7 @@ def converge(resource: Resource[Any], aws: TaskAws, mode: Mode) -> Result:
     """Bring one resource to the state that the task wants, and return the task's result."""
     ended, order = Scheduler([resource], aws, mode, Coordination()).run()
     own = own_result(ended[0])
-    shared = shared_result(ended, [own], order, aws)
+    shared = shared_result(ended, [own], order, aws, mode)
     return {**own, **shared, **_review(ended, [own], aws, mode)}
 
 
@@ -34,7 +34,7 @@ def converge_batch(
     """Converge the resources, and return each one's result and the task's own keys. `noun` is what to call them."""
     ended, order = Scheduler(resources, aws, mode, coordination).run()
     own = list(map(own_result, ended))
-    shared = {**shared_result(ended, own, order, aws), **batch_failure(ended, own, noun)}
+    shared = {**shared_result(ended, own, order, aws, mode), **batch_failure(ended, own, noun)}
     entries = [{"name": one.name, "failed": False, **result} for one, result in zip(resources, own, strict=True)]
     return entries, {**shared, **_review(ended, own, aws, mode)}
 
@@ -52,15 +52,15 @@ def _review(ended: list[Ended[Any]], results: Sequence[Result], aws: TaskAws, mo
         return {}
     # A module is compiled anew for each task, and a plain run needs none of this.
     from .._values.sharing import SharingParser
-    from .render.discretion import Discretion, note_secret_policies
     from .render.records import permissions_of, record_of
     from .render.review import judgements_of, review
+    from .secrets.discretion import Discretion, note_secret_policies
 
     discretion = Discretion(aws.task.journal)
     judgements = [judgements_of(one, discretion) for one in ended]
     reviewed = review(ended, judgements, mode)
     for one in (one for one in ended if one.plans):
-        note_secret_policies(aws.task.journal, one.resource.secret_policies(one.state), one.secrets())
+        note_secret_policies(aws.task.journal, one.resource.secrets(one.state).policies(), one.secrets())
 
     parser, output = SharingParser(), aws.task.output
     for result, of_resource in zip(results, judgements, strict=True) if mode.reported else ():

@@ -7,8 +7,8 @@ import graphlib
 from collections.abc import Iterable, Sequence
 
 from .._account.conventions import is_aws_managed
-from .._account.kinds import GROUP, ROLE, USER
 from .._engine.model.kinds import Address, ResourceKind
+from .._kinds.iam import GROUP, ROLE, USER
 from .._policy.language.statements import trusted_roles
 from .._values.arns import last_segment
 from .identity.spec import HolderSpec

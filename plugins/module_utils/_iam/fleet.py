@@ -10,12 +10,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from .._account.fresh_listing import fresh_listing
-from .._account.kinds import GROUP, OIDC_PROVIDER, POLICY, ROLE, USER
 from .._engine.context import TaskAws
 from .._engine.model.mode import Mode
 from .._engine.model.resource import Resource, Result
 from .._engine.run import converge_batch, limit_concurrency
 from .._engine.schedule.coordination import Coordination, Ordered, Planners, Plannings
+from .._kinds.iam import GROUP, OIDC_PROVIDER, POLICY, ROLE, USER
 from .._values.errors import TaskError
 from .._values.inputs import Options, parse_entries
 from .desired import DesiredIam
@@ -34,13 +34,7 @@ _Parsed = TypeVar("_Parsed")
 
 # IAM throttles writes at a low rate.
 _MOST_WRITERS = 10
-_OPTIONS = {
-    POLICY.name: "policies",
-    OIDC_PROVIDER.name: "oidc_providers",
-    GROUP.name: "groups",
-    USER.name: "users",
-    ROLE.name: "roles",
-}
+_OPTIONS = {kind.name: kind.listed_as for kind in (POLICY, OIDC_PROVIDER, GROUP, USER, ROLE)}
 
 
 class _Fleet(Coordination):

@@ -9,12 +9,13 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 
 from .._account.conventions import NO_SUCH_ENTITY, group_in, group_reference, is_aws_managed
-from .._account.kinds import GROUP, ITS_UNREAD
+from .._account.relations import ITS_UNREAD
 from .._account.users.read import UserOrGroup
 from .._aws.client import Aws
 from .._engine.context import TaskAws
 from .._engine.model.plan import Call, NoSafeOrderError
-from .._engine.reads.expected import expected_at
+from .._engine.reads.effects import net_effect_at
+from .._kinds.iam import GROUP
 from .._policy.language.document import Document
 from .._policy.language.statements import has_deny, statements
 from .._policy.options import parse_stored_policy
@@ -154,7 +155,7 @@ def _statements_of_group(aws: TaskAws, iam: IamReader, name: str, as_planned: bo
     group = None
     with aws.unless_denied():
         group = iam.group(aws, name) or UserOrGroup(GROUP, name)
-    if group is None or expected_at(aws, GROUP, GROUP.address(name)).linked(ITS_UNREAD):
+    if group is None or net_effect_at(aws, GROUP, GROUP.address(name)).linked(ITS_UNREAD):
         return None
     spec = iam.desired.groups.get(name.lower())
     if as_planned and spec:

@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 
 from .._access.entries import Provider
 from .._account.conventions import NO_SUCH_ENTITY, NOT_VISIBLE_YET, issuer_of
-from .._account.kinds import OIDC_PROVIDER
 from .._aws.client import Aws
 from .._aws.shapes import given
 from .._aws.tags import ALL_TAGS, Tags, from_aws, parse_tags, require_iam_characters, to_aws
 from .._engine.context import TaskAws
 from .._engine.model.effect import Effect, Found
 from .._engine.model.plan import Call, Plan
-from .._engine.model.resource import Resource, Result, parse_wait
+from .._engine.model.resource import Resource, Result, Watched, parse_wait
 from .._engine.model.view import SETTINGS, Fact, View
-from .._engine.reads.expected import expected_at
+from .._engine.reads.effects import net_effect_at
+from .._kinds.iam import OIDC_PROVIDER
 from .._values.errors import Match, TaskError
 from .._values.inputs import Options, require_format
 from .._values.unknown import UNKNOWN
@@ -79,8 +79,12 @@ class OidcProviderResource(Resource[OidcProvider]):
         self.wait = parse_wait(options)
         self.named_by = {"Url": self._issuer}
 
+    @classmethod
+    def observing(cls, watched: Watched) -> OidcProviderResource:
+        return cls(watched.options(url=watched.scope["issuer"], thumbprints=watched.first_value(("thumbprints", ""))))
+
     def read(self, aws: TaskAws) -> OidcProvider:
-        stored = expected_at(aws, self.kind, self.address).state
+        stored = net_effect_at(aws, self.kind, self.address).state
         if stored is None:
             return read_provider(aws, aws.identity.iam_arn(f"oidc-provider/{self._issuer}"))
         provider = OidcProvider(**stored)

@@ -6,15 +6,15 @@ import threading
 from collections.abc import Iterable
 from functools import partial
 
-from .._account.kinds import GROUP, ROLE
 from .._account.listing import LISTED_KINDS, Snapshot
 from .._account.policies.cache import PolicyCache
-from .._account.policies.current import expected_policy
+from .._account.policies.current import policy_as_left
 from .._account.users.current import current_user_or_group, fresh_user_or_group
 from .._account.users.read import UserOrGroup
 from .._aws.client import Aws
 from .._engine.context import TaskAws
 from .._engine.model.kinds import Address
+from .._kinds.iam import GROUP, ROLE
 from .._policy.language.document import Document
 from .._values.parallel import Once
 from .desired import DesiredIam
@@ -64,8 +64,8 @@ class IamReader:
 
     def _arn_of(self, aws: TaskAws, policy: PolicySpec) -> str:
         """Return the ARN that one of the task's own policies has, or will have."""
-        if expected := expected_policy(aws, policy.name):
-            return expected.arn if expected.summary else arn_from_options(aws, policy)
+        if policy_left := policy_as_left(aws, policy.name):
+            return policy_left.arn if policy_left.summary else arn_from_options(aws, policy)
         with self._lock:
             if policy.name not in self._own_policy_arns:
                 listed = self.snapshot.policies

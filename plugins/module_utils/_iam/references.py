@@ -10,13 +10,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .._account.conventions import NO_SUCH_ENTITY, is_aws_managed
-from .._account.kinds import INSTANCE_PROFILE, PRINCIPAL_KINDS
 from .._account.principal import EXISTS
 from .._engine.context import TaskAws
 from .._engine.model.kinds import ResourceKind
 from .._engine.model.view import SETTINGS
-from .._engine.reads.expected import expected_at
+from .._engine.reads.effects import net_effect_at
 from .._engine.reads.freshness import is_stale
+from .._kinds.iam import INSTANCE_PROFILE, PRINCIPAL_KINDS
 from .._policy.language.document import Document
 from .._policy.language.statements import principals
 from .._values.arns import last_segment, parse_arn
@@ -48,8 +48,8 @@ class References:
 
     def missing_profile(self, aws: TaskAws, name: str) -> Iterator[str]:
         """Yield a warning if the instance profile does not exist, and no earlier task makes it."""
-        if expected := expected_at(aws, INSTANCE_PROFILE, INSTANCE_PROFILE.address(name)).state:
-            exists = expected["profile"] is not None
+        if state_left := net_effect_at(aws, INSTANCE_PROFILE, INSTANCE_PROFILE.address(name)).state:
+            exists = state_left["profile"] is not None
         else:
             exists = self._exists(aws, INSTANCE_PROFILE.title(name), "iam:GetInstanceProfile", InstanceProfileName=name)
         if not exists:
@@ -58,8 +58,8 @@ class References:
     def is_missing(self, aws: TaskAws, kind: ResourceKind, name: str) -> bool:
         """Tell whether a role, a user or a group does not exist, and no earlier task has made it or would."""
         address, entity = kind.address(name), kind.name.title()
-        if expected := expected_at(aws, kind, address).state:
-            return not expected[EXISTS]
+        if state_left := net_effect_at(aws, kind, address).state:
+            return not state_left[EXISTS]
         if has_unknown(name) or self._exists(aws, kind.title(name), f"iam:Get{entity}", **{f"{entity}Name": name}):
             return False
         # It is asked for again, since somebody may be about to make it.

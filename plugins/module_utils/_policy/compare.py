@@ -13,13 +13,13 @@ from typing import Any
 from .explain.entries import breadth, entries
 from .explain.phrases import display_text, sentence
 from .explain.private_values import without_private_values
-from .explain.results import Entry, Judgement, Verdict
+from .explain.results import Access, Judgement, Verdict
 from .memo import memoized
 from .model.budget import UndecidedError
 from .model.change import Policies, PolicyChange
 from .model.doubt import doubts_about
 from .model.rules import ALLOW_ALL
-from .solver.gains import Findings, find_gains
+from .solver.gains import Gains, find_gains
 from .solver.queries import ALLOWED_BY_RESOURCES, Permissions, Query, Scope, read_permissions, read_sides
 
 __all__ = ["Judgement", "breadth", "combine", "judge", "judge_uncached", "sentences"]
@@ -66,12 +66,12 @@ def sentences(judgement: Mapping[str, Any]) -> list[tuple[str, str]]:
     return lines
 
 
-def _is_inconclusive(findings: Findings) -> bool:
+def _is_inconclusive(findings: Gains) -> bool:
     """Tell whether one direction of the search has neither found a gain nor ruled all out."""
     return findings.undecided is not None and not findings.gains
 
 
-def _judgement(gained: list[Entry], lost: list[Entry], reasons: list[str], is_unknown: bool) -> Judgement:
+def _judgement(gained: list[Access], lost: list[Access], reasons: list[str], is_unknown: bool) -> Judgement:
     verdict: Verdict = "unknown" if is_unknown else _verdict(gained, lost)
     judgement = Judgement(verdict=verdict, gained=gained, lost=lost)
     if reasons:
@@ -79,7 +79,7 @@ def _judgement(gained: list[Entry], lost: list[Entry], reasons: list[str], is_un
     return judgement
 
 
-def _verdict(gained: list[Entry], lost: list[Entry]) -> Verdict:
+def _verdict(gained: list[Access], lost: list[Access]) -> Verdict:
     if gained and lost:
         return "mixed"
     if gained:

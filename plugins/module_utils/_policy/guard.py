@@ -16,7 +16,7 @@ from .._values.text import join_first
 from .explain.entries import entries
 from .explain.phrases import display_text, request_phrase, sentence
 from .explain.private_values import without_private_values
-from .explain.results import Entry
+from .explain.results import Access
 from .language.document import Document, listed
 from .language.statements import PolicyKind, statements
 from .memo import memoized
@@ -155,7 +155,7 @@ def _breaches_of(limit: str, before: Permissions, checks: list[_Check], change: 
     return []
 
 
-def _refused_text(entry: Entry, kind: PolicyKind) -> str:
+def _refused_text(entry: Access, kind: PolicyKind) -> str:
     """Describe a refused entry, with its example unless that would only repeat it."""
     verb, rest = sentence(entry, with_example=False)
     example = request_phrase(entry["example"], with_resource=kind != "trust")

@@ -11,7 +11,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .._values.unknown import ANONYMOUS_UNKNOWN, unknown_text
+from .._values.unknown import with_name
 from .language.document import Document, listed
 from .language.statements import statements
 from .memo import memoized
@@ -89,8 +89,7 @@ def _with_named_unknowns(policies: Policies) -> Policies:
 
     def named(document: Document) -> Document:
         text = json.dumps(document)
-        name = unknown_text(hashlib.sha256(text.encode()).hexdigest()[:16])
-        renamed: Document = json.loads(ANONYMOUS_UNKNOWN.sub(name, text))
+        renamed: Document = json.loads(with_name(text, hashlib.sha256(text.encode()).hexdigest()[:16]))
         return renamed
 
     boundary = None if policies.boundary is None else named(policies.boundary)

@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 from .._aws.client import Aws
-from .._aws.permissions import HOLDER
 from .._aws.shapes import given
-from .._engine.model.kinds import ResourceKind, actions
 from .._engine.model.plan import Call, Done, Explained, Lagging
+from .._kinds.resource_policies import REPOSITORY
 from .._values.inputs import Options
 from .named import NamedPolicy
 from .resource import LOCKOUT_ADVICE, PolicyState
 
-_ACTIONS = actions("ecr", "GetRepositoryPolicy SetRepositoryPolicy DeleteRepositoryPolicy")
 _NO_POLICY = Done("RepositoryPolicyNotFoundException")
 _NO_SUCH_REPOSITORY = Lagging("RepositoryNotFoundException")
 
 
 class RepositoryPolicyResource(NamedPolicy):
-    kind = ResourceKind("repository", {HOLDER: _ACTIONS})
+    kind = REPOSITORY
     service = "ECR"
-    read_action, put_action, delete_action = _ACTIONS
+    read_action = "ecr:GetRepositoryPolicy"
+    put_action = "ecr:SetRepositoryPolicy"
+    delete_action = "ecr:DeleteRepositoryPolicy"
     id_option = "repository"
     holder_in_arn = r"(arn:[^:]+:ecr:[^:]*:[^:]*:repository/.+)"
     name_pattern = r"[a-z0-9][a-z0-9._/-]{1,255}"

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._aws.client import Aws
-from .._engine.model.kinds import ResourceKind
 from .._engine.model.plan import Call, Done, Explained, Lagging
+from .._kinds.resource_policies import FILE_SYSTEM
 from .._policy.language.document import Document
 from .._policy.language.statements import EFS_DEFAULT, without_efs_additions
 from .._values.arns import last_segment
 from .._values.errors import Match
 from .._values.inputs import Options, require_format
-from .._values.unknown import UNKNOWN_TEXT
+from .._values.unknown import UNKNOWN_PATTERN
 from .resource import LOCKOUT_ADVICE, PolicyState, ResourcePolicy
 
 _READ = "elasticfilesystem:DescribeFileSystemPolicy"
@@ -27,7 +27,7 @@ _NOT_AVAILABLE_YET = Lagging("IncorrectFileSystemLifeCycleState")
 class FileSystemPolicyResource(ResourcePolicy):
     """The file system policy of an EFS file system. Without one, EFS's default is in force."""
 
-    kind = ResourceKind("file system", {"FileSystemId": (_READ, _PUT, _DELETE)})
+    kind = FILE_SYSTEM
     service = "EFS"
     read_action, put_action, delete_action = _READ, _PUT, _DELETE
     id_option = "file_system_id"
@@ -35,7 +35,7 @@ class FileSystemPolicyResource(ResourcePolicy):
     max_size = 20000
 
     def __init__(self, options: Options) -> None:
-        pattern = rf"fs-[0-9a-f]{{8,40}}|{UNKNOWN_TEXT.pattern}"
+        pattern = rf"fs-[0-9a-f]{{8,40}}|{UNKNOWN_PATTERN}"
         require_format("file_system_id", options["file_system_id"], pattern, "give an id such as fs-0123abcd")
         super().__init__(options)
         self.named_by = {"FileSystemId": self.name}

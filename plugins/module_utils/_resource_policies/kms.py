@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._aws.client import Aws
-from .._engine.model.kinds import ResourceKind, actions
 from .._engine.model.plan import Call, Explained, Lagging
+from .._kinds.resource_policies import KEY
 from .._policy.language.document import Document
 from .._policy.options import parse_stored_policy
 from .._values.errors import Match, TaskError
 from .._values.inputs import Options, require_format
-from .._values.unknown import UNKNOWN, UNKNOWN_TEXT
+from .._values.unknown import UNKNOWN, UNKNOWN_PATTERN
 from .resource import LOCKOUT_ADVICE, PolicyState, ResourcePolicy
 
 _NOT_FOUND = Match("NotFoundException")
@@ -22,7 +22,7 @@ _MALFORMED = "MalformedPolicyDocumentException"
 class KeyPolicyResource(ResourcePolicy):
     """The key policy of a KMS key, which is named by its id, its ARN or an alias."""
 
-    kind = ResourceKind("key", {"KeyId": actions("kms", "GetKeyPolicy PutKeyPolicy DescribeKey")})
+    kind = KEY
     service = "KMS"
     read_action = "kms:GetKeyPolicy"
     put_action = delete_action = "kms:PutKeyPolicy"
@@ -32,7 +32,7 @@ class KeyPolicyResource(ResourcePolicy):
     max_size = 32768
 
     def __init__(self, options: Options) -> None:
-        pattern = rf"(alias/|arn:)[\w:/-]+|[\w-]+|{UNKNOWN_TEXT.pattern}"
+        pattern = rf"(alias/|arn:)[\w:/-]+|[\w-]+|{UNKNOWN_PATTERN}"
         require_format("key_id", options["key_id"], pattern, "give a key's id, ARN or alias/NAME")
         super().__init__(options)
         self.named_by = {"KeyId": self.name}

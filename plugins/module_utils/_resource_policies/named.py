@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import ClassVar
 
 from .._aws.client import Aws
-from .._aws.permissions import HOLDER
+from .._kinds.resource_policies import HOLDER
 from .._values.arns import parse_arn
 from .._values.inputs import Options, require_format
-from .._values.unknown import UNKNOWN_TEXT
+from .._values.unknown import UNKNOWN_PATTERN
 from .resource import ResourcePolicy
 
 
@@ -26,7 +26,7 @@ class NamedPolicy(ResourcePolicy):
         self._arn_service = self.read_action.partition(":")[0]
         given = options[self.id_option]
         arn_start = rf"arn:[\w-]+:{self._arn_service}:[a-z0-9-]*:(\d{{12}})?:{re.escape(self.arn_prefix)}"
-        pattern = rf"({arn_start})?({self.name_pattern})|{UNKNOWN_TEXT.pattern}"
+        pattern = rf"({arn_start})?({self.name_pattern})|{UNKNOWN_PATTERN}"
         require_format(self.id_option, given, pattern, f"give the {self.kind.name}'s name or its ARN")
         super().__init__(options)
         self.locate_by_arn(given)

@@ -13,9 +13,9 @@ from .._engine.context import TaskAws
 from .._engine.model.effect import Effect, Found
 from .._engine.model.kinds import Address
 from .._engine.model.plan import Blocker, Call, Outgoing, Plan
-from .._engine.model.resource import Resource, Result, parse_wait
-from .._engine.model.view import SETTINGS, Fact, View, same
-from .._engine.reads.expected import expected_at
+from .._engine.model.resource import Resource, Result, Watched, parse_wait
+from .._engine.model.view import SETTINGS, Fact, View, same, value_of
+from .._engine.reads.effects import net_effect_at
 from .._iam.references import References, new_principals
 from .._policy.language.document import Document, serialize
 from .._policy.language.sids import Statements, by_sid, sids_of, with_statements
@@ -134,6 +134,13 @@ class ResourcePolicy(Resource[PolicyState]):
         """Return what a review shows and compares of a call that puts a policy."""
         return {"Policy": policy}
 
+    @classmethod
+    def observing(cls, watched: Watched) -> ResourcePolicy:
+        resource = cls.to_read(watched.name)
+        # What the service adds to a policy is told by the one that the task writes.
+        resource.document = value_of(watched.states[-1], ("policy", "")) or {}
+        return resource
+
     def read(self, aws: TaskAws) -> PolicyState:
         if self.owner and aws.allowed_accounts and self.owner not in aws.allowed_accounts:
             raise TaskError(
@@ -142,11 +149,11 @@ class ResourcePolicy(Resource[PolicyState]):
             )
         # Only AWS can say which key an alias means, so it is asked first.
         state = self.fetch(aws)
-        expected = expected_at(aws, self.kind, self.locate(state))
-        if expected.state is not None:
-            state = self._with_policy(state, expected.state["document"])
-        if expected.edits:
-            state = self._with_policy(state, with_statements(state.document, expected.edits))
+        net_effect = net_effect_at(aws, self.kind, self.locate(state))
+        if net_effect.state is not None:
+            state = self._with_policy(state, net_effect.state["document"])
+        if net_effect.edits:
+            state = self._with_policy(state, with_statements(state.document, net_effect.edits))
         return self._with_lockout(aws, state)
 
     def effects(self, before: PolicyState, after: PolicyState) -> Iterator[Effect]:

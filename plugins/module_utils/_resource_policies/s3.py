@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._aws.client import Aws
-from .._aws.permissions import HOLDER
 from .._aws.shapes import given
-from .._engine.model.kinds import ResourceKind, actions
 from .._engine.model.plan import Call, Done, Explained, Lagging
+from .._kinds.resource_policies import BUCKET
 from .._policy.language.statements import principals, statements
 from .._values.errors import Match, TaskError
 from .._values.inputs import Options
 from .named import NamedPolicy
 from .resource import PolicyState
 
-_ACTIONS = actions("s3", "GetBucketPolicy PutBucketPolicy DeleteBucketPolicy")
 # S3 takes one change to a bucket at a time.
 _BUSY = Lagging("OperationAborted")
 _NO_SUCH_BUCKET = Lagging("NoSuchBucket")
@@ -28,10 +26,11 @@ _PUBLIC = (
 
 
 class BucketPolicyResource(NamedPolicy):
-    # A bucket's name is the same from every region.
-    kind = ResourceKind("bucket", {HOLDER: _ACTIONS}, regional=False)
+    kind = BUCKET
     service = "S3"
-    read_action, put_action, delete_action = _ACTIONS
+    read_action = "s3:GetBucketPolicy"
+    put_action = "s3:PutBucketPolicy"
+    delete_action = "s3:DeleteBucketPolicy"
     lockout_actions = (put_action, read_action)
     id_option = "bucket"
     holder_in_arn = r"arn:[^:]+:s3:::([^/]+)(?:/.*)?"

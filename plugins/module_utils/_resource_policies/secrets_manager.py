@@ -5,24 +5,24 @@ from __future__ import annotations
 import re
 
 from .._aws.client import Aws
-from .._aws.permissions import HOLDER
-from .._engine.model.kinds import ResourceKind, actions
 from .._engine.model.plan import Call, Lagging
+from .._kinds.resource_policies import HOLDER, SECRET
 from .._policy.options import parse_stored_policy
 from .._values.inputs import Options
 from .named import NamedPolicy
 from .resource import PolicyState
 
-_ACTIONS = actions("secretsmanager", "GetResourcePolicy PutResourcePolicy DeleteResourcePolicy")
 _NO_SUCH_SECRET = Lagging("ResourceNotFoundException")
 # Secrets Manager ends a secret's ARN with a hyphen and six random characters.
 _SUFFIX = re.compile(r"-[A-Za-z0-9]{6}$")
 
 
 class SecretPolicyResource(NamedPolicy):
-    kind = ResourceKind("secret", {HOLDER: _ACTIONS})
+    kind = SECRET
     service = "Secrets Manager"
-    read_action, put_action, delete_action = _ACTIONS
+    read_action = "secretsmanager:GetResourcePolicy"
+    put_action = "secretsmanager:PutResourcePolicy"
+    delete_action = "secretsmanager:DeleteResourcePolicy"
     lockout_actions = (put_action, read_action)
     id_option = "secret"
     holder_in_arn = r"(arn:[^:]+:secretsmanager:[^:]*:[^:]*:secret:.+)"

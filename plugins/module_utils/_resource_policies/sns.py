@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from .._aws.client import Aws
-from .._aws.permissions import HOLDER
-from .._engine.model.kinds import ResourceKind, actions
+from .._aws.permissions import actions
 from .._engine.model.plan import Call, Lagging
+from .._kinds.resource_policies import TOPIC
 from .._policy.language.canonical import equivalent
 from .._policy.language.document import Document, serialize
 from .._policy.options import parse_stored_policy
@@ -22,7 +22,7 @@ _DEFAULT_ACTIONS = actions(
 
 
 class TopicPolicyResource(NamedPolicy):
-    kind = ResourceKind("topic", {HOLDER: actions("sns", "GetTopicAttributes SetTopicAttributes")})
+    kind = TOPIC
     service = "SNS"
     read_action = "sns:GetTopicAttributes"
     put_action = delete_action = "sns:SetTopicAttributes"

@@ -6,10 +6,9 @@ import re
 from dataclasses import replace
 
 from .._aws.client import Aws
-from .._aws.permissions import HOLDER
 from .._aws.shapes import given
-from .._engine.model.kinds import ResourceKind, actions
 from .._engine.model.plan import Call, Lagging
+from .._kinds.resource_policies import HOLDER, QUEUE
 from .._policy.options import parse_stored_policy
 from .._values.inputs import Options
 from .named import NamedPolicy
@@ -23,7 +22,7 @@ _REGION_IN_HOST = re.compile(r"(?:^|\.)([a-z]{2,4}(?:-[a-z]+)+-\d+)\.")
 class QueuePolicyResource(NamedPolicy):
     """A queue can be named by its URL too, which is what Ref gives in a template."""
 
-    kind = ResourceKind("queue", {HOLDER: actions("sqs", "GetQueueUrl GetQueueAttributes SetQueueAttributes")})
+    kind = QUEUE
     service = "SQS"
     read_action = "sqs:GetQueueAttributes"
     put_action = delete_action = "sqs:SetQueueAttributes"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from .._aws import sdk
 from .._aws.settings import parse_settings
-from .._engine.context import TaskAws, TaskContext, TaskOutput
+from .._engine.context import TaskAws, TaskContext
 from .._engine.journal.announcements import conclude
-from .._engine.journal.entries import JournalError, JournalExcerpt
+from .._engine.journal.lines import JournalCopy, JournalError
 from .._engine.journal.store import Journal
 from .._engine.model.approval import Approval
 from .._engine.model.findings import Findings, Proposal, TaskEffects
@@ -21,18 +21,20 @@ from .._engine.model.mode import Mode
 from .._engine.model.plan import Planned
 from .._engine.model.resource import Resource, Result
 from .._engine.model.view import Fact
+from .._engine.output import TaskOutput
 from .._engine.run import converge
+from .._kinds.registry import KINDS
 from .._policy.language.document import serialize
 from .._policy.options import parse_policy
 from .._values import processes
 from .._values.clock import SYSTEM_CLOCK, Clock, Stopped, stop_with_run
 from .._values.errors import TaskError
-from .._values.inputs import Options, require_known, require_usable_text
+from .._values.inputs import Options, Spec, require_known, require_usable_text
 from .._values.parallel import Once
 from .._values.secrets import mask, withhold
 from .._values.time_limit import TimeLimit
 from .guards import guard_warnings, parse_guards
-from .options import ASSUME_ROLE, CONNECTION, RULES, Spec, validated
+from .options import ASSUME_ROLE, CONNECTION, RULES, validated
 
 if TYPE_CHECKING:
     from .._approval.record import Record
@@ -59,9 +61,9 @@ class TaskInput(TypedDict, total=False):
     attempt: str
     # The same for all the tasks and loop items that can trust one listing of the account.
     span: str
-    # The directory of the run's journal or, for a module that cannot reach it, a copy of what the task may need.
+    # The directory of the run's journal or, for a module that cannot reach it, a copy of it.
     journal: str
-    journal_excerpt: JournalExcerpt
+    journal_copy: JournalCopy
     # See TaskContext.
     reads_predictions: bool
     leaves_predictions: bool
@@ -83,10 +85,10 @@ def converging(resource: Callable[[Options], Resource[Any]]) -> Logic:
     return lambda options, aws, mode: converge(resource(options), aws, mode)
 
 
-class Entry:
+class EntryPoint:
     """A module's logic and options. `rules` are Ansible's checks between options, such as mutually_exclusive."""
 
-    def __init__(self, logic: Logic, options: Spec, rules: dict[str, Any] | None = None) -> None:
+    def __init__(self, logic: Logic, options: Spec, rules: Mapping[str, Any] | None = None) -> None:
         self.logic, self.options, self.rules = logic, options, rules or {}
         self.argument_spec = {**CONNECTION, **RULES, **options}
 
@@ -121,8 +123,8 @@ class Entry:
         )
         stop_with_run(partial(_run_has_ended, task_input))
         try:
-            if "journal_excerpt" in task_input:
-                journal.merge(task_input["journal_excerpt"], clock.now())
+            if "journal_copy" in task_input:
+                journal.merge(task_input["journal_copy"], clock.now())
             with time_limit.enforced():
                 sdk.require(sys.executable)
                 self._check_texts(options, real_run=not task_input.get("check"))
@@ -132,6 +134,7 @@ class Entry:
                     reported=task_input.get("reported", False),
                     approved=_approval(task_input),
                     recorder=_record,
+                    kinds=KINDS,
                     guards=parse_guards([*task_input.get("guards", ()), ("guard", options["guard"])]),
                     secrets=secrets,
                     time_limit=time_limit,
@@ -143,7 +146,7 @@ class Entry:
                 if mode.reported:
                     from .._engine.render.records import task_permissions
 
-                    output.setdefault("permissions", []).extend(task_permissions(aws))
+                    output.setdefault("permissions", []).extend(task_permissions(aws, mode))
                     output["guards"] = [str(guard) for guard in mode.guards]
         except TaskError as error:
             result = mask(error.result(), secrets)
@@ -153,7 +156,7 @@ class Entry:
             conclude(journal, is_as_announced=not (result.get("failed") or task.inexact))
         except JournalError as error:
             result = result if result.get("failed") else {**result, **error.result()}
-        if "journal_excerpt" in task_input:
+        if "journal_copy" in task_input:
             output["journal"] = journal.additions(clock.now())
         result["warnings"] = list(dict.fromkeys([*result.get("warnings", ()), *task.warnings]))
         return {"changed": False, **withhold(result, secrets)}, output
@@ -190,7 +193,7 @@ def _approval(task_input: TaskInput) -> Approval | None:
 
 def _observers(aws: TaskAws, watched: Sequence[Sequence[Record]]) -> Sequence[Resource[Any]]:
     # This loads every kind of resource, and a run needs it only once for each account.
-    from .observers import observers
+    from .resources import observers
 
     return observers(aws, watched)
 

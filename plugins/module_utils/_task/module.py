@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from ansible.module_utils.basic import AnsibleModule
 
-from .entry import SIDE_CHANNEL, Entry, TaskInput
+from .entry import SIDE_CHANNEL, EntryPoint, TaskInput
 
 
 class _DiscreetModule(AnsibleModule):
@@ -27,7 +27,7 @@ class _DiscreetModule(AnsibleModule):
         super().fail_json(msg, invocation={}, **result)
 
 
-def run_module(entry: Entry) -> NoReturn:
+def run_module(entry: EntryPoint) -> NoReturn:
     module = _DiscreetModule(entry.argument_spec, supports_check_mode=True, **entry.rules)  # type: ignore[no-untyped-call]
     task_input: TaskInput = {**module.task_input, "check": module.check_mode, "diff": module._diff}
     if "journal" not in task_input:

@@ -10,8 +10,18 @@ from .._cloudformation.batch.task import converge_stacks
 from .._engine.context import TaskAws
 from .._engine.model.mode import Mode
 from .._engine.model.resource import Result
-from .._values.inputs import Options, parse_entries
-from .options import STACK_ENTRY, STACK_RULES, checked
+from .._kinds.options import STATE
+from .._kinds.stacks import STACK
+from .._values.inputs import Options, Spec, parse_entries
+from .options import CONNECTION, checked
+
+# One of the stacks of cloudformation_stacks. Its state is the task's unless it gives one.
+STACK_ENTRY: Spec = {
+    **STACK.options,
+    "state": {**STATE["state"], "default": None},
+    "region": CONNECTION["region"],
+    "depends_on": {"type": "list", "elements": "str"},
+}
 
 
 def converge_listed_stacks(options: Options, aws: TaskAws, mode: Mode) -> Result:
@@ -23,4 +33,4 @@ def converge_listed_stacks(options: Options, aws: TaskAws, mode: Mode) -> Result
 def _checked_entry(entry: Options) -> Options:
     given = {name: value for name, value in entry.items() if value is not None}
     refuse_misplaced_references(given)
-    return checked(STACK_ENTRY, given, **STACK_RULES)
+    return checked(STACK_ENTRY, given, **STACK.option_rules)

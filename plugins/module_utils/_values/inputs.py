@@ -11,9 +11,11 @@ from .errors import TaskError
 from .secrets import WITHHELD
 from .text import lookalike_at
 from .trees import walk
-from .unknown import UNKNOWN, UNKNOWN_TEXT
+from .unknown import UNKNOWN, has_unknown, replace_unknowns
 
 Options = Mapping[str, Any]
+# Ansible's argument spec.
+Spec = dict[str, dict[str, Any]]
 _Parsed = TypeVar("_Parsed")
 
 # The options that can name an entry of a list.
@@ -24,7 +26,7 @@ _NOT_UTF8 = re.compile(r"[\ud800-\udfff]")
 
 def require_format(option: str, value: str | None, pattern: str, rule: str) -> None:
     """Fail unless the value matches. A named placeholder is held to what holds for an anonymous one."""
-    if value is not None and not re.fullmatch(pattern, UNKNOWN_TEXT.sub(UNKNOWN, value), re.ASCII):
+    if value is not None and not re.fullmatch(pattern, replace_unknowns(value, lambda _unknown: UNKNOWN), re.ASCII):
         raise TaskError(f"{option} {value[:140]!r} is not valid: {rule}.")
 
 
@@ -49,7 +51,7 @@ def require_usable_text(option: str, value: object) -> None:
 
 def require_known(option: str, value: object) -> None:
     """Refuse check mode's placeholder, at any depth. A real run would store it in AWS as if it were the value."""
-    if any(UNKNOWN in text for text, _is_key in _texts(value)):
+    if any(has_unknown(text) for text, _is_key in _texts(value)):
         raise TaskError(
             f"{option} holds {UNKNOWN}, which stands for a value that a task in check mode could not know. "
             "Let that task run for real, or give this one check_mode: true as well. Nothing was changed."

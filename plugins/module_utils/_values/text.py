@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 Statement = TypeVar("Statement")
@@ -14,18 +14,6 @@ Statement = TypeVar("Statement")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # What text from a web page or a word processor has, and an editor shows as a space, a quote or nothing.
 _LOOKALIKE = re.compile("[\u00a0\u00ad\u2000-\u200f\u2018\u2019\u201c\u201d\u202f\u205f\u2060\u3000\ufeff]")
-_PLURALS = {
-    "role": "roles",
-    "policy": "policies",
-    "stack": "stacks",
-    "user": "users",
-    "group": "groups",
-    "bucket": "buckets",
-    "queue": "queues",
-    "topic": "topics",
-    "repository": "repositories",
-    "secret": "secrets",
-}
 
 
 def printable(text: str) -> str:
@@ -77,11 +65,11 @@ def group_titles(statements: Iterable[tuple[str, Statement]]) -> dict[Statement,
     return {statement: list(distinct) for statement, distinct in titles.items()}
 
 
-def join_titles(titles: Sequence[str], limit: int = 12) -> str:
-    """Shorten "role a" and "role b" to "2 roles (a, b)"."""
+def join_titles(titles: Sequence[str], plurals: Mapping[str, str], limit: int = 12) -> str:
+    """Shorten "role a" and "role b" to "2 roles (a, b)". `plurals` are those of the nouns that they may start with."""
     if len(titles) == 1:
         return titles[0]
-    for noun, plural in _PLURALS.items():
+    for noun, plural in plurals.items():
         if all(title.startswith(f"{noun} ") for title in titles):
             names = [title.removeprefix(f"{noun} ") for title in titles]
             return f"{len(titles):,} {plural} ({join_first(names, limit)})"

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from enum import Enum
-from typing import Any
+from typing import Literal
 
+from ...module_utils._engine.output import ResourceRecord
 from ...module_utils._policy.explain.entries import breadth
 from ...module_utils._policy.explain.levels import Level, level_of
 from ...module_utils._policy.explain.paths import path_predicate, path_rank
 from ...module_utils._policy.explain.phrases import display_text, sentence
+from ...module_utils._policy.explain.results import Access, SubjectJudgement
 from ...module_utils._policy.language.providers import shared_provider
 from ...module_utils._policy.model.patterns import whole_account
 from ...module_utils._values.arns import account_of
 from ...module_utils._values.text import join_first
-from .document import Record
 from .places import Places, Statement, place_of
 
-Entry = Mapping[str, Any]
+_Side = Literal["gained", "lost"]
 
 _MOST_HELD = 3
 _MOST_SUBJECTS = 25
@@ -40,7 +41,7 @@ class Consequence(Enum):
 _ORDER = {consequence: position for position, consequence in enumerate(Consequence)}
 
 
-def access_lines(records: Iterable[Record], side: str, places: Places) -> list[str]:
+def access_lines(records: Iterable[ResourceRecord], side: _Side, places: Places) -> list[str]:
     """Say what is "gained" or "lost", under a heading for each consequence. Under each, the widest comes first."""
     ranked: dict[Consequence, list[tuple[float, Statement]]] = {consequence: [] for consequence in Consequence}
     for record in records:
@@ -60,7 +61,7 @@ def access_lines(records: Iterable[Record], side: str, places: Places) -> list[s
     return lines
 
 
-def path_lines(records: Iterable[Record], places: Places) -> list[str]:
+def path_lines(records: Iterable[ResourceRecord], places: Places) -> list[str]:
     """Say which paths are opened. Those from outside or to an administrator come first, and then the shortest."""
     found = [
         (path, place_of(record))
@@ -76,7 +77,7 @@ def path_lines(records: Iterable[Record], places: Places) -> list[str]:
     ]
 
 
-def consequence_of(entry: Entry, account: str, held: Iterable[Entry] = ()) -> Consequence:
+def consequence_of(entry: Access, account: str, held: Iterable[Access] = ()) -> Consequence:
     """Rank an entry. A trust counts for as much as the role `held`, or more if it lets outsiders in."""
     is_trust = not entry["resources"]
     if is_trust:
@@ -94,7 +95,7 @@ def consequence_of(entry: Entry, account: str, held: Iterable[Entry] = ()) -> Co
 
 
 def _sentences(
-    judgement: Record, side: str, account: str, is_new_role: bool
+    judgement: SubjectJudgement, side: _Side, account: str, is_new_role: bool
 ) -> Iterator[tuple[Consequence, float, str]]:
     is_gain = side == "gained"
     held = sorted(judgement.get("holds", ()), key=lambda one: _ORDER[consequence_of(one, account)]) if is_gain else []
@@ -112,14 +113,14 @@ def _sentences(
         yield Consequence.UNJUDGED, 0, display_text(f"may gain access that cannot be judged: {judgement['reason']}")
 
 
-def _summary(held: list[Entry]) -> str:
+def _summary(held: list[Access]) -> str:
     """Say the gravest of what a role holds, without causes and examples."""
     plain = [{key: value for key, value in entry.items() if key != "because"} for entry in held]
     texts = [sentence(entry, with_example=False)[1] for entry in plain]
     return join_first(texts, _MOST_HELD, "; ") or "nothing that is known"
 
 
-def _is_administration(entry: Entry) -> bool:
+def _is_administration(entry: Access) -> bool:
     """Tell whether an identity policy grants every action, or all of IAM, on every resource."""
     if entry["principals"] or "*" not in entry["resources"]:
         return False

@@ -1,10 +1,11 @@
-"""From the grants that tasks noted to IAM policies."""
+"""From the permissions that tasks noted to IAM policies."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple
 
+from ...module_utils._engine.output import NeededPermissions, ResourceRecord
 from ...module_utils._values.arns import account_of
 
 
@@ -16,14 +17,13 @@ class _Target(NamedTuple):
     condition_values: tuple[str, ...]
 
 
-def policies_by_account(notes: Sequence[Mapping[str, Any]], resources: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+def policies_by_account(notes: Sequence[NeededPermissions], resources: Sequence[ResourceRecord]) -> dict[str, Any]:
     """Return the report's `policies` and `maintenance_policies`, for each account in which the run needs anything."""
     accounts = dict.fromkeys(note["account"] for note in notes if note["policies"])
 
-    def policy(account: str, *keys: str) -> dict[str, Any]:
-        return _policy(
-            (grant for note in notes if note["account"] == account for key in keys for grant in note[key]), resources
-        )
+    def policy(account: str, *keys: Literal["policies", "maintenance_policies"]) -> dict[str, Any]:
+        needed = (one for note in notes if note["account"] == account for key in keys for one in note[key])
+        return _policy(needed, resources)
 
     return {
         "policies": {account: policy(account, "policies") for account in accounts},
@@ -31,10 +31,10 @@ def policies_by_account(notes: Sequence[Mapping[str, Any]], resources: Sequence[
     }
 
 
-def _policy(grants: Iterable[Sequence[Any]], resources: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+def _policy(permissions: Iterable[Sequence[Any]], resources: Sequence[ResourceRecord]) -> dict[str, Any]:
     """Resources that need the same actions share a statement."""
     needed: dict[_Target, set[str]] = {}
-    for arn, key, values, actions in grants:
+    for arn, key, values, actions in permissions:
         for action in actions:
             for one in _roles_in(arn, resources) if action == "iam:PassRole" else [arn]:
                 needed.setdefault(_Target(one, key, tuple(values)), set()).add(action)
@@ -58,7 +58,7 @@ def _condition(key: str, values: Sequence[str]) -> dict[str, Any]:
     return {"Condition": {operator: {key: values[0] if len(values) == 1 else list(values)}}}
 
 
-def _roles_in(arn: str, resources: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+def _roles_in(arn: str, resources: Iterable[ResourceRecord]) -> Iterator[str]:
     """Yield the roles that iam:PassRole is about. An instance profile stands for the role that the run puts in it."""
     prefix, is_profile, name = arn.partition(":instance-profile/")
     if not is_profile:

@@ -8,13 +8,15 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from ...module_utils._engine.output import ResourceRecord
 from ...module_utils._engine.render.diff import ViewChange, diff_entries
+from ...module_utils._kinds.registry import KINDS
 from ...module_utils._values.text import printable
 from ...module_utils._values.unknown import show_unknown_names
 from .audits import mermaid
-from .document import Record
 from .places import Places, Statement, place_of
-from .summary import AUDITS_HEADING, CHANGES_HEADING, Report, all_changes, head, headline, in_effect, sections
+from .shapes import Report
+from .summary import AUDITS_HEADING, CHANGES_HEADING, all_changes, head, headline, in_effect, sections
 
 # GitHub takes 65,536 characters. This counts bytes, and leaves room for the headings and for the poster's own words.
 _LARGEST = 60000
@@ -96,13 +98,11 @@ def _details(report: Report, room: int) -> Iterator[str]:
         yield f"**Cut: the details of {left_out:,} more changes.** The JSON report has them all."
 
 
-def _folds(records: Sequence[Record], places: Places) -> list[_Fold]:
+def _folds(records: Sequence[ResourceRecord], places: Places) -> list[_Fold]:
     statements = []
     for record in records:
-        before = record.get("before") if isinstance(record.get("before"), dict) else {}
-        if record.get("after") is not None and (
-            entries := diff_entries([ViewChange("", before or {}, record["after"])])
-        ):
+        before, after = record.get("before") or {}, record.get("after")
+        if after is not None and (entries := diff_entries([ViewChange("", before, after)], KINDS.plurals)):
             text = json.dumps([record["change"], entries], sort_keys=True)
             statements.append(Statement(record["title"], place_of(record), text))
     folds = []

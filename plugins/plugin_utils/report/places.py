@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from ...module_utils._engine.output import ResourceRecord
+from ...module_utils._kinds.registry import KINDS
 from ...module_utils._values.text import group_titles, join_first, join_titles
+from .shapes import Report
 
 MOST_TITLES = 12
 _MOST_PLACES = 6
@@ -32,14 +35,14 @@ class Said(NamedTuple):
     is_plural: bool
 
 
-def place_of(record: Mapping[str, Any]) -> Place:
+def place_of(record: ResourceRecord) -> Place:
     return Place(record.get("account", ""), record.get("region", ""))
 
 
 class Places:
     """The accounts and regions of one run. An account goes by the inventory host that stands for it, if one does."""
 
-    def __init__(self, report: Mapping[str, Any]) -> None:
+    def __init__(self, report: Report) -> None:
         places = set(map(place_of, [*report["resources"], *report["undone"]]))
         self._accounts = {place.account for place in places} - {""}
         self._regions = {place.region for place in places} - {""}
@@ -71,7 +74,9 @@ class Places:
         for statement in group:
             places.setdefault(statement.title, set()).add(statement.place)
         by_place = group_titles((title, self._where(of_title)) for title, of_title in places.items())
-        who = "; ".join(f"{join_titles(titles, most_titles)}{where}" for where, titles in by_place.items())
+        who = "; ".join(
+            f"{join_titles(titles, KINDS.plurals, most_titles)}{where}" for where, titles in by_place.items()
+        )
         is_literal = len({statement.text for statement in group}) == 1
         return Said(who, group[0].text if is_literal else general, is_plural=len(places) > 1)
 

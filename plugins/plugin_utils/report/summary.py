@@ -8,15 +8,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...module_utils._engine.model.outcome import Outcome
+from ...module_utils._engine.output import ResourceRecord
 from ...module_utils._values.text import group_titles, join_first, printable
 from ...module_utils._values.unknown import show_unknown_names
 from . import stack_resources
 from .audits import audit_lines, use_phrase
 from .consequences import access_lines, path_lines
-from .document import CHANGES, Record, count_unmanaged, outcomes
+from .document import CHANGES, count_unmanaged, outcomes
 from .places import MOST_TITLES, Places, Statement, place_of
-
-Report = Mapping[str, Any]
+from .shapes import Report
 
 # For each of CHANGES.
 _VERBS = {
@@ -82,13 +82,13 @@ def sections(report: Report) -> list[Section]:
     """Return the sections, most urgent first, without the empty ones."""
     places, records = Places(report), report["resources"]
 
-    def with_outcome(outcome: Outcome) -> list[Record]:
+    def with_outcome(outcome: Outcome) -> list[ResourceRecord]:
         return [record for record in records if record["outcome"] == outcome.value]
 
     def said_once(statements: Iterable[Statement]) -> list[str]:
         return [f"{one.who}: {one.text}" for one in places.said_once(statements)]
 
-    def not_applied(some: Sequence[Record]) -> list[str]:
+    def not_applied(some: Sequence[ResourceRecord]) -> list[str]:
         gains = [*path_lines(some, places), *access_lines(some, "gained", places)]
         return [*_changes(some, places), *(["Not gained:"] if gains else []), *(f"  {line}" for line in gains)]
 
@@ -119,10 +119,10 @@ def sections(report: Report) -> list[Section]:
     return [Section(heading, list(map(_shown, lines))) for heading, lines in found if lines]
 
 
-def in_effect(report: Report) -> list[Record]:
+def in_effect(report: Report) -> list[ResourceRecord]:
     """Return the records whose writes were made, if only in part, or that a real run would make."""
 
-    def is_in_effect(record: Record) -> bool:
+    def is_in_effect(record: ResourceRecord) -> bool:
         if record["outcome"] == Outcome.FAILED.value:
             return record.get("check_mode") or any(write["applied"] for write in record.get("writes", ()))
         return Outcome(record["outcome"]) not in (Outcome.REFUSED, Outcome.HELD_BACK)
@@ -154,7 +154,7 @@ def _first(lines: Sequence[str], most: int) -> list[str]:
     return [*lines[:most], f"and {len(lines) - most:,} more"] if len(lines) > most else list(lines)
 
 
-def _is_preview(record: Record, report: Report) -> bool:
+def _is_preview(record: ResourceRecord, report: Report) -> bool:
     """Tell whether the task only looks, even when the playbook runs for real."""
     return bool(record.get("preview") or (record.get("check_mode") and not report["check_mode"]))
 
@@ -175,44 +175,44 @@ def _not_covered(report: Report, places: Places) -> list[str]:
     return lines + [f"{one.who}: {one.text}" for one in places.said_once(statements)]
 
 
-def _about(record: Record, text: str) -> Statement:
+def _about(record: ResourceRecord, text: str) -> Statement:
     return Statement(record["title"], place_of(record), text)
 
 
-def _messages(records: Iterable[Record]) -> Iterator[Statement]:
+def _messages(records: Iterable[ResourceRecord]) -> Iterator[Statement]:
     return (_about(record, record["msg"]) for record in records)
 
 
-def _unfinished_writes(records: Iterable[Record]) -> Iterator[Statement]:
+def _unfinished_writes(records: Iterable[ResourceRecord]) -> Iterator[Statement]:
     for record in records:
         for write in record.get("writes", ()):
             if record["status"] != "ok" and write["applied"]:
                 yield _about(record, f"{write['action']} ({write['reason']})")
 
 
-def _undone(records: Iterable[Record]) -> Iterator[Statement]:
+def _undone(records: Iterable[ResourceRecord]) -> Iterator[Statement]:
     for record in records:
         calls = [f"{call['action']} ({call['reason']})" for call in record["calls"]]
         yield _about(record, join_first(calls, _MOST_REASONS, "; "))
 
 
-def _undetermined(records: Iterable[Record]) -> Iterator[Statement]:
+def _undetermined(records: Iterable[ResourceRecord]) -> Iterator[Statement]:
     return (_about(record, "; ".join(record["doubts"])) for record in records if record["status"] == "undetermined")
 
 
-def _exemptions(records: Iterable[Record]) -> Iterator[Statement]:
+def _exemptions(records: Iterable[ResourceRecord]) -> Iterator[Statement]:
     for record in records:
         for judgement in record.get("access", ()):
             for reason in judgement.get("exemptions", ()):
                 yield Statement(judgement["subject"], place_of(record), reason)
 
 
-def _free_places(records: Iterable[Record]) -> Iterator[Statement]:
+def _free_places(records: Iterable[ResourceRecord]) -> Iterator[Statement]:
     return (_about(record, place) for record in records for place in record.get("free", ()))
 
 
 def _changes(
-    records: Sequence[Record], places: Places, most_titles: int = MOST_TITLES, with_reasons: bool = True
+    records: Sequence[ResourceRecord], places: Places, most_titles: int = MOST_TITLES, with_reasons: bool = True
 ) -> Iterator[str]:
     for change in reversed(CHANGES):
         concerned = (one for one in records if one["change"] == change and one["outcome"] != Outcome.UNDETERMINED.value)
@@ -221,7 +221,7 @@ def _changes(
             yield f"{change.replace('update', 'change'):<8}{who}: {reasons}".removesuffix(": ")
 
 
-def _reasons(record: Record) -> str:
+def _reasons(record: ResourceRecord) -> str:
     if record["change"] in ("create", "delete"):
         return ""
     reasons = [*record["losses"], *(call["reason"] for call in record["calls"])]
@@ -242,7 +242,7 @@ def _unmanaged(accounts: Mapping[str, Any]) -> Iterator[str]:
         yield from (f"stack {stack['name']}{place} in {stack['region']}" for stack in found["stacks"])
 
 
-def _holding(principal: Record) -> str:
+def _holding(principal: Mapping[str, Any]) -> str:
     """Say what an unmanaged role or user holds."""
     text = f"holds {join_first(principal['holds'], _MOST_REASONS) or 'nothing'}"
     return f"is an administrator, and {text}" if principal["administrator"] else text

@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 from functools import cached_property, lru_cache
 
-from ..._account.kinds import ROLE
 from ..._account.principal import Principal
+from ..._kinds.iam import ROLE
 from ..._policy.model.change import Policies
 from ..._policy.model.clauses import PRINCIPAL, RESOURCE, Clause, Values, condition_clause
 from ..._policy.model.names import TRUST, PolicyRef, Slot

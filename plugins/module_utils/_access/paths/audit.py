@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ..._account.kinds import GROUP, PRINCIPAL_KINDS
 from ..._account.principal import Principal
+from ..._kinds.iam import GROUP, PRINCIPAL_KINDS
 from ..._policy.guard import admits_outsiders
 from ..._policy.language.document import Document
 from ..._policy.model.clauses import RESOURCE, Clause
@@ -46,7 +46,7 @@ class Request(NamedTuple):
     policy: OwnPolicy | None = None
 
 
-class Finding(NamedTuple):
+class Answer(NamedTuple):
     """Somebody who can do what was asked, by these steps. Without any, it can as it is."""
 
     who: Actor | Outsider
@@ -69,12 +69,12 @@ class Audit:
         model.prefetch_policies(model.principals.values())
         self._graph = Graph(model, self._cast, through_administrators=True)
 
-    def administrators(self) -> list[Finding]:
+    def administrators(self) -> list[Answer]:
         """Return who is, or can become, an administrator."""
         goals = {actor: None for actor in self._everybody() if actor.is_administrator}
         return self._leading_to(goals)
 
-    def able_to_make(self, request: Request) -> list[Finding]:
+    def able_to_make(self, request: Request) -> list[Answer]:
         """Return who can make the request, itself or after some steps."""
         action, policy, facts = request.action, request.policy, self._facts_of(request.resource)
         if policy is None:
@@ -85,7 +85,7 @@ class Audit:
         permits = {actor: rules.permit(actor, action, facts) for actor in self._everybody()}
         actions = dict.fromkeys((*ENTRY_ACTIONS, "CanonicalUser"), (action,))
         outsiders = outsiders_in(policy.document, policy.ref, actions, facts, account, rulebook)
-        direct = {outsider.key: Finding(outsider, (), outsider.permit) for outsider in outsiders}
+        direct = {outsider.key: Answer(outsider, (), outsider.permit) for outsider in outsiders}
         by_path = self._leading_to({actor: permit for actor, permit in permits.items() if permit})
         return [*direct.values(), *(finding for finding in by_path if finding.who.key not in direct)]
 
@@ -122,9 +122,9 @@ class Audit:
             return facts.with_values({RESOURCE: (resource,)})
         return facts._replace(limits=(Clause(RESOURCE, (text_pattern(resource, "wildcards", form="resource"),)),))
 
-    def _leading_to(self, goals: Mapping[Actor, Permit | None]) -> list[Finding]:
+    def _leading_to(self, goals: Mapping[Actor, Permit | None]) -> list[Answer]:
         """Return each role, user and outsider that leads to one of the goals, by its shortest certain path if any."""
-        findings: dict[object, Finding] = {}
+        findings: dict[object, Answer] = {}
         for at_least in _CERTAIN_FIRST:
             sure_enough = (actor for actor, permit in goals.items() if permit is None or permit.certainty >= at_least)
             paths = self._graph.paths_to(sure_enough, at_least)
@@ -134,7 +134,7 @@ class Audit:
                 found += sorted(options, key=lambda option: len(option[1]))[:1]
             for who, steps in found:
                 end = steps[-1].target if steps else who
-                findings.setdefault(who.key, Finding(who, steps, goals[end] if isinstance(end, Actor) else None))
+                findings.setdefault(who.key, Answer(who, steps, goals[end] if isinstance(end, Actor) else None))
         return list(findings.values())
 
 

@@ -9,9 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ..._account.kinds import GROUP, ROLE, USER
-from ..._engine.model.kinds import ResourceKind, actions
-from ..entries import FUNCTION, INSTANCE_NOUN
+from ..._aws.permissions import actions
+from ..._engine.model.kinds import ResourceKind
+from ..._kinds.iam import GROUP, ROLE, USER
+from ..._kinds.instance import INSTANCE
+from ..entries import FUNCTION
 
 ASSUME_ROLE = "sts:AssumeRole"
 PASS_ROLE = "iam:PassRole"
@@ -111,14 +113,14 @@ WAYS_IN = (
         "ec2",
         "an instance",
         (*actions("ssm", "SendCommand StartSession"), "ec2-instance-connect:SendSSHPublicKey"),
-        workload=INSTANCE_NOUN,
+        workload=INSTANCE.name,
     ),
     _using("ecs-tasks", "a task", ("ecs:ExecuteCommand",)),
     _using(
         "ec2",
         "an instance",
         *_each("ec2", "ModifyInstanceAttribute StopInstances StartInstances"),
-        workload=INSTANCE_NOUN,
+        workload=INSTANCE.name,
     ),
     _using("ec2", "a launch template", *_each("ec2", "CreateLaunchTemplateVersion ModifyLaunchTemplate")),
     _using("glue", "a development endpoint", ("glue:UpdateDevEndpoint",)),
@@ -170,7 +172,7 @@ _RESOURCES = {
 RESOURCE_OF = {action: resource for resource, of_resource in _RESOURCES.items() for action in of_resource}
 
 
-class Edit(NamedTuple):
+class RaisingCall(NamedTuple):
     """One call that changes what a principal holds."""
 
     # {} stands for Role, User or Group.
@@ -186,18 +188,20 @@ class Edit(NamedTuple):
         return "iam:" + self.template.format(holder.name.title())
 
 
-PUT_POLICY = Edit("Put{}Policy")
-ATTACH_POLICY = Edit("Attach{}Policy", policy_key="iam:policyarn")
-PUT_BOUNDARY = Edit("Put{}PermissionsBoundary", policy_key="iam:permissionsboundary")
-DELETE_BOUNDARY = Edit("Delete{}PermissionsBoundary")
+PUT_POLICY = RaisingCall("Put{}Policy")
+ATTACH_POLICY = RaisingCall("Attach{}Policy", policy_key="iam:policyarn")
+PUT_BOUNDARY = RaisingCall("Put{}PermissionsBoundary", policy_key="iam:permissionsboundary")
+DELETE_BOUNDARY = RaisingCall("Delete{}PermissionsBoundary")
 # These rewrite a managed policy, whether it grants, denies or is a boundary.
 POLICY_REWRITES = (
-    Edit("CreatePolicyVersion", is_on_policy=True),
-    Edit("SetDefaultPolicyVersion", is_on_policy=True, needs="an earlier version of the policy that allows more"),
+    RaisingCall("CreatePolicyVersion", is_on_policy=True),
+    RaisingCall(
+        "SetDefaultPolicyVersion", is_on_policy=True, needs="an earlier version of the policy that allows more"
+    ),
 )
-INLINE_REMOVALS = (Edit("Delete{}Policy"), PUT_POLICY)
-MANAGED_REMOVALS = (Edit("Detach{}Policy", policy_key="iam:policyarn"), *POLICY_REWRITES)
-LEAVE_GROUP = Edit("RemoveUserFromGroup")
+INLINE_REMOVALS = (RaisingCall("Delete{}Policy"), PUT_POLICY)
+MANAGED_REMOVALS = (RaisingCall("Detach{}Policy", policy_key="iam:policyarn"), *POLICY_REWRITES)
+LEAVE_GROUP = RaisingCall("RemoveUserFromGroup")
 _EDITS = (LEAVE_GROUP, ATTACH_POLICY, PUT_BOUNDARY, DELETE_BOUNDARY, *INLINE_REMOVALS, *MANAGED_REMOVALS)
 
 # The policies of AWS that make their holder an administrator.

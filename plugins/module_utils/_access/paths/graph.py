@@ -7,8 +7,8 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from ..._account.conventions import SERVICE_LINKED_PATH
-from ..._account.kinds import GROUP
 from ..._engine.model.kinds import Address
+from ..._kinds.iam import GROUP
 from ..._policy.solver.permits import Certainty
 from ..model import Model
 from .actor import Actor

@@ -15,7 +15,7 @@ from ..._account.conventions import issuer_of
 from ..._account.principal import Principal
 from ..._engine.model.effect import Found
 from ..._engine.model.kinds import Address
-from ..._engine.model.shared_secrets import without_shared_secrets
+from ..._engine.secrets.conditions import without_shared_secrets
 from ..._policy.compare import judge
 from ..._policy.language.statements import principals
 from ..._policy.model.change import NOBODY, trust_change
@@ -76,7 +76,7 @@ def _tests_a_new_tag(step: Step, old: Principal, new: Principal) -> bool:
     return any(tag_of(old, part) != tag_of(new, part) for part in parts if part.startswith(PRINCIPAL_TAG))
 
 
-class Difference:
+class GraphPair:
     """The graphs of an account before and after a change.
 
     `new_providers` are the issuers of the OIDC providers that let more callers in. `moved` are the roles that some

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ..._engine.model.shared_secrets import without_shared_secrets
+from ..._engine.secrets.conditions import without_shared_secrets
 from ..._policy.explain.phrases import caller_phrase
 from ..._policy.language.document import Document, content_key, listed
 from ..._policy.language.statements import statements

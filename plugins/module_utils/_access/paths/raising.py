@@ -12,9 +12,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..._account.conventions import belongs_to_aws, is_aws_managed
-from ..._account.kinds import GROUP, ROLE, USER, address_of
 from ..._account.principal import Principal
+from ..._account.relations import address_of
 from ..._engine.model.kinds import ResourceKind
+from ..._kinds.iam import GROUP, ROLE, USER
 from ..._policy.language.statements import ALLOW_EVERYTHING, has_deny, statements
 from ..._policy.model.clauses import RESOURCE
 from ..._policy.model.globs import Glob
@@ -27,7 +28,7 @@ from ..model import Model
 from . import catalogue
 from .actor import Actor, facts_of_target
 from .cast import Cast
-from .catalogue import Edit
+from .catalogue import RaisingCall
 from .entering import Targets
 from .step import Move, Step
 
@@ -183,7 +184,7 @@ class _Raising:
         return [one for one in self._model.holdings_of(actor.principal) if one.ref in actor.policies.documents]
 
     def _after(
-        self, raised: _Raised, options: Iterable[tuple[Edit, Principal, str]], effect: str, **fields: Any
+        self, raised: _Raised, options: Iterable[tuple[RaisingCall, Principal, str]], effect: str, **fields: Any
     ) -> _Raised | None:
         """Return the actor with these fields of its policies, if one of the options for that edit is allowed."""
         actor = raised.actor
@@ -197,7 +198,7 @@ class _Raising:
         edited = self._cast.actor(self._model, principal, policies, actor.edits | {effect})
         return _Raised(edited, (*raised.moves, move))
 
-    def _edit(self, editor: Actor, edit: Edit, holder: Principal, policy_arn: str) -> Move | None:
+    def _edit(self, editor: Actor, edit: RaisingCall, holder: Principal, policy_arn: str) -> Move | None:
         action, policy = edit.action(holder.kind), self._cast.rulebook.stand_in(policy_arn)
         if action not in editor.step_actions or (edit.is_on_policy and is_aws_managed(policy)):
             return None

@@ -13,12 +13,14 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from ..._account.kinds import GROUP, OIDC_PROVIDER, ROLE, address_of
+from ..._account.relations import address_of
 from ..._engine.context import TaskAws
 from ..._engine.model.effect import Effect, Effects
 from ..._engine.model.findings import OpenedPath, PathFindings, Route, TaskEffects, Unchecked
 from ..._engine.model.kinds import Address
-from ..._engine.render.discretion import Discretion
+from ..._engine.secrets.discretion import Discretion
+from ..._kinds.iam import GROUP, OIDC_PROVIDER, ROLE
+from ..._kinds.instance import INSTANCE
 from ..._policy.explain.paths import path_rank
 from ..._policy.guard import admits_outsiders
 from ..._policy.language.statements import ALLOW_EVERYTHING
@@ -27,13 +29,13 @@ from ..._policy.model.change import Policies, PolicyChange
 from ..._policy.model.names import Subject
 from ..._policy.solver.permits import Certainty
 from ..changes import Comparison
-from ..entries import FUNCTION, INSTANCE_NOUN
-from ..loader import Run
+from ..entries import FUNCTION
+from ..loader import AccountInRun
 from ..model import Model, UnreadableError
 from ..providers import lets_more_in
 from .actor import Actor
 from .cast import Cast, generated_names_in
-from .opened import Difference, Opening
+from .opened import GraphPair, Opening
 from .outsiders import Outsider
 from .suspects import Suspect, suspects_in
 from .titles import Titles
@@ -44,14 +46,14 @@ _UNPLACED = "it was not judged as a principal of the account"
 class _Opened(NamedTuple):
     """The account before and after some plans, and what they open."""
 
-    difference: Difference
+    difference: GraphPair
     cast: Cast
     # By each principal that is on a path, and by each group and managed policy of one who is.
     openings: Mapping[Address, Sequence[Opening]]
 
 
 def find_paths(
-    aws: TaskAws, run: Run, comparison: Comparison, own: Sequence[Effect], task: TaskEffects, is_review: bool
+    aws: TaskAws, run: AccountInRun, comparison: Comparison, own: Sequence[Effect], task: TaskEffects, is_review: bool
 ) -> PathFindings:
     """Return the paths that a plan opens, together with the task's other plans."""
     suspects = list(suspects_in(comparison))
@@ -113,7 +115,9 @@ def _new_providers(comparison: Comparison) -> tuple[str, ...]:
     return tuple(address.name for address in providers if lets_more_in(*comparison.sides(address)))
 
 
-def _compare(aws: TaskAws, run: Run, own: Sequence[Effect], task: TaskEffects, providers: tuple[str, ...]) -> _Opened:
+def _compare(
+    aws: TaskAws, run: AccountInRun, own: Sequence[Effect], task: TaskEffects, providers: tuple[str, ...]
+) -> _Opened:
     """Compare the account with what the plans make of it. The plans of one task share that work."""
     if not task.include(own):
         return _opened_by([*task.listed, *own], run, providers)
@@ -125,7 +129,7 @@ def _compare(aws: TaskAws, run: Run, own: Sequence[Effect], task: TaskEffects, p
     return opened
 
 
-def _opened_by(effects: Sequence[Effect], run: Run, providers: Collection[str]) -> _Opened:
+def _opened_by(effects: Sequence[Effect], run: AccountInRun, providers: Collection[str]) -> _Opened:
     seen = [effect.outside or effect for effect in effects]
     before = run.model()
     after = before.after(Effects(seen))
@@ -134,7 +138,7 @@ def _opened_by(effects: Sequence[Effect], run: Run, providers: Collection[str]) 
     by_address: dict[Address, list[Opening]] = {}
     with cast.lock:
         cast.rulebook.start_analysis()
-        difference = Difference(before, after, cast, providers, list(_roles_of_workloads(seen, after)))
+        difference = GraphPair(before, after, cast, providers, list(_roles_of_workloads(seen, after)))
         for opening in difference.openings():
             for address in {address for actor in opening.actors for address in _made_of(actor)}:
                 by_address.setdefault(address, []).append(opening)
@@ -144,7 +148,7 @@ def _opened_by(effects: Sequence[Effect], run: Run, providers: Collection[str]) 
 def _roles_of_workloads(effects: Iterable[Effect], model: Model) -> Iterator[Address]:
     """Yield the roles that these effects give to functions and instances."""
     for effect in effects:
-        if effect.kind.name in (FUNCTION.name, INSTANCE_NOUN) and effect.state:
+        if effect.kind.name in (FUNCTION.name, INSTANCE.name) and effect.state:
             address = Address(effect.kind.name, effect.address.name, region=effect.address.region or model.region)
             with suppress(UnreadableError):
                 if role := model.role_of(model.entry(address)):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from ..._engine.model.shared_secrets import without_shared_secrets
+from ..._engine.secrets.conditions import without_shared_secrets
 from ..._policy.language.actions import split_action
 from ..._policy.language.document import Document
 from ..._policy.model.budget import ExhaustedError, UndecidedError
@@ -18,7 +18,7 @@ from ..._policy.model.rules import Rule, read_rules
 from ..._policy.solver.gains import find_gains
 from ..._policy.solver.queries import Permissions
 from ..._values.trees import map_texts
-from ..._values.unknown import UNKNOWN, UNKNOWN_TEXT, has_unknown, show_unknown_names
+from ..._values.unknown import has_unknown, replace_unknowns, show_unknown_names, unknowns_in
 from .catalogue import EDIT_ACTIONS, STEP_ACTIONS
 
 # Tests are counted, not timed, so a verdict is the same on every machine.
@@ -99,7 +99,7 @@ class HeldRules(NamedTuple):
 
 def generated_names(names: Iterable[str]) -> frozenset[str]:
     """Return those among the names of principals and policies that a stack has yet to generate."""
-    placeholders = (found.group() for name in names if UNKNOWN in name for found in UNKNOWN_TEXT.finditer(name))
+    placeholders = (unknown.text for name in names for unknown in unknowns_in(name))
     return frozenset(show_unknown_names(one)[1:-1] for one in placeholders if one.endswith(">"))
 
 
@@ -163,7 +163,7 @@ class Rulebook:
 
         Other unknown text may be anything, but such a name is that of one principal and of no other.
         """
-        return UNKNOWN_TEXT.sub(lambda found: self._plain_name(found.group()), text)
+        return replace_unknowns(text, lambda unknown: self._plain_name(unknown.text))
 
     def _plain_name(self, placeholder: str) -> str:
         # Each template that a name passes through puts its own stack's name before it.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ..._engine.model.shared_secrets import without_shared_secrets
+from ..._engine.secrets.conditions import without_shared_secrets
 from ..._policy.explain.paths import PathStep
 from ..._policy.language.document import Document
 from ..._policy.model.clauses import Clause

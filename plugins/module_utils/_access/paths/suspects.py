@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..._account.conventions import ANYONE
-from ..._account.kinds import GROUP, POLICY, PRINCIPAL_KINDS
 from ..._account.principal import Principal
 from ..._engine.model.kinds import Address
+from ..._kinds.iam import GROUP, POLICY, PRINCIPAL_KINDS
 from ..._policy.compare import judge
 from ..._policy.language.statements import principals
 from ..._policy.memo import memoized

@@ -9,8 +9,9 @@ from functools import partial
 from ..._aws.client import LARGEST_PAGE, Aws
 from ..._engine.context import TaskAws
 from ..._engine.deadline import while_lagging
-from ..._engine.reads.expected import expected_at
+from ..._engine.reads.effects import net_effect_at
 from ..._engine.reads.freshness import is_stale, read_fresh
+from ..._kinds.iam import POLICY
 from ..._policy.language.document import Document
 from ..._policy.options import parse_stored_policy
 from ..._values.arns import account_of, last_segment
@@ -18,8 +19,7 @@ from ..._values.errors import AwsError, TaskError
 from ..._values.parallel import Once
 from ..._values.unknown import has_unknown
 from ..conventions import NO_SUCH_ENTITY, NOT_VISIBLE_YET, is_aws_managed
-from ..kinds import POLICY
-from .current import document_in, expected_policy, sets_document
+from .current import document_in, policy_as_left, sets_document
 
 # A name that is not in a listing older than this many seconds is looked up again.
 _FRESH_FOR = 2
@@ -58,14 +58,14 @@ class PolicyCache:
 
     def remember(self, aws: TaskAws, arn: str, document: Document) -> None:
         """Store a document that was read elsewhere. One that is stored already, or that a check predicts, stands."""
-        if is_aws_managed(arn) or not sets_document(expected_at(aws, POLICY, POLICY.address(last_segment(arn)))):
+        if is_aws_managed(arn) or not sets_document(net_effect_at(aws, POLICY, POLICY.address(last_segment(arn)))):
             self._documents.setdefault(arn, document)
 
     def _load(self, aws: TaskAws, arn: str) -> None:
-        expected = None if is_aws_managed(arn) else expected_at(aws, POLICY, POLICY.address(last_segment(arn)))
+        net_effect = None if is_aws_managed(arn) else net_effect_at(aws, POLICY, POLICY.address(last_segment(arn)))
         reader = aws.with_own_permissions()
-        if expected and sets_document(expected):
-            document = document_in(expected)
+        if net_effect and sets_document(net_effect):
+            document = document_in(net_effect)
             # A real run reads it.
             reader.permissions = {"iam:GetPolicy": [], "iam:GetPolicyVersion": []}
         else:
@@ -78,10 +78,10 @@ class PolicyCache:
     def _arns_named(self, aws: TaskAws, name: str) -> list[str]:
         """Return the ARNs of AWS's and the account's policies with this name, after the earlier tasks."""
         arns = self._look_up_fresh(aws, name)
-        expected = expected_policy(aws, name)
-        if expected is None:
+        policy_left = policy_as_left(aws, name)
+        if policy_left is None:
             return arns
-        own = [expected.arn] if expected.summary else []
+        own = [policy_left.arn] if policy_left.summary else []
         return [*filter(is_aws_managed, arns), *own]
 
     def _look_up_fresh(self, aws: TaskAws, name: str) -> list[str]:

@@ -7,10 +7,10 @@ from datetime import datetime
 from typing import Any
 
 from ..._engine.context import TaskAws
-from ..._engine.model.effect import Expected
-from ..._engine.reads.expected import expected_at
+from ..._engine.model.effect import NetEffect
+from ..._engine.reads.effects import net_effect_at
+from ..._kinds.iam import POLICY
 from ..._policy.language.document import Document
-from ..kinds import POLICY
 from .model import Policy
 
 
@@ -24,18 +24,18 @@ def policy_state(policy: Policy) -> dict[str, Any]:
     }
 
 
-def expected_policy(aws: TaskAws, name: str) -> Policy | None:
+def policy_as_left(aws: TaskAws, name: str) -> Policy | None:
     """Return the policy as the earlier tasks have left it, or None if none of them has left it whole."""
-    expected = expected_at(aws, POLICY, POLICY.address(name))
-    return None if expected.state is None else Policy(**{**expected.state, **expected.edits})
+    net_effect = net_effect_at(aws, POLICY, POLICY.address(name))
+    return None if net_effect.state is None else Policy(**{**net_effect.state, **net_effect.edits})
 
 
-def sets_document(expected: Expected) -> bool:
+def sets_document(net_effect: NetEffect) -> bool:
     """Tell whether these effects decide the policy's document."""
-    return expected.state is not None or "document" in expected.edits
+    return net_effect.state is not None or "document" in net_effect.edits
 
 
-def document_in(expected: Expected) -> Document | None:
+def document_in(net_effect: NetEffect) -> Document | None:
     """Return the document that these effects set. It is None if they delete the policy."""
-    document: Document | None = {**(expected.state or {}), **expected.edits}["document"]
+    document: Document | None = {**(net_effect.state or {}), **net_effect.edits}["document"]
     return document

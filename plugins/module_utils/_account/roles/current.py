@@ -7,13 +7,14 @@ from collections.abc import Callable
 from ..._engine.context import TaskAws
 from ..._engine.deadline import while_lagging
 from ..._engine.journal.announcements import announced
-from ..._engine.model.compatibility import PLACEHOLDER
-from ..._engine.model.effect import Expected, sum_of
-from ..._engine.reads.expected import expected_at
+from ..._engine.model.compatibility import has_placeholder
+from ..._engine.model.effect import NetEffect, sum_of
+from ..._engine.reads.effects import net_effect_at
 from ..._engine.reads.freshness import is_stale, read_fresh, recently_written
+from ..._kinds.iam import INSTANCE_PROFILE, ROLE
 from ..._policy.language.document import Document
 from ..conventions import NOT_VISIBLE_YET
-from ..kinds import INSTANCE_PROFILE, ITS_INLINE_POLICIES, ITS_POLICIES, ITS_PROFILES, ITS_ROLES, ITS_TAGS, ROLE
+from ..relations import ITS_INLINE_POLICIES, ITS_POLICIES, ITS_PROFILES, ITS_ROLES, ITS_TAGS
 from .read import (
     Part,
     Profile,
@@ -29,13 +30,13 @@ from .view import profile_view, role_view
 
 def current_role(aws: TaskAws, name: str, fetch: Callable[[], Role | None]) -> Role | None:
     """Return the role as the earlier tasks have left it. `fetch` asks IAM, unless one of them has left it whole."""
-    expected = expected_at(aws, ROLE, ROLE.address(name))
-    if expected.state is None:
+    net_effect = net_effect_at(aws, ROLE, ROLE.address(name))
+    if net_effect.state is None:
         role = fetch()
     else:
-        fields = expected.state["role"]
+        fields = net_effect.state["role"]
         role = Role(**fields) if fields else None
-    return role and _with_links(role._replace(**expected.edits), expected)
+    return role and _with_links(role._replace(**net_effect.edits), net_effect)
 
 
 def with_current_parts(aws: TaskAws, role: Role, parts: Part) -> Role:
@@ -48,7 +49,7 @@ def with_current_parts(aws: TaskAws, role: Role, parts: Part) -> Role:
     if not parts:
         return role
     return _with_links(
-        role._replace(**read_parts(aws, role.name, parts)), expected_at(aws, ROLE, ROLE.address(role.name))
+        role._replace(**read_parts(aws, role.name, parts)), net_effect_at(aws, ROLE, ROLE.address(role.name))
     )
 
 
@@ -59,26 +60,26 @@ def inline_left_in_span(aws: TaskAws, name: str) -> dict[str, Document]:
     left = sum_of(one for one in applied if one.account == aws.identity.account)
     role = (left.state or {}).get("role") or {}
     inline = left.linked_values(ITS_INLINE_POLICIES, role.get("inline") or {})
-    return {policy: document for policy, document in inline.items() if not PLACEHOLDER.search(str(document))}
+    return {policy: document for policy, document in inline.items() if not has_placeholder(document)}
 
 
 def current_memberships(aws: TaskAws, role: str) -> tuple[str, ...]:
     """Name the instance profiles that an existing role is in, after the earlier tasks."""
     listed = profile_names(read_profiles_of(aws, role))
-    return tuple(expected_at(aws, ROLE, ROLE.address(role)).linked(ITS_PROFILES, listed))
+    return tuple(net_effect_at(aws, ROLE, ROLE.address(role)).linked(ITS_PROFILES, listed))
 
 
 def current_profile(aws: TaskAws, name: str, fetch: Callable[[], Profile | None]) -> Profile | None:
     """Return the instance profile as the earlier tasks have left it. `fetch` asks IAM, if they have left it alone."""
-    expected = expected_at(aws, INSTANCE_PROFILE, INSTANCE_PROFILE.address(name))
-    if expected.state is None:
+    net_effect = net_effect_at(aws, INSTANCE_PROFILE, INSTANCE_PROFILE.address(name))
+    if net_effect.state is None:
         profile = fetch()
     else:
-        fields = expected.state["profile"]
+        fields = net_effect.state["profile"]
         profile = Profile(**fields) if fields else None
     if profile is None:
         return None
-    roles = expected.linked(ITS_ROLES, [profile.role] if profile.role else [])
+    roles = net_effect.linked(ITS_ROLES, [profile.role] if profile.role else [])
     return profile._replace(role=roles[0] if roles else None)
 
 
@@ -104,10 +105,10 @@ def fresh_profile(aws: TaskAws, name: str) -> Profile | None:
     return read_fresh(aws, lambda: read_profile(aws, name), is_behind)
 
 
-def _with_links(role: Role, expected: Expected) -> Role:
+def _with_links(role: Role, net_effect: NetEffect) -> Role:
     return role._replace(
-        attached=tuple(expected.linked(ITS_POLICIES, role.attached)),
-        tags=expected.linked_values(ITS_TAGS, role.tags),
-        inline=None if role.inline is None else expected.linked_values(ITS_INLINE_POLICIES, role.inline),
-        profiles=None if role.profiles is None else tuple(expected.linked(ITS_PROFILES, role.profiles)),
+        attached=tuple(net_effect.linked(ITS_POLICIES, role.attached)),
+        tags=net_effect.linked_values(ITS_TAGS, role.tags),
+        inline=None if role.inline is None else net_effect.linked_values(ITS_INLINE_POLICIES, role.inline),
+        profiles=None if role.profiles is None else tuple(net_effect.linked(ITS_PROFILES, role.profiles)),
     )

@@ -13,12 +13,12 @@ from ..._aws.replies import Reply
 from ..._aws.shapes import snake_case
 from ..._aws.tags import Tags, from_aws
 from ..._engine.model.kinds import ResourceKind
+from ..._kinds.iam import ROLE
 from ..._policy.language.canonical import equivalent
 from ..._policy.language.document import Document
 from ..._policy.options import parse_stored_policy
 from ..._values.arns import last_segment
 from ..conventions import NO_SUCH_ENTITY, SERVICE_LINKED_PATH
-from ..kinds import ROLE
 
 NOTHING: Mapping[str, Any] = MappingProxyType({})
 # IAM refuses a principal that does not exist yet, so a role that names one starts out trusting nobody.

@@ -8,12 +8,13 @@ from ..._engine.context import TaskAws
 from ..._engine.deadline import while_lagging
 from ..._engine.model.effect import Effect, Found, link_changes
 from ..._engine.model.kinds import ResourceKind
-from ..._engine.reads.expected import expected_at
+from ..._engine.reads.effects import net_effect_at
 from ..._engine.reads.freshness import is_stale, read_fresh
+from ..._kinds.iam import USER
 from ..._values.arns import account_of
 from ..conventions import NOT_VISIBLE_YET
-from ..kinds import ITS_GROUPS, ITS_TAGS, USER, holding
 from ..principal import CREATED, EXISTS, ITSELF, principal_effects, with_effects
+from ..relations import ITS_GROUPS, ITS_TAGS, holding
 from .read import UserOrGroup, read_user_or_group
 from .view import user_or_group_view
 
@@ -24,22 +25,22 @@ def current_user_or_group(
     aws: TaskAws, kind: ResourceKind, name: str, fetch: Callable[[], UserOrGroup | None]
 ) -> UserOrGroup | None:
     """Return a user or a group as the earlier tasks have left it. `fetch` asks IAM, unless one of them has made it."""
-    expected = expected_at(aws, kind, kind.address(name))
-    state = expected.state or {}
+    net_effect = net_effect_at(aws, kind, kind.address(name))
+    state = net_effect.state or {}
     if not state.get(EXISTS, True):
         return None
     held = UserOrGroup(kind, name)._replace(**state.get(ITSELF, {})) if state.get(CREATED) else fetch()
-    if held is None or expected.is_empty:
+    if held is None or net_effect.is_empty:
         return held
-    principal = with_effects(held.as_principal(), expected)
+    principal = with_effects(held.as_principal(), net_effect)
     return held._replace(
-        path=expected.edits.get("path", held.path),
+        path=net_effect.edits.get("path", held.path),
         attached=principal.attached,
         inline=principal.inline,
         boundary=principal.boundary,
-        tags=expected.linked_values(ITS_TAGS, held.tags),
+        tags=net_effect.linked_values(ITS_TAGS, held.tags),
         groups=principal.groups,
-        members=tuple(expected.linked(holding(USER), held.members)),
+        members=tuple(net_effect.linked(holding(USER), held.members)),
     )
 
 

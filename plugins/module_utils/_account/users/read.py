@@ -12,10 +12,10 @@ from ..._aws.client import LARGEST_PAGE, Aws
 from ..._aws.replies import Reply
 from ..._aws.tags import Tags, from_aws
 from ..._engine.model.kinds import ResourceKind
+from ..._kinds.iam import USER
 from ..._policy.language.document import Document
 from ..._policy.options import parse_stored_policy
 from ..conventions import NO_SUCH_ENTITY
-from ..kinds import USER
 from ..principal import Principal
 from ..roles.read import NOTHING, policy_arns
 from .credentials import Credential

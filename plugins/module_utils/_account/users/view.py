@@ -6,7 +6,7 @@ from ..._aws.tags import ALL_TAGS
 from ..._engine.model.kinds import ResourceKind
 from ..._engine.model.resource import Result
 from ..._engine.model.view import SETTINGS, UNIQUE_ID
-from ..kinds import USER
+from ..._kinds.iam import USER
 from .read import UserOrGroup
 
 # A membership shows at both of its ends, each under the lower-case name of the other.

@@ -8,19 +8,19 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..._access.entries import ManagedPolicy
-from ..._account.kinds import PRINCIPAL_KINDS
 from ..._account.principal import Principal
 from ..._aws.tags import Tags
 from ..._engine.model.kinds import Address
+from ..._kinds.iam import PRINCIPAL_KINDS
 from ..._policy.language.document import Document, listed
 from ..._policy.language.statements import statements
 from ..._policy.model.names import THE_POLICY, TRUST, Subject
 from ..._values.arns import last_segment
-from ..._values.unknown import UNKNOWN, UNKNOWN_TEXT, has_anonymous_unknown, open_unknown, unknown_text
+from ..._values.unknown import UNKNOWN, has_anonymous_unknown, open_unknown, replace_unknowns, unknown_text
 from ..template.iam_names import IamName, IamNames, made_up_name
-from .deployment import Deployment
 from .pair import TemplatePair
 from .policy_holders import PolicyHolders
+from .rendered import Deployment
 from .stacks import StackChange
 from .subjects import GROUP, MANAGED_POLICY, ROLE, USER, Holder, SubjectPolicies
 
@@ -114,12 +114,12 @@ class Declared:
             export = self.deployment.imports.get(placeholder, "")
             return self._nested.get(placeholder) or self._imports.get(export, placeholder)
 
-        return UNKNOWN_TEXT.sub(lambda found: known(found.group()), rendered)
+        return replace_unknowns(rendered, lambda unknown: known(unknown.text))
 
     def as_in_account(self, rendered: str) -> str:
         """Fill in the same, and call the stack's own IAM resources by the names that the account has for them."""
         own = self._own_names
-        return UNKNOWN_TEXT.sub(lambda found: own.get(found.group(), found.group()), self.known_text(rendered))
+        return replace_unknowns(self.known_text(rendered), lambda unknown: own.get(unknown.text, unknown.text))
 
     def name_of(self, rendered: str) -> str:
         """Return the name in the account of the IAM resource that a rendered name or ARN refers to."""

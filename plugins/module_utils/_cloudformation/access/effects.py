@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from ..._access.entries import ENTRY, STACK_RESOURCE, Grant
-from ..._account.kinds import PRINCIPAL_KINDS
 from ..._account.principal import CREATED
-from ..._engine.model.effect import Effect, Found, Knowledge, SecretPolicy
+from ..._engine.model.effect import Effect, Found, Knowledge
 from ..._engine.model.kinds import Address
+from ..._engine.model.secrets import SecretPolicy
 from ..._engine.model.view import is_policy
+from ..._kinds.iam import PRINCIPAL_KINDS
 from ..._policy.model.names import Subject
 from ..._values.arns import last_segment
 from ..._values.secrets import WITHHELD, withhold

@@ -9,7 +9,7 @@ from enum import Enum, auto
 OWN_ACCOUNT = "the stack's own account"
 
 
-class Effect(Enum):
+class Widening(Enum):
     """Which changes to what a rule covers may widen access."""
 
     # Adding or changing it may widen access. Removing it narrows access.
@@ -24,7 +24,7 @@ class Effect(Enum):
 class GrantRule:
     """One way in which a resource type decides access. `grants`, `restricts` and `decides` each make one."""
 
-    effect: Effect
+    effect: Widening
     # Completes "It ...", as in "shares resources with other accounts".
     description: str
     # Dotted paths, which pass through lists. With none, the rule is about the whole resource.
@@ -50,14 +50,14 @@ def grants(
     targets: tuple[str, ...] = (),
 ) -> GrantRule:
     """Return the rule for something that only ever lets callers in."""
-    return GrantRule(Effect.GRANTS, description, properties, harmless, default, targets)
+    return GrantRule(Widening.GRANTS, description, properties, harmless, default, targets)
 
 
 def restricts(description: str, *properties: str, harmless: tuple[object, ...] = ()) -> GrantRule:
     """Return the rule for properties by which a resource keeps callers out of itself."""
-    return GrantRule(Effect.RESTRICTS, description, properties, harmless)
+    return GrantRule(Widening.RESTRICTS, description, properties, harmless)
 
 
 def decides(description: str, *properties: str, harmless: tuple[object, ...] = ()) -> GrantRule:
     """Return the rule for something that can let callers in or keep them out, or that replaces a default."""
-    return GrantRule(Effect.DECIDES, description, properties, harmless)
+    return GrantRule(Widening.DECIDES, description, properties, harmless)

@@ -14,11 +14,11 @@ from typing import Any
 from ..._access.entries import Grant
 from ..._values.unknown import has_anonymous_unknown
 from ..template.transforms import is_module, is_sam_type
-from .deployment import Deployment
-from .grant_rules import OWN_ACCOUNT, Effect, GrantRule, decides, grants
+from .grant_rules import OWN_ACCOUNT, GrantRule, Widening, decides, grants
 from .policy_documents import policy_documents
 from .policy_holders import MODELLED_TYPES
 from .property_paths import children_of, values_at
+from .rendered import Deployment
 from .resource_types import (
     DEPLOYS_A_TEMPLATE,
     classified_paths,
@@ -80,7 +80,7 @@ def _findings(name: str, before: Deployment, after: Deployment) -> Iterator[_Fin
         if new and not old and _is_profile_of_new_role(new, before):
             continue
         for rule in _rules(resource_type, [side for side in (old, new) if side]):
-            compare = _compare_grant if rule.effect is Effect.GRANTS else _compare_control
+            compare = _compare_grant if rule.effect is Widening.GRANTS else _compare_control
             if finding := compare(rule, old, new):
                 yield finding
 
@@ -175,7 +175,7 @@ def _compare_control(rule: GrantRule, old: _Resource | None, new: _Resource | No
     """Compare under a rule for something that can keep callers out, so that removing it may widen access."""
     if old and new:
         return _compare_control_that_stays(rule, old, new)
-    if rule.effect is Effect.RESTRICTS:
+    if rule.effect is Widening.RESTRICTS:
         return None
     if new and _applies(rule, new):
         return _added(rule, new)
@@ -190,7 +190,7 @@ def _compare_control(rule: GrantRule, old: _Resource | None, new: _Resource | No
 def _compare_control_that_stays(rule: GrantRule, old: _Resource, new: _Resource) -> _Finding | None:
     old_settings = _settings(rule, old)
     new_settings = _settings(rule, new)
-    if rule.effect is Effect.DECIDES and _applies(rule, new):
+    if rule.effect is Widening.DECIDES and _applies(rule, new):
         old_settings.update(_lifecycle_settings(rule, old))
         new_settings.update(_lifecycle_settings(rule, new))
     changed = _changed_paths(old_settings, new_settings)
@@ -274,7 +274,7 @@ def _is_harmless(rule: GrantRule, resource: _Resource, values: list[Any]) -> boo
     """Tell whether each of the values is sure to let nobody in."""
     own_account = resource.deployment.reference("AWS::AccountId")
     harmless = [own_account if value == OWN_ACCOUNT else value for value in rule.harmless]
-    if rule.effect is Effect.GRANTS:
+    if rule.effect is Widening.GRANTS:
         harmless += ["", [], {}]
     normalized = {_normalize(value) for value in harmless}
     return all(_normalize(value) in normalized and not has_anonymous_unknown(value) for value in values)

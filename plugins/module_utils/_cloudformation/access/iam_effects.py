@@ -10,13 +10,14 @@ from dataclasses import replace
 from typing import Any
 
 from ..._access.entries import ENTRY
-from ..._account.kinds import INSTANCE_PROFILE, ITS_PROFILES, ITS_ROLES, POLICY, ROLE, address_of
 from ..._account.policies.current import policy_state
 from ..._account.policies.model import Policy, new_policy
 from ..._account.principal import CREATED, EXISTS, ITSELF, Principal, principal_effects
+from ..._account.relations import ITS_PROFILES, ITS_ROLES, address_of
 from ..._account.roles.read import Profile, Role
 from ..._engine.model.effect import Effect, Found, Knowledge, link_changes, may_differ
 from ..._engine.model.kinds import Address
+from ..._kinds.iam import INSTANCE_PROFILE, POLICY, ROLE
 from ..._policy.language.document import listed
 from ..._policy.model.names import Subject
 from ..._values.unknown import UNKNOWN, has_unknown, show_unknown_names

@@ -1,7 +1,8 @@
 """The resource types and properties that are taken to grant nothing.
 
-The lists are model-labelled, from the names and descriptions in the schemas of CloudFormation's registry. Reach over a
-network, where data is sent, and a role that is passed to a service are not counted as grants.
+`make resource-types` writes both lists: they have what the schemas of CloudFormation's registry have, and the other
+tables do not. That these grant nothing is model-labelled, from their names and descriptions. Reach over a network,
+where data is sent, and a role that is passed to a service are not counted as grants.
 """
 
 from __future__ import annotations

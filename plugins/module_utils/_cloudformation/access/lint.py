@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..._kinds.registry import KINDS
 from ..._policy import lint
 from ..._policy.language.document import PolicyError, parse
 from ..._policy.model.names import PolicyRef, Slot
@@ -24,7 +25,10 @@ from .subjects import Holder, is_worked_out
 def policy_warnings(state: StackState, spec: StackSpec) -> list[str]:
     """Return each finding once, with the subjects that it is about."""
     findings = (one for stack in stack_changes(state, spec) if stack.pair for one in _findings(stack.pair))
-    return [show_unknown_names(f"{join_titles(titles)}, {text}") for text, titles in group_titles(findings).items()]
+    return [
+        show_unknown_names(f"{join_titles(titles, KINDS.plurals)}, {text}")
+        for text, titles in group_titles(findings).items()
+    ]
 
 
 def _findings(pair: TemplatePair) -> Iterator[tuple[str, str]]:

@@ -12,8 +12,8 @@ from ..._policy.language.statements import has_deny
 from ..._policy.model.names import Subject
 from ..changes.update import StackUpdate
 from ..template.transforms import LANGUAGE_EXTENSIONS, SAM, find_transforms
-from .deployment import Deployment
 from .policy_holders import NAMED_IAM_TYPES, PolicyHolders
+from .rendered import Deployment
 from .resource_types import DEPLOYS_A_TEMPLATE
 from .subjects import SubjectPolicies, as_document, is_worked_out
 

@@ -14,9 +14,9 @@ from ..template.protected import ProtectedOutput
 from ..template.resolve import unconditional_names_in
 from .arn_formats import ARN_FORMATS
 from .declared import Declared
-from .deployment import Deployment
 from .pair import TemplatePair
 from .policy_holders import default_policy
+from .rendered import Deployment
 from .resource_types import is_separate_policy, policy_paths
 from .subjects import GROUP, MANAGED_POLICY, ROLE, USER, Holder
 

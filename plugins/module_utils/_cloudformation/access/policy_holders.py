@@ -10,9 +10,9 @@ from ..._policy.language.statements import EFS_DEFAULT, PolicyKind, statements
 from ..._policy.model.names import THE_POLICY, TRUST, PolicyRef, Slot
 from ..._values.unknown import UNKNOWN, has_unknown
 from ..template.iam_names import MANAGED_POLICY_TYPE
-from .deployment import Deployment
 from .policy_documents import policy_documents
 from .policy_resources import POLICY_RESOURCES, PolicyResource, policy_of
+from .rendered import Deployment
 from .subjects import (
     GROUP,
     MANAGED_POLICY,

@@ -10,7 +10,7 @@ import re
 from typing import Any
 
 from ..._values.trees import walk
-from ..._values.unknown import UNKNOWN_TEXT
+from ..._values.unknown import unknowns_in
 
 _QUOTE_OR_BACKSLASH = re.compile(r'["\\]')
 
@@ -38,7 +38,7 @@ class QuoteTracker:
 
     def unescaped_placeholders(self, json_text: str) -> list[str]:
         """Return the placeholders in JSON text whose values could end the string that they are in."""
-        placeholders = dict.fromkeys(found.group() for found in UNKNOWN_TEXT.finditer(json_text))
+        placeholders = dict.fromkeys(unknown.text for unknown in unknowns_in(json_text))
         if isinstance(json_text, EscapedJson):
             # CloudFormation replaces a dynamic reference only after Fn::ToJsonString has run.
             return [placeholder for placeholder in placeholders if placeholder in self._dynamic_references]

@@ -59,7 +59,11 @@ def policy_paths(resource_type: str) -> tuple[str, ...]:
     return POLICY_TYPES[resource_type].properties if resource_type in POLICY_TYPES else ()
 
 
+def deciding_paths(resource_type: str) -> set[str]:
+    """Return the dotted paths of the properties that can decide access."""
+    return {*(path for rule in grant_rules(resource_type) for path in rule.properties), *policy_paths(resource_type)}
+
+
 def classified_paths(resource_type: str) -> set[str]:
     """Return the dotted paths of the properties that the tables account for."""
-    deciding = [path for rule in grant_rules(resource_type) for path in rule.properties]
-    return {*deciding, *policy_paths(resource_type), *INERT_PROPERTIES.get(resource_type, ())}
+    return {*deciding_paths(resource_type), *INERT_PROPERTIES.get(resource_type, ())}

@@ -7,17 +7,17 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from ..._values.unknown import UNKNOWN, has_anonymous_unknown, has_unknown, unknown_text
-from ..changes.deployment import DeploymentChanges
+from ..changes.resources import DeploymentChanges
 from ..changes.schema import ASSUMED
 from ..changes.update import StackUpdate
 from ..read.deployed import Deployed
 from ..read.parameters import Parameter
 from ..read.state import StackState
 from ..read.wanted import Wanted
+from ..secrets.written import has_secrets
 from ..spec import StackSpec
 from ..template.iam_names import IamNames
 from ..template.resolve import Resolved
-from ..template.secrets import has_secrets
 from ..template.syntax import as_text
 from .pair import TemplatePair, Tree
 

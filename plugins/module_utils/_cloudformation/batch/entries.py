@@ -12,7 +12,7 @@ from ..._values.errors import TaskError
 from ..._values.inputs import Options
 from ..read.stack import name_in
 from ..spec import StackSpec, parse_stack
-from .references import Reference, references_in
+from .references import OutputReference, references_in
 
 
 class StackEntry(NamedTuple):
@@ -20,7 +20,7 @@ class StackEntry(NamedTuple):
     # Empty where it is the task's.
     own_region: str
     depends_on: Sequence[str]
-    references: Sequence[Reference]
+    references: Sequence[OutputReference]
 
     @property
     def title(self) -> str:
@@ -28,8 +28,7 @@ class StackEntry(NamedTuple):
 
 
 def parse_entry(options: Options, mode: Mode) -> StackEntry:
-    # The order, and what later stacks are planned from, need all that a check reads.
-    spec = replace(parse_stack(options, mode), shown=True)
+    spec = replace(parse_stack(options, mode), is_listed=True)
     return StackEntry(spec, options["region"] or "", options["depends_on"] or (), references_in(spec.parameters))
 
 
@@ -63,7 +62,7 @@ class Entries:
         elsewhere = [other for other in self._positions.get(_stack_name(name), {}).values() if other != speaker]
         return elsewhere or ([] if here is None else [speaker])
 
-    def region_of(self, reference: Reference, speaker: int) -> str:
+    def region_of(self, reference: OutputReference, speaker: int) -> str:
         """Return the region of the stack that an entry refers to, whether or not the task lists it."""
         if reference.region:
             return reference.region
@@ -75,7 +74,7 @@ class Entries:
             )
         return regions[0] if regions else self.regions[speaker]
 
-    def producer(self, reference: Reference, speaker: int) -> int | None:
+    def producer(self, reference: OutputReference, speaker: int) -> int | None:
         """Return the position of the stack that an entry refers to, or None if that is outside the task."""
         return self.at(reference.stack, self.region_of(reference, speaker))
 

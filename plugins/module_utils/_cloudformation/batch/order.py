@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ..._engine.schedule.links import Link, Strength, link
 from ..._values.errors import TaskError
-from ..changes.differences import Certainty
+from ..changes.differences import Likelihood
 from ..read.consequences import stack_sides
 from ..read.deployed import Deployed
 from ..read.exports import HeldExport
@@ -89,7 +89,7 @@ class _Exports:
             region, after = entries.regions[position], templates[position].after
             is_changing = state.outdated or not entry.spec.present
             for held in (one for stack in stack_sides(state, entry.spec).walk() for one in stack.held_exports()):
-                self._held[region, held.name] = position, held if is_changing else held._replace(change=Certainty.NO)
+                self._held[region, held.name] = position, held if is_changing else held._replace(change=Likelihood.NO)
             self._wanted.update({(region, name): position for name in exported_names(after)})
             if (
                 entry.spec.present
@@ -128,7 +128,7 @@ class _Exports:
 
     def _dropping(self, consumer: int, producer: int, held: HeldExport) -> Iterator[Link]:
         if held.change:
-            strength = Strength.BINDING if held.change is Certainty.CERTAIN else Strength.ADVISABLE
+            strength = Strength.BINDING if held.change is Likelihood.CERTAIN else Strength.ADVISABLE
             change = f"{'removes' if held.is_removed else 'changes'} the export {held.name}, which is in use by"
             yield _after(self._entries, consumer, producer, change, strength)
 

@@ -12,14 +12,14 @@ from ..read.outputs import Outputs
 from ..spec import StackSpec, require_stack_name
 
 
-class Reference(NamedTuple):
+class OutputReference(NamedTuple):
     stack: str
     output: str
     # Empty where the reference gives none.
     region: str = ""
 
 
-def references_in(parameters: Mapping[str, Any]) -> list[Reference]:
+def references_in(parameters: Mapping[str, Any]) -> list[OutputReference]:
     """Return the references among the values, after checking their form."""
     return [_parse(name, node) for name, value in parameters.items() for node in walk(value) if _is_reference(node)]
 
@@ -44,11 +44,11 @@ def refuse_misplaced_references(options: Mapping[str, Any]) -> None:
             raise TaskError(f"{name} refers to an output, which only template_parameters can.")
 
 
-def with_outputs(spec: StackSpec, outputs_for: Callable[[Reference], Outputs]) -> StackSpec:
+def with_outputs(spec: StackSpec, outputs_for: Callable[[OutputReference], Outputs]) -> StackSpec:
     """Return the spec with each reference replaced by the output that it names."""
     with_secrets = set()
 
-    def look_up(parameter: str, reference: Reference) -> str:
+    def look_up(parameter: str, reference: OutputReference) -> str:
         outputs = outputs_for(reference)
         if reference.output in outputs.secret:
             with_secrets.add(parameter)
@@ -76,12 +76,12 @@ def _is_reference(value: Any) -> bool:
     return isinstance(value, Mapping) and not value.keys().isdisjoint({"stack", "output"})
 
 
-def _parse(parameter: str, value: Mapping[str, Any]) -> Reference:
-    has_its_keys = {"stack", "output"} <= value.keys() <= set(Reference._fields)
+def _parse(parameter: str, value: Mapping[str, Any]) -> OutputReference:
+    has_its_keys = {"stack", "output"} <= value.keys() <= set(OutputReference._fields)
     if not has_its_keys or not all(text and isinstance(text, str) for text in value.values()):
         raise TaskError(
             f"template_parameters.{parameter} refers to an output. That takes stack and output, and perhaps region, "
             "each as text."
         )
     require_stack_name(value["stack"])
-    return Reference(**value)
+    return OutputReference(**value)

@@ -25,7 +25,7 @@ from ..read.state import StackState
 from ..resource import StackResource
 from .entries import Entries, StackEntry, parse_entry
 from .order import Sketch, declared_links, template_links
-from .references import Reference, outputs_taken, with_outputs
+from .references import OutputReference, outputs_taken, with_outputs
 from .unmanaged import find_unmanaged
 
 
@@ -61,16 +61,11 @@ class _ListedStack(StackResource):
     """A stack whose parameters may refer to outputs."""
 
     def __init__(
-        self, entry: StackEntry, outputs_for: Callable[[TaskAws, Reference], Outputs], inherited: Sequence[str]
+        self, entry: StackEntry, outputs_for: Callable[[TaskAws, OutputReference], Outputs], inherited: Sequence[str]
     ) -> None:
-        """`inherited` are the secrets of the stacks whose secret outputs it takes."""
-        super().__init__(replace(entry.spec, taken_outputs=outputs_taken(entry.spec.parameters)))
+        super().__init__(replace(entry.spec, taken_outputs=outputs_taken(entry.spec.parameters)), inherited)
         self.region = entry.own_region
         self._outputs_for = outputs_for
-        self._inherited = inherited
-
-    def secrets(self, state: StackState | None) -> Iterable[str]:
-        return [*super().secrets(state), *self._inherited]
 
     def read(self, aws: TaskAws) -> StackState:
         spec = self._spec
@@ -97,7 +92,7 @@ class _StackRehearsal(Rehearsal):
     def resource_after(self, position: int, prerequisites: Mapping[int, StackState]) -> _ListedStack:
         entries = self._entries
 
-        def outputs_for(aws: TaskAws, reference: Reference) -> Outputs:
+        def outputs_for(aws: TaskAws, reference: OutputReference) -> Outputs:
             producer = entries.producer(reference, position)
             if producer is not None and producer in prerequisites:
                 return self._outputs(producer, prerequisites[producer])
@@ -117,7 +112,7 @@ class _StackRehearsal(Rehearsal):
             if producer is not None and producer in prerequisites:
                 state = prerequisites[producer]
                 if reference.output in self._outputs(producer, state).secret:
-                    yield from self._resources[producer].secrets(state)
+                    yield from self._resources[producer].secrets(state).texts
 
     def _outputs(self, position: int, state: StackState) -> Outputs:
         secret = () if self._entries[position].spec.reveal_outputs else secret_outputs(state)

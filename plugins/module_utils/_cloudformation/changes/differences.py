@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from ..._values.unknown import UNKNOWN
+from ..._values.unknown import has_unknown
 from ..template.likeness import Likeness, likeness
 from ..template.resolve import NO_VALUE, is_function, may_be_no_value
 
@@ -17,7 +17,7 @@ ITEM = "*"
 Path = tuple[str, ...]
 
 
-class Certainty(enum.IntEnum):
+class Likelihood(enum.IntEnum):
     """How sure it is that a value changes."""
 
     NO = 0
@@ -25,24 +25,24 @@ class Certainty(enum.IntEnum):
     CERTAIN = 2
 
 
-class Difference(NamedTuple):
+class PropertyChange(NamedTuple):
     path: Path
-    certainty: Certainty
+    certainty: Likelihood
 
 
 class Differ(NamedTuple):
     """Compares the two sides of one stack's update."""
 
     # Tells whether an expression that is written the same on both sides gets a new value.
-    follow: Callable[[Any], Certainty]
+    follow: Callable[[Any], Likelihood]
     # Whether the deployed template is the very text of the new one, whatever question marks it reads back with.
     is_same_text: bool = False
 
-    def certainty(self, old: Any, new: Any) -> Certainty:
+    def certainty(self, old: Any, new: Any) -> Likelihood:
         """Tell whether anything in a value changes."""
-        return max((found.certainty for found in self.differences(old, new)), default=Certainty.NO)
+        return max((found.certainty for found in self.differences(old, new)), default=Likelihood.NO)
 
-    def differences(self, old: Any, new: Any, path: Path = ()) -> Iterator[Difference]:
+    def differences(self, old: Any, new: Any, path: Path = ()) -> Iterator[PropertyChange]:
         """Yield the innermost places that differ. None is a value that is left out."""
         if _can_descend(old, new, dict):
             old, new = old or {}, new or {}
@@ -51,36 +51,36 @@ class Differ(NamedTuple):
                     yield from self.differences(old.get(key), new.get(key), (*path, key))
                 elif self._of_whole_value({key: old.get(key)}, {key: new.get(key)}):
                     # A macro may rewrite all of the mapping that calls it.
-                    yield Difference(path, Certainty.POSSIBLE)
+                    yield PropertyChange(path, Likelihood.POSSIBLE)
         elif _can_descend(old, new, list):
             yield from self._in_lists(_given_items(old), _given_items(new), path)
         elif certainty := self._of_whole_value(old, new):
-            yield Difference(path, certainty)
+            yield PropertyChange(path, certainty)
 
-    def _in_lists(self, old: list[Any], new: list[Any], path: Path) -> Iterator[Difference]:
+    def _in_lists(self, old: list[Any], new: list[Any], path: Path) -> Iterator[PropertyChange]:
         # The order of many lists means nothing, and an item that may be left out moves all that follow it.
         is_reordered = old != new and sorted(map(repr, old)) == sorted(map(repr, new))
         is_unsure = is_reordered or any(map(may_be_no_value, (*old, *new)))
-        limit = Certainty.POSSIBLE if is_unsure else Certainty.CERTAIN
+        limit = Likelihood.POSSIBLE if is_unsure else Likelihood.CERTAIN
         for old_item, new_item in zip_longest(old, new):
             for found in self.differences(old_item, new_item, (*path, ITEM)):
-                yield Difference(found.path, min(found.certainty, limit))
+                yield PropertyChange(found.path, min(found.certainty, limit))
 
-    def _of_whole_value(self, old: Any, new: Any) -> Certainty:
+    def _of_whole_value(self, old: Any, new: Any) -> Likelihood:
         alike = likeness(old, new)
         if alike is Likeness.SAME or (alike is Likeness.SAME_WHERE_READABLE and self.is_same_text):
             return self.follow(new)
         if alike is not Likeness.DIFFERENT:
-            return Certainty.POSSIBLE
+            return Likelihood.POSSIBLE
         if old is None or new is None:
-            return Certainty.POSSIBLE if may_be_no_value(old or new) else Certainty.CERTAIN
+            return Likelihood.POSSIBLE if may_be_no_value(old or new) else Likelihood.CERTAIN
         # Two expressions can give the same value.
-        return Certainty.CERTAIN if is_literal(old) and is_literal(new) else Certainty.POSSIBLE
+        return Likelihood.CERTAIN if is_literal(old) and is_literal(new) else Likelihood.POSSIBLE
 
 
-def group_by_property(differences: Iterable[Difference]) -> dict[str, list[Difference]]:
+def group_by_property(differences: Iterable[PropertyChange]) -> dict[str, list[PropertyChange]]:
     """Group differences by their top-level property. One that concerns all properties is under the empty name."""
-    grouped: dict[str, list[Difference]] = {}
+    grouped: dict[str, list[PropertyChange]] = {}
     for difference in differences:
         grouped.setdefault(difference.path[0] if difference.path else "", []).append(difference)
     return grouped
@@ -101,5 +101,5 @@ def _given_items(items: list[Any] | None) -> list[Any]:
 def is_literal(value: Any) -> bool:
     """Tell whether a node is what it says, and no function, dynamic reference or unknown value."""
     if isinstance(value, str):
-        return "{{resolve:" not in value and UNKNOWN not in value
+        return "{{resolve:" not in value and not has_unknown(value)
     return not is_function(value)

@@ -13,17 +13,17 @@ from ..._values.trees import walk
 from ..._values.unknown import UNKNOWN
 from ..template.resolve import is_function
 from ..template.syntax import as_text
-from .differences import Certainty, Differ, is_literal
+from .differences import Differ, Likelihood, is_literal
 
 Definition = Mapping[str, Any]
 
 # Stands for the definition of a resource whose template could not be read, or may be rewritten by a macro.
 UNKNOWN_DEFINITION: Definition = {"Properties": UNKNOWN, "UpdatePolicy": UNKNOWN}
 
-_BY_VALUE = Differ(follow=lambda expression: Certainty.NO if _is_known(expression) else Certainty.POSSIBLE)
+_BY_VALUE = Differ(follow=lambda expression: Likelihood.NO if _is_known(expression) else Likelihood.POSSIBLE)
 
 
-class _Edit(NamedTuple):
+class _PropertyEdit(NamedTuple):
     """A property's two values, of which None is one that is left out, and the resource's new definition."""
 
     old: Any
@@ -31,30 +31,30 @@ class _Edit(NamedTuple):
     resource: Definition
 
 
-_Rule = Callable[[_Edit], Replacement]
+_Rule = Callable[[_PropertyEdit], Replacement]
 
 
-def _always(edit: _Edit) -> Replacement:
+def _always(edit: _PropertyEdit) -> Replacement:
     return Replacement.CERTAIN
 
 
-def _sometimes(edit: _Edit) -> Replacement:
+def _sometimes(edit: _PropertyEdit) -> Replacement:
     return Replacement.CONDITIONAL
 
 
-def _never(edit: _Edit) -> Replacement:
+def _never(edit: _PropertyEdit) -> Replacement:
     return Replacement.NO
 
 
-def _unless_dropped(edit: _Edit) -> Replacement:
+def _unless_dropped(edit: _PropertyEdit) -> Replacement:
     return Replacement.NO if edit.new is None else Replacement.CERTAIN
 
 
-def _unless_added(edit: _Edit) -> Replacement:
+def _unless_added(edit: _PropertyEdit) -> Replacement:
     return Replacement.NO if edit.old is None else Replacement.CERTAIN
 
 
-def _by_a_new_value(edit: _Edit) -> Replacement:
+def _by_a_new_value(edit: _PropertyEdit) -> Replacement:
     return Replacement.CONDITIONAL if edit.new is None else Replacement.CERTAIN
 
 
@@ -62,11 +62,11 @@ def _unless_update_policy(flag: str) -> _Rule:
     return lambda edit: _unless_true(_value(edit.resource, "UpdatePolicy", flag))
 
 
-def _unless_dropped_for_multi_az(edit: _Edit) -> Replacement:
+def _unless_dropped_for_multi_az(edit: _PropertyEdit) -> Replacement:
     return _unless_true(_value(edit.resource, "Properties", "MultiAZ")) if edit.new is None else Replacement.CERTAIN
 
 
-def _by_another_engine(edit: _Edit) -> Replacement:
+def _by_another_engine(edit: _PropertyEdit) -> Replacement:
     old, new = (as_text(engine or "").lower() for engine in (edit.old, edit.new))
     if (old, new) == ("aurora", "aurora-mysql"):
         return Replacement.NO
@@ -75,7 +75,7 @@ def _by_another_engine(edit: _Edit) -> Replacement:
     return Replacement.CONDITIONAL if may_be_same else Replacement.CERTAIN
 
 
-def _by_another_attribute_type(edit: _Edit) -> Replacement:
+def _by_another_attribute_type(edit: _PropertyEdit) -> Replacement:
     """An attribute that comes or goes with an index replaces no table. One that stays must keep its type."""
     if not (_is_known([edit.old, edit.new]) and isinstance(edit.old, list) and isinstance(edit.new, list)):
         return Replacement.POSSIBLE
@@ -86,12 +86,12 @@ def _by_another_attribute_type(edit: _Edit) -> Replacement:
     return Replacement.CERTAIN if any(old[name] != new[name] for name in old.keys() & new) else Replacement.NO
 
 
-def _except_delete_on_termination(edit: _Edit) -> Replacement:
+def _except_delete_on_termination(edit: _PropertyEdit) -> Replacement:
     differences = _BY_VALUE.differences(edit.old, edit.new)
     certainties = [one.certainty for one in differences if one.path[-1:] != ("DeleteOnTermination",)]
     if not certainties:
         return Replacement.NO
-    return Replacement.CERTAIN if Certainty.CERTAIN in certainties else Replacement.POSSIBLE
+    return Replacement.CERTAIN if Likelihood.CERTAIN in certainties else Replacement.POSSIBLE
 
 
 _RULES: Mapping[str, Mapping[str, _Rule]] = {
@@ -138,9 +138,9 @@ def replacement_by_rule(resource_type: str, name: str, old: Definition, new: Def
     rule = _RULES.get(resource_type, {}).get(name)
     if rule is None:
         return None
-    edit = _Edit(_value(old, "Properties", name), _value(new, "Properties", name), new)
+    edit = _PropertyEdit(_value(old, "Properties", name), _value(new, "Properties", name), new)
     replacement = rule(edit)
-    if replacement is Replacement.NO or _BY_VALUE.certainty(edit.old, edit.new) is Certainty.CERTAIN:
+    if replacement is Replacement.NO or _BY_VALUE.certainty(edit.old, edit.new) is Likelihood.CERTAIN:
         return replacement
     return Replacement.POSSIBLE
 

@@ -8,14 +8,14 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from ..._engine.model.resource_change import Replacement
-from .differences import ITEM, Certainty, Difference, Path
+from .differences import ITEM, Likelihood, Path, PropertyChange
 
 _IF_CREATE_ONLY = {
-    Certainty.NO: Replacement.NO,
-    Certainty.POSSIBLE: Replacement.POSSIBLE,
-    Certainty.CERTAIN: Replacement.CERTAIN,
+    Likelihood.NO: Replacement.NO,
+    Likelihood.POSSIBLE: Replacement.POSSIBLE,
+    Likelihood.CERTAIN: Replacement.CERTAIN,
 }
-_IF_CONDITIONAL = {**_IF_CREATE_ONLY, Certainty.CERTAIN: Replacement.CONDITIONAL}
+_IF_CONDITIONAL = {**_IF_CREATE_ONLY, Likelihood.CERTAIN: Replacement.CONDITIONAL}
 
 
 class TypeSchema(NamedTuple):
@@ -54,7 +54,7 @@ class TypeSchema(NamedTuple):
             is_legacy=not handlers,
         )
 
-    def replacement_by(self, differences: Sequence[Difference], by_rule: Replacement | None = None) -> Replacement:
+    def replacement_by(self, differences: Sequence[PropertyChange], by_rule: Replacement | None = None) -> Replacement:
         """Tell whether these differences in one property replace a resource.
 
         What a rule says of that property takes the place of the schema's "sometimes".
@@ -72,21 +72,21 @@ ASSUMED = TypeSchema(create_only=["*Name", "*Identifier"])
 CUSTOM_RESOURCE = TypeSchema(conditional_create_only=[""])
 
 
-def _certainty_at(pointers: Iterable[str], differences: Sequence[Difference]) -> Certainty:
+def _certainty_at(pointers: Iterable[str], differences: Sequence[PropertyChange]) -> Likelihood:
     """Tell whether the value at any of the pointers changes."""
     paths = [tuple(pointer.split("/")) if pointer else () for pointer in pointers]
     found = (min(one.certainty, _overlap(path, one.path)) for path in paths for one in differences)
-    return max(found, default=Certainty.NO)
+    return max(found, default=Likelihood.NO)
 
 
-def _overlap(pointer: Path, changed: Path) -> Certainty:
+def _overlap(pointer: Path, changed: Path) -> Likelihood:
     """Tell whether a change at one path is a change at a pointer."""
     if not pointer:
-        return Certainty.CERTAIN
+        return Likelihood.CERTAIN
     if not changed:
         # A function stands for all that holds the pointer's value.
-        return Certainty.POSSIBLE
+        return Likelihood.POSSIBLE
     if fnmatchcase(changed[0], pointer[0]):
         return _overlap(pointer[1:], changed[1:])
     # Some pointers leave out the step into a list.
-    return _overlap(pointer, changed[1:]) if changed[0] == ITEM else Certainty.NO
+    return _overlap(pointer, changed[1:]) if changed[0] == ITEM else Likelihood.NO

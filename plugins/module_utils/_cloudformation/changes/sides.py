@@ -8,9 +8,9 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from ..._engine.model.resource_change import ADD, REMOVE, Disposal, ResourceChange
+from ..secrets.flow import SecretFlow
 from ..template.inputs import Input
 from ..template.resolve import ANY_ITEM, Resolved, StackTree
-from ..template.secret_flow import SecretFlow
 from ..template.syntax import as_text
 from ..template.transforms import Transform, find_transforms, is_sam_type
 from .disposal import DATA_TYPES, on_removal

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 
 from ..._engine.model.resource_change import MODIFY, REMOVE, Replacement, ResourceChange
 from ..._values.trees import walk
-from ..._values.unknown import UNKNOWN
+from ..._values.unknown import has_unknown
 from ..template.inputs import inputs_of
 from ..template.likeness import with_documentation_as_read_back
 from ..template.naming import names_resource
 from ..template.resolve import ANY_ITEM, Referent, Resolved, as_mapping, names_in
 from ..template.transforms import calls_transform, is_custom_resource, is_module, is_sam_type
-from .differences import Certainty, Differ, Difference, group_by_property
+from .differences import Differ, Likelihood, PropertyChange, group_by_property
 from .disposal import DATA_TYPES, on_replacement
 from .replacement_rules import Definition, replacement_by_rule
 from .schema import CUSTOM_RESOURCE, NOT_READ, TypeSchema
@@ -105,28 +105,28 @@ class StackUpdate:
         changes = [*(change for name in self._new_resources for change in by_name[name]), *self._removals()]
         self.changes = [replace(change, is_certain=False) for change in changes] if has_own_gaps else changes
 
-    def output_change(self, name: str) -> Certainty:
+    def output_change(self, name: str) -> Likelihood:
         """Tell whether an output gets a new value, or comes or goes."""
         old, new = (side.outputs.get(name) for side in (self._before, self._after))
         if old is None or new is None or self._after.template.is_opaque:
-            return Certainty.POSSIBLE
+            return Likelihood.POSSIBLE
         if self._condition_may_change(old, new):
-            return Certainty.POSSIBLE
+            return Likelihood.POSSIBLE
         return self._differ.certainty(old.get("Value"), new.get("Value"))
 
-    def export_name_change(self, output: str) -> Certainty:
+    def export_name_change(self, output: str) -> Likelihood:
         """Tell whether the name under which an output is exported changes."""
         old, new = (side.outputs.get(output, {}).get("Export") for side in (self._before, self._after))
-        return self._differ.certainty(old, new) if old and new else Certainty.POSSIBLE
+        return self._differ.certainty(old, new) if old and new else Likelihood.POSSIBLE
 
-    def property_change(self, resource: str, name: str) -> Certainty:
+    def property_change(self, resource: str, name: str) -> Likelihood:
         """Tell whether a resource's property gets a new value, as it does in a new resource."""
         old, new = (side.resources.get(resource) for side in (self._before, self._after))
         if old is None or new is None or self._condition_may_change(old, new):
-            return Certainty.POSSIBLE
+            return Likelihood.POSSIBLE
         return self._differ.certainty(*(as_mapping(body.get("Properties")).get(name) for body in (old, new)))
 
-    def reference_change(self, referent: Referent) -> Certainty:
+    def reference_change(self, referent: Referent) -> Likelihood:
         """Tell whether a Ref or an Fn::GetAtt gets a new value."""
         name, attribute = referent
         if name in self._after.template.declarations or name.startswith("AWS::"):
@@ -135,15 +135,15 @@ class StackUpdate:
             # A transform makes this resource, and may make it from any of the others.
             return _possible_if(self._is_edited)
         if name not in self._modified:
-            return Certainty.POSSIBLE
+            return Likelihood.POSSIBLE
         if name in self._nested and attribute:
             child = self._children.get(name)
-            return child.output_change(attribute.removeprefix("Outputs.")) if child else Certainty.POSSIBLE
+            return child.output_change(attribute.removeprefix("Outputs.")) if child else Likelihood.POSSIBLE
         change = self._modified[name]
         if change is None or name in self._nested:
-            return Certainty.NO
+            return Likelihood.NO
         if change.replacement not in (Replacement.NO, Replacement.CERTAIN):
-            return Certainty.POSSIBLE
+            return Likelihood.POSSIBLE
         return _attribute_change(change, attribute, self._schema_of(change.resource_type))
 
     def child(self, name: str) -> StackUpdate | None:
@@ -221,7 +221,7 @@ class StackUpdate:
         in_attributes = list(self._differ.differences(old_attributes, new_attributes))
         if own or inner or in_attributes:
             differences = [*in_properties, *in_attributes]
-            is_certain = any(one.certainty is Certainty.CERTAIN for one in differences) or any(
+            is_certain = any(one.certainty is Likelihood.CERTAIN for one in differences) or any(
                 one.is_certain for one in inner
             )
             yield replace(
@@ -241,16 +241,16 @@ class StackUpdate:
             return own
         return listed.get(name)
 
-    def _property_differences(self, old: Definition, new: Definition) -> Iterator[Difference]:
+    def _property_differences(self, old: Definition, new: Definition) -> Iterator[PropertyChange]:
         yield from self._differ.differences(old.get("Properties") or {}, new.get("Properties") or {})
         if is_sam_type(type_of(new)):
             yield from self._differ.differences(_globals_for(old, self._before), _globals_for(new, self._after))
         # A module may have a new default version, and a macro may rewrite all of the resource.
         if not self._causes.only_unseen and (is_module(type_of(new)) or calls_transform(new)):
-            yield Difference((), Certainty.POSSIBLE)
+            yield PropertyChange((), Likelihood.POSSIBLE)
 
     def _modification(
-        self, name: str, old: Definition, new: Definition, differences: Sequence[Difference]
+        self, name: str, old: Definition, new: Definition, differences: Sequence[PropertyChange]
     ) -> ResourceChange:
         """Return the change that differences in a resource's properties make."""
         resource_type = type_of(new)
@@ -298,22 +298,22 @@ class StackUpdate:
         self.gaps += [(f"{name}/{path}".rstrip("/"), reason) for path, reason in child.gaps]
         return child.changes
 
-    def _follow(self, expression: Any) -> Certainty:
+    def _follow(self, expression: Any) -> Likelihood:
         """Tell whether an expression that is written as before gets a new value."""
         if not isinstance(expression, (dict, str)):
-            return Certainty.NO
-        by_reference = max(map(self.reference_change, names_in(expression)), default=Certainty.NO)
-        if by_reference is Certainty.CERTAIN and _passes_values_on(expression):
-            return Certainty.CERTAIN
+            return Likelihood.NO
+        by_reference = max(map(self.reference_change, names_in(expression)), default=Likelihood.NO)
+        if by_reference is Likelihood.CERTAIN and _passes_values_on(expression):
+            return Likelihood.CERTAIN
         takes_new_input = any(used in self._new.changing_inputs for used in inputs_of(expression))
         may_change = by_reference or takes_new_input or any(map(self._hides_a_change, walk(expression)))
-        return Certainty.POSSIBLE if may_change else Certainty.NO
+        return Likelihood.POSSIBLE if may_change else Likelihood.NO
 
     def _hides_a_change(self, node: Any) -> bool:
         """Tell whether a node takes its value from somewhere that the templates do not show, and that may change."""
         if isinstance(node, dict) and ("Fn::If" in node or "Fn::FindInMap" in node):
             return self._conditions_may_change
-        is_opaque = calls_transform(node) or (isinstance(node, str) and UNKNOWN in node)
+        is_opaque = calls_transform(node) or (isinstance(node, str) and has_unknown(node))
         return is_opaque and not self._causes.only_unseen
 
 
@@ -324,20 +324,20 @@ class _Rewritten(NamedTuple):
     children: Mapping[str, NewSide]
 
 
-def _attribute_change(change: ResourceChange, attribute: str, schema: TypeSchema) -> Certainty:
+def _attribute_change(change: ResourceChange, attribute: str, schema: TypeSchema) -> Likelihood:
     """Tell whether a change to a resource gives a new value to one of its attributes or, without one, to its Ref."""
     noun = change.resource_type.rpartition("::")[2]
     is_arn = attribute in ("Arn", f"{noun}Arn")
     is_identity = is_arn or attribute in ("", f"{noun}Id", *schema.identifier)
     if change.replacement is Replacement.CERTAIN and is_identity and schema.gets_new_id:
-        return Certainty.CERTAIN
+        return Likelihood.CERTAIN
     if change.action == REMOVE or change.replacement is not Replacement.NO:
-        return Certainty.POSSIBLE
+        return Likelihood.POSSIBLE
     if is_arn:
         # A few types are renamed in place, as a user is by a new Path.
         return _possible_if(any(_is_own_name(change.resource_type, name) for name in change.properties))
     if is_identity:
-        return Certainty.NO
+        return Likelihood.NO
     return _possible_if(attribute not in schema.settable or attribute in change.properties or not change.properties)
 
 
@@ -351,8 +351,8 @@ def _is_own_name(resource_type: str, name: str) -> bool:
     return name in ("Name", "Path", f"{noun}Name") and names_resource(resource_type, name)
 
 
-def _possible_if(condition: bool) -> Certainty:
-    return Certainty.POSSIBLE if condition else Certainty.NO
+def _possible_if(condition: bool) -> Likelihood:
+    return Likelihood.POSSIBLE if condition else Likelihood.NO
 
 
 def _passes_values_on(expression: Any) -> bool:
@@ -360,7 +360,7 @@ def _passes_values_on(expression: Any) -> bool:
     return all(node.keys() <= {"Ref", "Fn::GetAtt", "Fn::Join"} for node in walk(expression) if isinstance(node, dict))
 
 
-def _top_level_names(differences: Sequence[Difference]) -> tuple[str, ...]:
+def _top_level_names(differences: Sequence[PropertyChange]) -> tuple[str, ...]:
     return tuple(sorted({difference.path[0] for difference in differences if difference.path}))
 
 

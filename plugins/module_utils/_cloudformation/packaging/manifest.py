@@ -11,7 +11,7 @@ from typing import TypedDict
 MANIFEST = "project.json"
 
 
-class Link(TypedDict, total=False):
+class Packaged(TypedDict, total=False):
     """What one `Reference` of a template stands for. It is empty for an s3:// URI, which needs no upload."""
 
     # For a template: its index in `Manifest.templates`.
@@ -28,7 +28,7 @@ class ChildTemplate(TypedDict):
     name: str
     text: str
     # One for each of its references, in the order of `find_references`.
-    links: list[Link]
+    links: list[Packaged]
 
 
 class Manifest(TypedDict):
@@ -37,7 +37,7 @@ class Manifest(TypedDict):
     # A template comes after all the templates that it refers to.
     templates: list[ChildTemplate]
     # The links of the root template, whose text the module gets as an option.
-    links: list[Link]
+    links: list[Packaged]
 
 
 def name_for_entry(name: str, position: int) -> str:

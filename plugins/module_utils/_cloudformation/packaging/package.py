@@ -13,8 +13,8 @@ from ..._aws.bucket_keys import FOLDER, template_key
 from ..._values.errors import TaskError
 from ..template.model import Template
 from ..template.syntax import parse_tree, write_tree
-from .manifest import MANIFEST, ChildTemplate, Link, Manifest
-from .references import Reference, find_references
+from .manifest import MANIFEST, ChildTemplate, Manifest, Packaged
+from .references import LocalPath, find_references
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class _Packager:
         rewritten = self.rewrite(original, child["links"])
         self._children.append(_PackagedChild(rewritten, child["name"], public_hash))
 
-    def rewrite(self, original: Template, links: list[Link]) -> Template:
+    def rewrite(self, original: Template, links: list[Packaged]) -> Template:
         """Return a copy of the template with an S3 location in place of each reference."""
         tree = parse_tree(original.text)
         for reference, link in zip(find_references(tree), links, strict=True):
@@ -108,13 +108,13 @@ class _Packager:
                 reference.replace(self._object_location(reference, link))
         return Template(write_tree(tree))
 
-    def _public_id(self, link: Link) -> str | None:
+    def _public_id(self, link: Packaged) -> str | None:
         """Return text that changes with the content behind the link, but not with a NoEcho default in it."""
         if "template" in link:
             return self._children[link["template"]].public_hash
         return link.get("key")
 
-    def _template_url(self, reference: Reference, child: _PackagedChild) -> str:
+    def _template_url(self, reference: LocalPath, child: _PackagedChild) -> str:
         """Add the child template to the artifacts, and return its URL."""
         # A review hides the content hash. It shows a nested stack's template instead, but of a stack set's only the
         # key, which therefore needs the public hash.
@@ -123,7 +123,7 @@ class _Packager:
         self.artifacts.setdefault(key, Artifact(key, child.name, child.template))
         return self._url_of(key)
 
-    def _object_location(self, reference: Reference, link: Link) -> object:
+    def _object_location(self, reference: LocalPath, link: Packaged) -> object:
         """Add the linked file, if any, to the artifacts, and return its location in the form of the property."""
         key = link.get("key")
         if key:

@@ -16,8 +16,8 @@ from ..._values.errors import TaskError
 from ..template.model import Template
 from ..template.syntax import BYTE_ORDER_MARK, MAX_SIZE, TemplateError, parse_tree, write_tree
 from .archives import Archive, Exclusions, Opener, PlainFile, UnusableError
-from .manifest import MANIFEST, ChildTemplate, Link, Manifest
-from .references import Content, Reference, find_references
+from .manifest import MANIFEST, ChildTemplate, Manifest, Packaged
+from .references import Content, LocalPath, find_references
 from .spelling import known_parameters, spell_out_paths
 
 _MAX_DEPTH = 100
@@ -56,7 +56,7 @@ class Project:
         self._children: list[ChildTemplate] = []
         # By key in the bucket.
         self._uploads: dict[str, _Upload] = {}
-        self._known_links: dict[tuple[Path, Content], Link] = {}
+        self._known_links: dict[tuple[Path, Content], Packaged] = {}
         # The templates that are being read, from the root to the current one.
         self._template_chain = [self._root_directory / root.name]
         # The first local path that was found, described for a message.
@@ -109,14 +109,14 @@ class Project:
             raise UnusableError("is larger than 1 MB, which is CloudFormation's limit")
         return content.decode()
 
-    def _links_of(self, tree: dict[str, Any]) -> list[Link]:
+    def _links_of(self, tree: dict[str, Any]) -> list[Packaged]:
         """Return a link for each of the current template's references, in their order."""
         return [self._link(reference) for reference in find_references(tree)]
 
-    def _link(self, reference: Reference) -> Link:
+    def _link(self, reference: LocalPath) -> Packaged:
         """Add what a reference of the current template names to the project, and return the link to it."""
         if reference.s3_object:
-            return Link()
+            return Packaged()
         template = self._template_chain[-1]
         content = reference.form.content
         subject = f"{reference.text!r}, which {reference.place} in {self._relative_name(template)} names,"
@@ -131,7 +131,7 @@ class Project:
                     self._known_links[path, content] = self._add_upload(path, content)
         return self._known_links[path, content]
 
-    def _add_child(self, path: Path) -> Link:
+    def _add_child(self, path: Path) -> Packaged:
         if path in self._template_chain:
             cycle = " > ".join(map(self._relative_name, [*self._template_chain, path]))
             raise UnusableError(f"includes itself: {cycle}")
@@ -145,9 +145,9 @@ class Project:
         self._children.append(
             ChildTemplate(name=self._relative_name(path), text=write_tree(template.tree), links=links)
         )
-        return Link(template=len(self._children) - 1)
+        return Packaged(template=len(self._children) - 1)
 
-    def _add_upload(self, path: Path, content: Content) -> Link:
+    def _add_upload(self, path: Path, content: Content) -> Packaged:
         source: Archive | PlainFile
         if path.is_dir() or (content is Content.CODE and not self._is_zip_file(path)):
             source = Archive(path, self._exclusions)
@@ -156,7 +156,7 @@ class Project:
         key = content_key(source.digest(), source.suffix)
         name = self._relative_name(path)
         self._uploads.setdefault(key, _Upload(name, source))
-        return Link(key=key, name=name)
+        return Packaged(key=key, name=name)
 
     def _is_zip_file(self, path: Path) -> bool:
         """Tell whether the file is a zip file. One that only has the name of one is refused."""
@@ -174,7 +174,7 @@ def _parse(text: str) -> Template:
     return Template(text, tree=parse_tree(text.lstrip(BYTE_ORDER_MARK), unroll_aliases=True))
 
 
-def _locate(reference: Reference, directory: Path) -> Path:
+def _locate(reference: LocalPath, directory: Path) -> Path:
     """Return the absolute path that a reference names, given the directory of its template."""
     path = directory / reference.text
     if _LOOP_VARIABLE.search(reference.text) and not path.exists():

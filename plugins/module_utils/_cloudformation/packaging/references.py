@@ -80,7 +80,7 @@ _OUTSIDE_RESOURCES = {
 
 
 @dataclass(frozen=True)
-class Reference:
+class LocalPath:
     """A place in a template that takes the location of an object in S3."""
 
     # Where it is, for messages, such as Function.Code.
@@ -121,7 +121,7 @@ def is_local_path(value: Any) -> bool:
     return isinstance(value, str) and not _NOT_A_PATH.match(value)
 
 
-def find_references(tree: dict[str, Any]) -> list[Reference]:
+def find_references(tree: dict[str, Any]) -> list[LocalPath]:
     """Return the places whose value has to be replaced, in an order that is the same for the same tree.
 
     They hold a local path, or an s3:// URI where the property takes a mapping.
@@ -138,13 +138,13 @@ def local_paths(resolved: Resolved) -> Iterator[tuple[str, str]]:
             yield found.place, found.text
 
 
-def outside_resources(tree: dict[str, Any]) -> Iterator[Reference]:
+def outside_resources(tree: dict[str, Any]) -> Iterator[LocalPath]:
     """Yield the places in a template's Globals and Metadata."""
     for path, form in _OUTSIDE_RESOURCES.items():
         yield from _below(tree, path.split("."), form, "")
 
 
-def in_resources(resources: Any) -> Iterator[Reference]:
+def in_resources(resources: Any) -> Iterator[LocalPath]:
     """Yield the places in a Resources section, or in what a loop repeats."""
     for name, body in as_mapping(resources).items():
         if name.startswith(FOR_EACH) and isinstance(body, list) and body:
@@ -155,7 +155,7 @@ def in_resources(resources: Any) -> Iterator[Reference]:
                 yield from _at(body, "Properties", path.split("."), form, name)
 
 
-def in_includes(tree: Any) -> Iterator[Reference]:
+def in_includes(tree: Any) -> Iterator[LocalPath]:
     """Yield the Location of each AWS::Include."""
     for node in walk(tree):
         if isinstance(node, dict) and node.get("Name") == INCLUDE:
@@ -164,7 +164,7 @@ def in_includes(tree: Any) -> Iterator[Reference]:
                 yield from _at(parameters, "Location", [], _FILE, f"{INCLUDE}'s Location")
 
 
-def _at(parent: Any, key: str | int, path: list[str], form: Form, place: str) -> Iterator[Reference]:
+def _at(parent: Any, key: str | int, path: list[str], form: Form, place: str) -> Iterator[LocalPath]:
     """Yield the places that `path` leads to from `parent[key]`, in both arms of each Fn::If on the way."""
     match parent[key]:
         case {"Fn::If": [_condition, _if_true, _if_false] as arguments}:
@@ -173,10 +173,10 @@ def _at(parent: Any, key: str | int, path: list[str], form: Form, place: str) ->
         case node if path:
             yield from _below(node, path, form, f"{place}.")
         case _:
-            yield Reference(place, parent, key, form)
+            yield LocalPath(place, parent, key, form)
 
 
-def _below(node: Any, path: list[str], form: Form, prefix: str) -> Iterator[Reference]:
+def _below(node: Any, path: list[str], form: Form, prefix: str) -> Iterator[LocalPath]:
     step, *rest = path
     for key in as_mapping(node):
         if step in (key, "*"):

@@ -10,7 +10,7 @@ from ..._values.unknown import has_unknown
 from ..template.model import Template
 from ..template.resolve import FOR_EACH, Scope, evaluate, fill_in, is_scalar
 from ..template.syntax import MAX_SIZE, TemplateError, as_text, write_tree
-from .references import Reference, in_includes, in_resources, is_local_path, outside_resources
+from .references import LocalPath, in_includes, in_resources, is_local_path, outside_resources
 
 
 def known_parameters(template: Template, supplied: Mapping[str, Any]) -> Scope:
@@ -55,7 +55,7 @@ class _Speller:
                     self.spell_out([*in_resources({name: body}), *in_includes(body)], items)
                     yield name, body
 
-    def spell_out(self, references: Iterable[Reference], items: Scope) -> None:
+    def spell_out(self, references: Iterable[LocalPath], items: Scope) -> None:
         for reference in references:
             if isinstance(reference.value, str):
                 value = reference.value

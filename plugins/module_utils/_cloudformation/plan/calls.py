@@ -15,7 +15,7 @@ from ..read.state import StackState
 from ..read.view import REVISION
 from ..spec import StackSpec
 from ..watch.protection import PROTECTION, keep_state, protection
-from .probe import BUSY, ROLE_NOT_READY
+from .question import BUSY, ROLE_NOT_READY
 
 _OPERATION_ERRORS = (
     ROLE_NOT_READY,
@@ -86,4 +86,4 @@ def deployment_reason(state: StackState) -> str:
         return "the stack does not exist"
     if state.comparison.differences:
         return f"changed: {', '.join(state.comparison.differences)}"
-    return "CloudFormation found a change" if state.probe_result else "reading cannot rule out a change"
+    return "CloudFormation found a change" if state.question_result else "reading cannot rule out a change"

@@ -13,7 +13,7 @@ from ..._policy.language.document import serialize
 from ..._values.errors import Match, TaskError
 from ..._values.unknown import UNKNOWN
 from ..read.change_sets import ChangeSet, deletion
-from ..read.probing import needs_probe
+from ..read.need_to_ask import needs_question
 from ..read.request import change_set_name, request
 from ..read.stack import Stack
 from ..read.state import StackState
@@ -21,8 +21,8 @@ from ..spec import StackSpec
 from ..watch.protection import protection
 from .calls import deployment_reason, operation, set_policy, set_protection
 from .predict import predict, references_without_version
-from .probe import probe
 from .proposals import can_reuse_change_set, execute, plan_execution, propose
+from .question import question
 from .resource_changes import change_set_hint, changes_for_review, resource_changes, unchecked
 
 _NO_UPDATES = Unneeded("ValidationError", "No updates are to be performed")
@@ -32,11 +32,11 @@ _EXPORT_PATIENCE = 10
 
 
 def plan_stack(state: StackState, spec: StackSpec) -> Plan[StackState]:
-    """Plan the calls for a stack. If the plan is a probe, the executor runs it and asks for a plan again."""
+    """Plan the calls for a stack. If the plan is a question, the executor runs it and asks for a plan again."""
     if not spec.present:
         return _plan_delete(state, spec)
-    if needs_probe(state, spec):
-        return Plan(state, probe=probe(state, spec))
+    if needs_question(state, spec):
+        return Plan(state, question=question(state, spec))
 
     if spec.execute_change_set:
         calls, blocker = plan_execution(state, spec)
@@ -45,7 +45,7 @@ def plan_stack(state: StackState, spec: StackSpec) -> Plan[StackState]:
         blocker = _blocker(state, spec)
     blocker = blocker or _export_blocker(state) or _replacement_blocker(state, spec)
     after = _predicted_state(state, spec)
-    is_undecided = calls and not state.probe_result and not state.comparison.differences
+    is_undecided = calls and not state.question_result and not state.comparison.differences
     return Plan(
         after,
         calls,
@@ -137,13 +137,13 @@ def _replacement_blocker(state: StackState, spec: StackSpec) -> Blocker | None:
     if not spec.fail_on_replacement:
         return None
     losses = [change for change in resource_changes(state, spec) or () if change.is_loss]
-    if losses and (state.probe_result or any(loss.is_evident_loss for loss in losses)):
+    if losses and (state.question_result or any(loss.is_evident_loss for loss in losses)):
         return None
     reasons = [*(f"it {loss.as_loss()}" for loss in losses), *unchecked(state, spec)]
     if not reasons:
         return None
     message = f"fail_on_replacement stops the update of {spec.title}: {'; '.join(reasons)}.{change_set_hint(state)}"
-    return Blocker(message, patience=0, awaits_probe=True)
+    return Blocker(message, patience=0, awaits_question=True)
 
 
 def _create(state: StackState, spec: StackSpec) -> Iterator[Call]:

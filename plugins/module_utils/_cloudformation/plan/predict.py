@@ -83,7 +83,7 @@ def _outputs(state: StackState, spec: StackSpec) -> dict[str, str]:
     after = state.wanted.resolved
     if after is None:
         return dict.fromkeys(current, UNKNOWN)
-    listed = resource_changes(state, spec) if state.probe_result else None
+    listed = resource_changes(state, spec) if state.question_result else None
     unchanged = state.changes.unchanged_outputs(listed) if state.changes else set()
     # What a transform makes is not in the template, and is not taken to have gone.
     outputs = dict.fromkeys(current, UNKNOWN) if has_generated_outputs(after) else {}

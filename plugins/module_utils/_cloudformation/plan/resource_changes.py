@@ -13,7 +13,7 @@ from ..read.state import StackState
 from ..spec import StackSpec
 
 if TYPE_CHECKING:
-    from ..changes.deployment import DeploymentChanges
+    from ..changes.resources import DeploymentChanges
 
 _MOST_NAMED = 5
 
@@ -22,15 +22,15 @@ def resource_changes(state: StackState, spec: StackSpec) -> list[ResourceChange]
     """List what the task does to each resource, or return None if that is not known."""
     if state.changes is None or (spec.present and not state.outdated):
         return []
-    if state.probe_result:
-        return list(_from_change_set(state.probe_result, state, state.changes))
+    if state.question_result:
+        return list(_from_change_set(state.question_result, state, state.changes))
     return state.changes.listed
 
 
 def changes_for_review(state: StackState, spec: StackSpec) -> list[ResourceChange]:
     """List what the task does to each resource, and the resources with data for which that is not known."""
     changes = {(change.action, change.logical_id): change for change in resource_changes(state, spec) or ()}
-    if state.changes and state.outdated and not state.probe_result:
+    if state.changes and state.outdated and not state.question_result:
         at_risk = {change.logical_id for change in changes.values() if change.may_be_loss}
         for unknown in (change for change in state.changes.data_in_gaps if change.logical_id not in at_risk):
             listed = changes.get((MODIFY, unknown.logical_id), unknown)
@@ -42,7 +42,7 @@ def unchecked(state: StackState, spec: StackSpec) -> list[str]:
     """Give each reason why more may be replaced or removed than `resource_changes` says."""
     if state.changes is None or (spec.present and not state.outdated):
         return []
-    gaps = [] if state.probe_result else state.changes.gaps
+    gaps = [] if state.question_result else state.changes.gaps
     changes = (change for change in resource_changes(state, spec) or () if change.unchecked_reason)
     by_reason = group_titles((change.logical_id, change.unchecked_reason) for change in changes)
     return gaps + [
@@ -53,7 +53,7 @@ def unchecked(state: StackState, spec: StackSpec) -> list[str]:
 
 def change_set_hint(state: StackState) -> str:
     """Return a sentence to append, which says why no change set has closed those gaps."""
-    return f" A change set could tell, but {state.probe_failure}." if state.probe_failure else ""
+    return f" A change set could tell, but {state.question_failure}." if state.question_failure else ""
 
 
 def _from_change_set(change_set: ChangeSet, state: StackState, reading: DeploymentChanges) -> Iterator[ResourceChange]:

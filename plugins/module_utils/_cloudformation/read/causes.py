@@ -11,9 +11,9 @@ from ..._aws.client import Aws
 from ..._aws.replies import Reply
 from ..._values.errors import AwsError
 from ..._values.text import join_first
+from ..secrets.flow import SecretFlow
+from ..secrets.redaction import is_about_the_stack, redacted
 from ..template.model import NESTED_STACK
-from ..template.secret_flow import SecretFlow
-from .redaction import is_about_the_stack, redacted
 
 _CANCELLED_BY_ANOTHER_FAILURE = ("Resource creation cancelled", "Resource update cancelled")
 _ROUTINE_REASONS = ("", "User Initiated", "Transformation succeeded", "Eventual consistency check initiated")

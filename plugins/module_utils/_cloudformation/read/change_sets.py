@@ -13,12 +13,12 @@ from ..._engine.model.plan import Call, Done, Lagging
 from ..._engine.model.resource_change import Disposal, Replacement, ResourceChange
 from ..._values.clock import Backoff
 from ..._values.errors import AwsError, Match, TaskError
+from ..secrets.flow import SecretFlow
+from ..secrets.redaction import redacted_reason
 from ..template.model import NESTED_STACK
-from ..template.secret_flow import SecretFlow
 from .causes import validation_failures
-from .compare import Comparison, Visibility
+from .compare import StackComparison, Visibility
 from .polling import LONGEST_POLL
-from .redaction import redacted_reason
 
 NO_SUCH_CHANGE_SET = Match("ChangeSetNotFound")
 
@@ -63,7 +63,7 @@ class ChangeSet:
             yield prefix + name, child
 
 
-def changes_something(change_set: ChangeSet, comparison: Comparison) -> bool:
+def changes_something(change_set: ChangeSet, comparison: StackComparison) -> bool:
     """Tell whether executing the change set would change anything.
 
     With nested stacks a change set is never empty, so its status alone does not tell.
@@ -78,7 +78,7 @@ def changes_something(change_set: ChangeSet, comparison: Comparison) -> bool:
 
 
 def changes_of(
-    change_set: ChangeSet, comparison: Comparison, may_be_replaced: Callable[[str], bool], prefix: str = ""
+    change_set: ChangeSet, comparison: StackComparison, may_be_replaced: Callable[[str], bool], prefix: str = ""
 ) -> list[ResourceChange]:
     """List the changes to resources. Those inside a nested stack follow the change to that stack.
 
@@ -97,12 +97,12 @@ def changes_of(
     return changes
 
 
-def _child_comparison(name: str, comparison: Comparison) -> Comparison:
+def _child_comparison(name: str, comparison: StackComparison) -> StackComparison:
     """Return a nested stack's comparison. One that was not compared counts as different."""
-    return comparison.children.get(name, Comparison(own_differences=("the template",)))
+    return comparison.children.get(name, StackComparison(own_differences=("the template",)))
 
 
-def _real_entries(change_set: ChangeSet, comparison: Comparison) -> list[Reply]:
+def _real_entries(change_set: ChangeSet, comparison: StackComparison) -> list[Reply]:
     """Return the entries without unchanged nested stacks, and without what is listed only for referring to those."""
     entries = change_set.entries
     unchanged = {entry["LogicalResourceId"] for entry in entries if _may_be_unchanged(entry, change_set, comparison)}
@@ -118,7 +118,7 @@ def _real_entries(change_set: ChangeSet, comparison: Comparison) -> list[Reply]:
         unchanged -= changed
 
 
-def _may_be_unchanged(entry: Reply, change_set: ChangeSet, comparison: Comparison) -> bool:
+def _may_be_unchanged(entry: Reply, change_set: ChangeSet, comparison: StackComparison) -> bool:
     """Tell whether an entry is no change, provided that none of its details has a real cause."""
     if entry["Action"] != "Modify":
         return False

@@ -1,4 +1,4 @@
-"""Comparing what is deployed with what is wanted. The outcome is same, different, or uncertain without a probe."""
+"""Comparing what is deployed with what is wanted. The outcome is same, different, or uncertain without a question."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Visibility(enum.Enum):
     AS_ENTRY = enum.auto()
     # It may list nothing, but it does not fail for having no changes.
     BY_STATUS = enum.auto()
-    # It does not show the change, so a probe is of no use.
+    # It does not show the change, so a question is of no use.
     NEVER = enum.auto()
 
 
@@ -37,14 +37,14 @@ class Uncertainty(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class StackComparison:
     """How a stack differs from what is wanted. The `own_` fields leave out its nested stacks."""
 
     own_differences: tuple[str, ...] = ()
     own_uncertainties: tuple[Uncertainty, ...] = ()
     # Whether the template was edited only in parts that deploy nothing.
     inert_edit: bool = False
-    children: Mapping[str, Comparison] = field(default_factory=dict)
+    children: Mapping[str, StackComparison] = field(default_factory=dict)
 
     @property
     def differences(self) -> list[str]:
@@ -77,7 +77,7 @@ class Comparison:
             if part.inert_edit
         ]
 
-    def _parts(self, path: str) -> Iterator[tuple[str, Comparison]]:
+    def _parts(self, path: str) -> Iterator[tuple[str, StackComparison]]:
         """Yield this comparison and all below it, each with its path, such as /Child."""
         yield path, self
         for name, child in self.children.items():
@@ -88,7 +88,7 @@ def _where(path: str) -> str:
     return f" (in {path[1:]})" if path else ""
 
 
-def compare_stack(deployed: Deployed, wanted: Wanted, stack: Stack, spec: StackSpec) -> Comparison:
+def compare_stack(deployed: Deployed, wanted: Wanted, stack: Stack, spec: StackSpec) -> StackComparison:
     """Compare the root stack: its content, and the settings that only an update can change."""
     tags = likeness(stack.tags, spec.tags.applied_to(stack.tags))
     settings = {
@@ -112,7 +112,7 @@ def compare_stack(deployed: Deployed, wanted: Wanted, stack: Stack, spec: StackS
     )
 
 
-def compare(deployed: Deployed, wanted: Wanted) -> Comparison:
+def compare(deployed: Deployed, wanted: Wanted) -> StackComparison:
     """Compare the templates, parameters and outside inputs of a stack and its nested stacks."""
     before, after = deployed.resolved, wanted.resolved
     changed = list(_changed_parameters(deployed, wanted))
@@ -126,7 +126,7 @@ def compare(deployed: Deployed, wanted: Wanted) -> Comparison:
     if not before or not after:
         if after:
             uncertainties.append(Uncertainty("the deployed template could not be read"))
-        return Comparison((*changed, *newer_inputs), tuple(uncertainties))
+        return StackComparison((*changed, *newer_inputs), tuple(uncertainties))
 
     verdict = deployed_likeness(before, after)
     edited = not reads_the_same(before.template.tree, after.template.tree)
@@ -142,7 +142,7 @@ def compare(deployed: Deployed, wanted: Wanted) -> Comparison:
         for name, child in wanted.children.items()
         if name in deployed.children
     }
-    return Comparison(
+    return StackComparison(
         (*differences, *newer_inputs), tuple(uncertainties), inert_edit=edited and not differences, children=children
     )
 

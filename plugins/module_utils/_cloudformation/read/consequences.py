@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..._engine.context import TaskAws
-from ..changes.deployment import DeploymentChanges
+from ..changes.resources import DeploymentChanges
 from ..changes.update import SchemaLookup, StackUpdate, no_schemas
 from ..spec import StackSpec
 from .deployed import Deployed
 from .export_conflicts import awaits_exports, exports_in_use, missing_imports
 from .exports import ExportReader, StackSides, read_iam_imports
-from .probing import needs_probe
+from .need_to_ask import needs_question
 from .schemas import SchemaReader
 from .stack import name_in
 from .state import StackState, as_analysed
@@ -24,8 +24,8 @@ def with_consequences(aws: TaskAws, state: StackState, spec: StackSpec) -> Stack
     if spec.shown:
         analysed = as_analysed(state, spec)
         state = replace(state, iam_imports=read_iam_imports(exports, analysed.deployed, analysed.wanted))
-    if spec.present and needs_probe(state, spec) and awaits_exports(exports, state.wanted):
-        state = replace(state, probe_failure="CloudFormation cannot be asked before the stack's imports exist")
+    if spec.present and needs_question(state, spec) and awaits_exports(exports, state.wanted):
+        state = replace(state, question_failure="CloudFormation cannot be asked before the stack's imports exist")
     if spec.present and not state.outdated:
         return state
 

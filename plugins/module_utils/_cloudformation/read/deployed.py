@@ -10,12 +10,11 @@ from functools import cached_property, partial
 from ..._aws.client import Aws
 from ..._aws.replies import Reply
 from ..._values.secrets import WITHHELD
-from ..._values.unknown import UNKNOWN
+from ..._values.unknown import has_unknown
+from ..secrets.flow import SecretFlow
 from ..template import sam
 from ..template.model import NESTED_STACK, Pins, Template
-from ..template.resolve import Resolved, resolve
-from ..template.secret_flow import SecretFlow
-from ..template.secrets import takes_secret
+from ..template.resolve import Resolved, resolve, takes_secret
 from ..template.ssm_versions import unpinned_value, without_versions
 from ..template.syntax import TemplateError
 from .stack import Stack, find_stack, pseudo_parameters, read_resources, read_template_text
@@ -133,6 +132,6 @@ def known_values(template: Template, stack: Stack, secrets: Collection[str]) -> 
         if name in secrets or declared.no_echo:
             continue
         text = stack.resolved.get(name) if declared.names_ssm_parameter else stack.parameters.get(name)
-        if text is not None and UNKNOWN not in text:
+        if text is not None and not has_unknown(text):
             values[name] = declared.value_of(text)
     return {**pseudo_parameters(stack.stack_id), **values}

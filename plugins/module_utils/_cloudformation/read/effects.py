@@ -13,12 +13,12 @@ from typing import Any
 from ..._engine.context import TaskAws
 from ..._engine.model.effect import Effect
 from ..._engine.model.kinds import Address
-from ..._engine.reads.expected import expected_at
+from ..._engine.reads.effects import net_effect_at
+from ..._kinds.stacks import STACK
 from ..._policy.language.document import Document
 from ..._values.secrets import WITHHELD, withhold
 from ..._values.trees import map_texts
-from ..._values.unknown import UNKNOWN
-from ..kind import STACK
+from ..._values.unknown import UNKNOWN, has_unknown
 from ..spec import StackSpec
 from ..template.model import Template
 from ..template.resolve import resolve
@@ -50,7 +50,7 @@ def stack_effects(address: Address, after: StackState, secrets: Collection[str])
 
 def current_stack(aws: TaskAws, name: str, timeout: int) -> tuple[Stack | None, Deployed | None]:
     """Return the stack after the earlier tasks, and what they would have deployed to it, if anything."""
-    stored = expected_at(aws, STACK, STACK.address(name)).state
+    stored = net_effect_at(aws, STACK, STACK.address(name)).state
     if stored is None:
         return find_idle_stack(aws, name, timeout), None
     aws.need("cloudformation:DescribeStacks", {"StackName": name})
@@ -67,12 +67,12 @@ def current_stack(aws: TaskAws, name: str, timeout: int) -> tuple[Stack | None, 
 
 def current_policy(aws: TaskAws, spec: StackSpec, stack: Stack) -> Document:
     """Return the stack policy after the earlier tasks. CloudFormation is asked only if this task sets one."""
-    stored = expected_at(aws, STACK, STACK.address(spec.name)).state
+    stored = net_effect_at(aws, STACK, STACK.address(spec.name)).state
     if spec.policy is not None:
         aws.need("cloudformation:GetStackPolicy", {"StackName": stack.stack_id})
     if stored and stored["policy"]:
         return dict(stored["policy"])
-    if spec.policy is None or UNKNOWN in stack.stack_id:
+    if spec.policy is None or has_unknown(stack.stack_id):
         return {}
     return read_policy(aws, stack.stack_id)
 
@@ -130,6 +130,6 @@ def _restore(aws: TaskAws, stored: _Stored, name: str) -> Deployed:
     return Deployed(
         stack,
         resolve(template, known_values(template, stack, stack.secret_names)) if template else None,
-        [] if UNKNOWN in stack_id else find_resources(aws, stack_id),
+        [] if has_unknown(stack_id) else find_resources(aws, stack_id),
         {child: _restore(aws, of_child, f"{name}-{child}") for child, of_child in stored["children"].items()},
     )

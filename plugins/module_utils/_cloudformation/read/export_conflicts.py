@@ -6,10 +6,11 @@ import difflib
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from ..._kinds.registry import KINDS
+from ..._kinds.stacks import STACK
 from ..._values.text import join_titles
-from ..changes.differences import Certainty
+from ..changes.differences import Likelihood
 from ..changes.update import StackUpdate
-from ..kind import STACK
 from ..template.exports import certain_imports, exported_names, has_unknown_exports
 from ..template.resolve import walk_stacks
 from .exports import ExportReader, HeldExport, StackSides
@@ -18,7 +19,7 @@ from .wanted import Wanted
 _SIMILAR = 0.8
 
 
-class Finding(NamedTuple):
+class ExportConflict(NamedTuple):
     message: str
     # Whether the operation is sure to fail.
     is_certain: bool
@@ -26,7 +27,7 @@ class Finding(NamedTuple):
     importers: Sequence[str] = ()
 
 
-def missing_imports(exports: ExportReader, root: StackSides, title: str) -> Iterator[Finding]:
+def missing_imports(exports: ExportReader, root: StackSides, title: str) -> Iterator[ExportConflict]:
     """Yield a finding for each new import that nothing exports."""
     if root.new is None:
         return
@@ -38,14 +39,14 @@ def missing_imports(exports: ExportReader, root: StackSides, title: str) -> Iter
         if export and export.value is not None:
             continue
         if export is None and exports.in_aws is None:
-            yield Finding(f"The imports of {title} were not checked: this caller may not list exports.", False)
+            yield ExportConflict(f"The imports of {title} were not checked: this caller may not list exports.", False)
             return
         is_certain = not (_may_supply_or_rewrite_imports(root.new) or exports.may_miss_exports)
         if export:
             cause = f"this run removes from stack {export.stack} before that."
         else:
             cause = f"no stack {'exports' if is_certain else 'is known to export'}.{_suggestion(exports, name)}"
-        yield Finding(f"A template of {title} imports {name}, which {cause}", is_certain)
+        yield ExportConflict(f"A template of {title} imports {name}, which {cause}", is_certain)
 
 
 def awaits_exports(exports: ExportReader, wanted: Wanted) -> bool:
@@ -56,7 +57,7 @@ def awaits_exports(exports: ExportReader, wanted: Wanted) -> bool:
 
 def exports_in_use(
     exports: ExportReader, root: StackSides, title: str, with_schemas: Callable[[], StackUpdate | None]
-) -> Iterator[Finding]:
+) -> Iterator[ExportConflict]:
     """Yield a finding for each export that changes or goes, and that another stack imports.
 
     `with_schemas` compares the templates again, which tells whether a change replaces what an export refers to.
@@ -66,7 +67,7 @@ def exports_in_use(
     for held in _changing_exports(root):
         stacks = exports.importers(held.name)
         if stacks is None:
-            yield Finding(f"The exports of {title} were not checked: this caller may not list imports.", False)
+            yield ExportConflict(f"The exports of {title} were not checked: this caller may not list imports.", False)
             return
         if others := [name for name in stacks if name not in own_stacks]:
             importers[held.name] = others
@@ -75,9 +76,9 @@ def exports_in_use(
 
     for held in _changing_exports(root._replace(update=with_schemas())):
         if held.name in importers:
-            is_certain = held.change is Certainty.CERTAIN and not exports.may_miss_deployments
+            is_certain = held.change is Likelihood.CERTAIN and not exports.may_miss_deployments
             others = importers[held.name]
-            yield Finding(_in_use_message(held, others, root, title), is_certain, others)
+            yield ExportConflict(_in_use_message(held, others, root, title), is_certain, others)
 
 
 def _imports_of(wanted: Wanted) -> set[str]:
@@ -107,9 +108,9 @@ def _changing_exports(root: StackSides) -> list[HeldExport]:
 
 def _in_use_message(held: HeldExport, importers: list[str], root: StackSides, title: str) -> str:
     operation = "update" if root.new else "delete"
-    likelihood = "would" if held.change is Certainty.CERTAIN else "may"
+    likelihood = "would" if held.change is Likelihood.CERTAIN else "may"
     export = f"the export of output {held.output}" if held.is_name_secret else f"the export {held.name}"
-    users = join_titles(list(map(STACK.title, importers)))
+    users = join_titles(list(map(STACK.title, importers)), KINDS.plurals)
     return (
         f"The {operation} of {title} {likelihood} {'remove' if held.is_removed else 'change'} {export}, which is in "
         f"use by {users}. CloudFormation allows that only once the import has been dropped."

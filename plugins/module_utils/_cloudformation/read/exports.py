@@ -9,14 +9,14 @@ from typing import NamedTuple
 from ..._engine.context import TaskAws
 from ..._engine.model.effect import Effect
 from ..._engine.model.resource_change import Disposal
-from ..._engine.reads.expected import expected_at
+from ..._engine.reads.effects import net_effect_at
+from ..._kinds.stacks import EXPORT, IMPORTS, ITS_IMPORTERS, STACK
 from ..._values.errors import Match
 from ..._values.trees import walk
 from ..._values.unknown import UNKNOWN
-from ..changes.differences import Certainty
+from ..changes.differences import Likelihood
 from ..changes.disposal import on_removal
 from ..changes.update import StackUpdate
-from ..kind import EXPORT, IMPORTS, ITS_IMPORTERS, STACK
 from ..template.exports import certain_imports, declared_exports, exported_names, has_unknown_exports
 from ..template.given_roles import given_roles
 from ..template.likeness import reads_the_same
@@ -54,14 +54,14 @@ class ExportReader:
 
     def find(self, name: str) -> Export | None:
         """Return an export, or None if it is not known to exist or to have been removed."""
-        if predicted := expected_at(self._aws, EXPORT, EXPORT.address(name)).state:
+        if predicted := net_effect_at(self._aws, EXPORT, EXPORT.address(name)).state:
             self._aws.need("cloudformation:ListExports", {})
             return Export(**predicted)
         return (self.in_aws or {}).get(name)
 
     def is_predicted(self, name: str) -> bool:
         """Tell whether an earlier task would deploy or remove an export."""
-        return expected_at(self._aws, EXPORT, EXPORT.address(name)).state is not None
+        return net_effect_at(self._aws, EXPORT, EXPORT.address(name)).state is not None
 
     def importers(self, name: str) -> list[str] | None:
         """Name the stacks that import an export, or return None if the caller may not list them."""
@@ -70,14 +70,14 @@ class ExportReader:
             in_aws = aws.find_items("cloudformation:ListImports", "Imports", _NO_IMPORTERS, ExportName=name) or []
         if in_aws is None:
             return None
-        stacks = expected_at(aws, EXPORT, EXPORT.address(name)).linked(ITS_IMPORTERS, in_aws)
-        predictions = {stack: expected_at(aws, IMPORTS, IMPORTS.address(stack)).state for stack in stacks}
+        stacks = net_effect_at(aws, EXPORT, EXPORT.address(name)).linked(ITS_IMPORTERS, in_aws)
+        predictions = {stack: net_effect_at(aws, IMPORTS, IMPORTS.address(stack)).state for stack in stacks}
         return [stack for stack, predicted in predictions.items() if predicted is None or name in predicted["exports"]]
 
     @property
     def may_miss_exports(self) -> bool:
         """Whether an earlier task may make an export whose name is not known."""
-        unnamed = expected_at(self._aws, EXPORT, EXPORT.address(UNKNOWN))
+        unnamed = net_effect_at(self._aws, EXPORT, EXPORT.address(UNKNOWN))
         return not unnamed.is_empty or self.may_miss_deployments
 
     @property
@@ -110,7 +110,7 @@ class HeldExport(NamedTuple):
     name: str
     output: str
     is_name_secret: bool
-    change: Certainty
+    change: Likelihood
     # Whether that change takes the name away, and does not just give it another value.
     is_removed: bool
 
@@ -151,20 +151,20 @@ class StackSides(NamedTuple):
         for output, name in names.items():
             yield HeldExport(name, output, old.secret_flow.reaches_export_name(output), *self._fate(output, name))
 
-    def _fate(self, output: str, name: str) -> tuple[Certainty, bool]:
+    def _fate(self, output: str, name: str) -> tuple[Likelihood, bool]:
         """Tell whether an export changes, and whether it goes."""
         if self.new is None:
-            return Certainty.CERTAIN, True
+            return Likelihood.CERTAIN, True
         after = self.new.resolved
         if after is None or after.template.is_opaque or self.update is None:
-            return Certainty.POSSIBLE, False
+            return Likelihood.POSSIBLE, False
         new_name = declared_exports(after).get(output)
-        if reads_the_same(new_name, name) or self.update.export_name_change(output) is Certainty.NO:
+        if reads_the_same(new_name, name) or self.update.export_name_change(output) is Likelihood.NO:
             return self.update.output_change(output), False
         # Another output may take the name over.
         if has_unknown_exports(after) or name in exported_names(self.new):
-            return Certainty.POSSIBLE, False
-        return Certainty.CERTAIN, True
+            return Likelihood.POSSIBLE, False
+        return Likelihood.CERTAIN, True
 
 
 def export_effects(root: StackSides, outputs: Mapping[str, str]) -> Iterator[Effect]:
@@ -191,7 +191,7 @@ def export_effects(root: StackSides, outputs: Mapping[str, str]) -> Iterator[Eff
 
 def _kept_outputs(stack: StackSides) -> dict[str, str]:
     update, held = stack.update, stack.old.stack.outputs if stack.old and stack.old.stack else {}
-    return {name: value for name, value in held.items() if update and update.output_change(name) is Certainty.NO}
+    return {name: value for name, value in held.items() if update and update.output_change(name) is Likelihood.NO}
 
 
 def _export_effect(name: str, value: str | None, stack: str) -> Effect:

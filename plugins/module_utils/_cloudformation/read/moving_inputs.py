@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from ..._aws.replies import Reply
 from ..._engine.context import TaskAws
-from ..._engine.reads.expected import expected_at
-from ..kind import STACK
+from ..._engine.reads.effects import net_effect_at
+from ..._kinds.stacks import STACK
 from ..template.inputs import SSM, Input, inputs_of, resolved_inputs
 from ..template.model import Pins
-from ..template.resolve import Resolved
-from ..template.secrets import takes_secret
+from ..template.resolve import Resolved, takes_secret
 from .deployed import Deployed
 from .parameters import Parameter
 from .ssm_parameters import read_ssm_parameters
@@ -111,8 +110,8 @@ def _compare(source: Input, current: Reply, pins: Pins, taken: datetime) -> _Ssm
 def _is_stack_newer(aws: TaskAws, source: Input, last_update: datetime) -> bool | None:
     """Tell whether the stack that provides an input changed after `last_update`, or None if the read is denied."""
     aws = aws.in_region(source.region) if source.region else aws
-    expected = expected_at(aws, STACK, STACK.address(source.name)).state
-    if expected and expected.get("deployment"):
+    state_left = net_effect_at(aws, STACK, STACK.address(source.name)).state
+    if state_left and state_left.get("deployment"):
         aws.need("cloudformation:DescribeStacks", {"StackName": source.name})
         return True
     with aws.unless_denied():

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ..._engine.context import TaskAws
+from ..._kinds.registry import KINDS
 from ..._values.clock import require_running
 from ..._values.errors import AwsError
 from ..._values.text import join_titles
@@ -40,7 +41,7 @@ _STOP_LATENCY = 0.1
 
 
 @dataclass(eq=False)
-class _Watched:
+class _Polled:
     stack_id: str
     title: str
     since: float
@@ -53,7 +54,7 @@ class _Poller:
     """Gives the threads that wait for a region's stacks their turns. One of them at a time conducts a round."""
 
     def __init__(self) -> None:
-        self._watched: list[_Watched] = []
+        self._watched: list[_Polled] = []
         self._changed = threading.Condition()
         self._has_conductor = False
         self._may_list = True
@@ -63,14 +64,14 @@ class _Poller:
         self._last_reminder = 0.0
 
     @contextmanager
-    def watching(self, stack: _Watched) -> Iterator[None]:
+    def watching(self, stack: _Polled) -> Iterator[None]:
         self._watched.append(stack)
         try:
             yield
         finally:
             self._watched.remove(stack)
 
-    def wait_for_turn(self, aws: TaskAws, stack: _Watched) -> None:
+    def wait_for_turn(self, aws: TaskAws, stack: _Polled) -> None:
         stack.is_waiting = True
         while self._is_to_conduct(stack):
             try:
@@ -80,7 +81,7 @@ class _Poller:
                     self._has_conductor = False
                     self._changed.notify_all()
 
-    def _is_to_conduct(self, stack: _Watched) -> bool:
+    def _is_to_conduct(self, stack: _Polled) -> bool:
         """Wait until it is the stack's turn, or else until its thread is to conduct the next round."""
         with self._changed:
             while stack.is_waiting and self._has_conductor:
@@ -106,7 +107,8 @@ class _Poller:
         since = min(one.since for one in watched)
         if now - max(since, self._last_reminder) >= _REMINDER_INTERVAL:
             self._last_reminder = now
-            aws.say(f"still waiting for {join_titles([one.title for one in watched])}, after {now - since:.0f} s")
+            titles = join_titles([one.title for one in watched], KINDS.plurals)
+            aws.say(f"still waiting for {titles}, after {now - since:.0f} s")
 
     def _pause(self, aws: TaskAws) -> float:
         """Return the seconds until the next round."""
@@ -137,7 +139,7 @@ class _Poller:
 class Turns:
     """One stack's turns to be looked at."""
 
-    def __init__(self, aws: TaskAws, poller: _Poller, stack: _Watched) -> None:
+    def __init__(self, aws: TaskAws, poller: _Poller, stack: _Polled) -> None:
         self._aws, self._poller, self._stack = aws, poller, stack
 
     def wait(self) -> bool:
@@ -153,6 +155,6 @@ def polling(aws: TaskAws, stack_id: str, timeout: int) -> Iterator[Turns]:
     """Have a stack take part in its region's rounds during the block, for up to `timeout` seconds."""
     poller: _Poller = aws.task.shared.get((_Poller, aws.connection.region), _Poller)
     now = aws.clock.now()
-    stack = _Watched(stack_id, aws.subject, since=now, deadline=now + timeout, last_look=now)
+    stack = _Polled(stack_id, aws.subject, since=now, deadline=now + timeout, last_look=now)
     with poller.watching(stack):
         yield Turns(aws, poller, stack)

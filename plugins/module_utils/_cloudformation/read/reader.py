@@ -9,19 +9,19 @@ from itertools import product
 
 from ..._aws.client import Aws
 from ..._engine.context import TaskAws
+from ..._kinds.stacks import READS
 from ..._values.errors import Match, TaskError
 from ..._values.unknown import UNKNOWN
-from ..kind import READS
 from ..spec import StackSpec
 from ..storage import NoSuchObjectError, StoredTemplate, fetch_template
 from ..template.model import ParameterDeclaration, Template
 from ..template.resolve import walk_stacks
 from .change_sets import ChangeSet, find_change_set
-from .compare import Comparison, compare, compare_stack
+from .compare import StackComparison, compare, compare_stack
 from .deployed import read_deployed, read_template
 from .effects import current_policy, current_stack
+from .need_to_ask import find_abandoned_questions, needs_question, reason_against_question
 from .parameters import Parameter, guess_declarations, resolve_parameters, with_other_secrets
-from .probing import find_abandoned_probes, needs_probe, reason_against_probe
 from .request import change_set_name
 from .source import packaged, source_of
 from .stack import SUCCEEDED, Stack, parameter_values, pseudo_parameters
@@ -44,11 +44,11 @@ def read_stack(aws: TaskAws, spec: StackSpec) -> StackState:
     if not spec.present or spec.execute_change_set:
         return state
 
-    if needs_probe(state, spec):
-        if reason := reason_against_probe(state, spec):
-            state = replace(state, probe_failure=reason)
+    if needs_question(state, spec):
+        if reason := reason_against_question(state, spec):
+            state = replace(state, question_failure=reason)
         else:
-            state = replace(state, abandoned_probes=find_abandoned_probes(aws, spec.name))
+            state = replace(state, abandoned_questions=find_abandoned_questions(aws, spec.name))
     by_change_set = spec.create_change_set or state.new or (spec.import_existing and state.adds_resources)
     return _with_change_set(aws, state, spec) if by_change_set else state
 
@@ -85,7 +85,7 @@ def _read_for_execution(aws: TaskAws, state: StackState, spec: StackSpec) -> Sta
         return _with_change_set_content(aws, state, spec, state.change_set)
     if _is_executed(state, str(spec.change_set_name)):
         return state
-    return replace(state, comparison=Comparison(own_differences=("the change set",)))
+    return replace(state, comparison=StackComparison(own_differences=("the change set",)))
 
 
 def _with_change_set(aws: Aws, state: StackState, spec: StackSpec) -> StackState:
@@ -127,7 +127,9 @@ def _with_content(aws: TaskAws, state: StackState, spec: StackSpec) -> StackStat
     parameters = with_other_secrets(parameters, spec.secret_parameters)
     wanted = _wanted_reader(aws, live, spec, template, by_url).read(template, parameters, state.deployed)
     state = replace(
-        state, wanted=wanted, comparison=compare_stack(state.deployed, wanted, live, spec) if live else Comparison()
+        state,
+        wanted=wanted,
+        comparison=compare_stack(state.deployed, wanted, live, spec) if live else StackComparison(),
     )
     if state.outdated or state.comparison.uncertainties:
         # Imported here: a module is compiled anew for each task, and a converged run needs none of this.
@@ -171,9 +173,9 @@ def _with_change_set_content(aws: TaskAws, state: StackState, spec: StackSpec, c
     children = {path: read_template(aws, ChangeSetName=child.arn) for path, child in change_set.walk_stacks()}
     wanted = _wanted_reader(aws, state.live, spec, template, children).read(template, parameters, state.deployed)
     _need_nested_stack_permissions(aws, wanted)
-    compared = compare(state.deployed, wanted) if state.live else Comparison()
+    compared = compare(state.deployed, wanted) if state.live else StackComparison()
     comparison = replace(compared, own_differences=(*compared.own_differences, "the change set"))
-    return replace(state, wanted=wanted, comparison=comparison, probe_result=change_set)
+    return replace(state, wanted=wanted, comparison=comparison, question_result=change_set)
 
 
 def _wanted_reader(

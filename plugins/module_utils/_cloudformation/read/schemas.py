@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ..._engine.context import TaskAws
-from ..._engine.journal.entries import Mark
+from ..._engine.journal.lines import Mark
 from ..._values.errors import AwsError
 from ..changes.schema import TypeSchema
 

@@ -213,7 +213,7 @@ def _require_code_in_region(aws: Aws, wanted: Wanted, bucket: str, artifacts: Se
 def _missing_artifacts(aws: Aws, bucket: str, artifacts: Sequence[Artifact]) -> tuple[Upload, ...]:
     """Return the uploads of the artifacts that the bucket lacks.
 
-    A template that names one of them is uploaded too, so that a probe can point it at a temporary copy.
+    A template that names one of them is uploaded too, so that a question can point it at a temporary copy.
     """
     missing: list[Artifact] = []
     for item in artifacts:

@@ -9,10 +9,10 @@ from ..._aws.replies import Reply
 from ..._engine.context import TaskAws
 from ..._engine.model.effect import Effect
 from ..._engine.model.kinds import Address
-from ..._engine.reads.expected import expected_at
-from ..._values.unknown import UNKNOWN
+from ..._engine.reads.effects import net_effect_at
+from ..._kinds.stacks import SSM_PARAMETER
+from ..._values.unknown import UNKNOWN, has_unknown
 from ..changes.update import StackUpdate
-from ..kind import SSM_PARAMETER
 from ..template.resolve import Resolved, as_mapping, is_scalar
 from ..template.syntax import as_text
 
@@ -23,7 +23,7 @@ _YET_TO_COME = datetime.max.replace(tzinfo=timezone.utc)
 
 def read_ssm_parameters(aws: TaskAws, names: Iterable[str]) -> dict[str, Reply] | None:
     """Return those that exist, by name and by ARN, or None if this caller may not read them."""
-    asked = sorted({name for name in names if name and UNKNOWN not in name})
+    asked = sorted({name for name in names if name and not has_unknown(name)})
     found = {}
     with aws.unless_denied():
         for start in range(0, len(asked), _NAMES_IN_ONE_CALL):
@@ -32,7 +32,7 @@ def read_ssm_parameters(aws: TaskAws, names: Iterable[str]) -> dict[str, Reply] 
                 bare = item["Name"].removeprefix("/")
                 found.update({name + item.get("Selector", ""): item for name in (bare, f"/{bare}", item["ARN"])})
         for name in asked:
-            if predicted := expected_at(aws, SSM_PARAMETER, _address(name)).state:
+            if predicted := net_effect_at(aws, SSM_PARAMETER, _address(name)).state:
                 found[name] = _rewritten(found.get(name, {}), predicted["value"])
         return found
     return None

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 from ..._aws.replies import Reply
 from ..._policy.language.document import Document
+from ..secrets.flow import SecretFlow
 from ..spec import StackSpec
 from ..storage import Upload
 from ..template.model import Pins
 from ..template.resolve import walk_stacks
-from ..template.secret_flow import SecretFlow
 from .change_sets import ChangeSet, changes_something
-from .compare import Comparison, Visibility
+from .compare import StackComparison, Visibility
 from .deployed import Deployed
 from .stack import Stack
 from .wanted import Wanted
 
 if TYPE_CHECKING:
-    from ..changes.deployment import DeploymentChanges
+    from ..changes.resources import DeploymentChanges
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Source:
 
 @dataclass(frozen=True)
 class StackState:
-    """What was read of a stack, what the task wants, and what probes and operations have added since."""
+    """What was read of a stack, what the task wants, and what questions and operations have added since."""
 
     stack: Stack | None = None
     # Whether the task found no live stack.
@@ -49,20 +49,20 @@ class StackState:
     deployed: Deployed = field(default_factory=Deployed)
     policy: Document = field(default_factory=dict)
     wanted: Wanted = field(default_factory=Wanted)
-    comparison: Comparison = field(default_factory=Comparison)
+    comparison: StackComparison = field(default_factory=StackComparison)
     source: Source = field(default_factory=Source)
     # The one that the task names, or would make.
     change_set: ChangeSet | None = None
     # What that change set would deploy. A diff shows it, though the stack stays as it is.
     proposed: Deployed | None = None
-    # The names of the probes that killed runs have left.
-    abandoned_probes: tuple[str, ...] = ()
-    # How often the probe was refused because of its service role.
+    # The names of the questions that killed runs have left.
+    abandoned_questions: tuple[str, ...] = ()
+    # How often the question was refused because of its service role.
     role_refusals: int = 0
-    # The change set that tells what would change: the probe, or the one that the task executes.
-    probe_result: ChangeSet | None = None
-    # Why a probe that was needed gave no result.
-    probe_failure: str = ""
+    # The change set that tells what would change: the question, or the one that the task executes.
+    question_result: ChangeSet | None = None
+    # Why a question that was needed gave no result.
+    question_failure: str = ""
     # The values of the exports that its IAM resources import. They are read only for a change that is shown.
     iam_imports: Mapping[str, str] = field(default_factory=dict)
     # What reading shows of the deployment or the delete. None if there is surely neither.
@@ -93,15 +93,15 @@ class StackState:
 
     @property
     def outdated(self) -> bool:
-        """Whether the content is to be deployed. Where no probe can tell, it is, and UpdateStack decides."""
+        """Whether the content is to be deployed. Where no question can tell, it is, and UpdateStack decides."""
         if self.new or self.comparison.differences:
             return True
         uncertainties = self.comparison.uncertainties
         if not uncertainties:
             return False
-        if self.probe_failure or any(uncertainty.visibility is Visibility.NEVER for uncertainty in uncertainties):
+        if self.question_failure or any(uncertainty.visibility is Visibility.NEVER for uncertainty in uncertainties):
             return True
-        return self.probe_result is not None and changes_something(self.probe_result, self.comparison)
+        return self.question_result is not None and changes_something(self.question_result, self.comparison)
 
     @property
     def adds_resources(self) -> bool:
@@ -110,12 +110,12 @@ class StackState:
 
     @property
     def undetermined(self) -> list[str]:
-        """The reasons why reading could not tell whether the stack changes, and why a probe could not either."""
+        """The reasons why reading could not tell whether the stack changes, and why a question could not either."""
         reasons = []
         if not self.comparison.differences:
             reasons += [uncertainty.reason for uncertainty in self.comparison.uncertainties]
-        if self.probe_failure:
-            reasons.append(self.probe_failure)
+        if self.question_failure:
+            reasons.append(self.question_failure)
         return reasons
 
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..._values.errors import TaskError
+from ..secrets.flow import SecretFlow
+from ..secrets.redaction import redacted_reason
 from ..spec import StackSpec
-from ..template.secret_flow import SecretFlow
-from .redaction import redacted_reason
 from .stack import Stack
 
 _REMOVE = "remove it with state: absent"

@@ -11,10 +11,10 @@ from ..._engine.model.view import ALL_MAY_CHANGE, SETTINGS, Fact, View, value_of
 from ..._values.secrets import MASK, WITHHELD
 from ..._values.trees import map_keys_and_texts
 from ..._values.unknown import UNKNOWN
+from ..secrets.written import written_parameters
 from ..template.likeness import reads_the_same
 from ..template.model import for_diff
 from ..template.resolve import StackTree, walk_stacks
-from ..template.secrets import written_parameters
 
 if TYPE_CHECKING:
     from ..spec import StackSpec

@@ -13,15 +13,14 @@ from ..._engine.context import TaskAws
 from ..._values.errors import TaskError
 from ..._values.parallel import Once
 from ..._values.secrets import MASK
-from ..._values.unknown import UNKNOWN
+from ..._values.unknown import UNKNOWN, has_unknown
+from ..secrets.flow import SecretFlow
 from ..storage import NoSuchObjectError, StoredTemplate, fetch_template
 from ..template import sam
 from ..template.inputs import Input
 from ..template.likeness import reads_the_same
 from ..template.model import ParameterDeclaration, Template
-from ..template.resolve import NestedStack, Resolved, is_scalar, resolve
-from ..template.secret_flow import SecretFlow
-from ..template.secrets import takes_secret
+from ..template.resolve import NestedStack, Resolved, is_scalar, resolve, takes_secret
 from ..template.syntax import as_text
 from .deployed import Deployed
 from .moving_inputs import read_inputs
@@ -228,7 +227,7 @@ def _known_values(
         if text is None and deployed.stack and parameter.as_deployed:
             # An SSM value that cannot be read is reported as an uncertainty, and must not show as a difference.
             text = deployed.stack.resolved.get(parameter.name)
-        if text is not None and not parameter.secret and UNKNOWN not in text:
+        if text is not None and not parameter.secret and not has_unknown(text):
             values[parameter.name] = parameter.declared.value_of(text)
     return values
 

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from ..._values.arns import last_segment
 from ..._values.unknown import unknown_text
-from .resolve import ANY_ITEM, Resolved, StackTree, as_mapping, is_scalar, walk_stacks
-from .secrets import takes_secret
+from .resolve import ANY_ITEM, Resolved, StackTree, as_mapping, is_scalar, takes_secret, walk_stacks
 from .syntax import as_text
 
 

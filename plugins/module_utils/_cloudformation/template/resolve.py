@@ -187,7 +187,7 @@ def _name_or_wildcard(name: Any) -> str:
     return name if isinstance(name, str) else ANY_ITEM
 
 
-class _Entry(NamedTuple):
+class _ScopedItem(NamedTuple):
     """A key and its unevaluated value, with the scope that the loops around it give it."""
 
     key: str
@@ -253,18 +253,18 @@ class _Resolver:
                 evaluated[entry.key] = value
         return evaluated
 
-    def _expand_loops(self, mapping: Mapping[str, Any], scope: Scope) -> Iterator[_Entry]:
+    def _expand_loops(self, mapping: Mapping[str, Any], scope: Scope) -> Iterator[_ScopedItem]:
         """Yield a mapping's entries, with each Fn::ForEach replaced by the entries that it makes."""
         for key, body in mapping.items():
             match body:
                 case [str(variable), collection, dict(fragment)] if key.startswith(FOR_EACH):
                     yield from self._expand_loop(variable, collection, fragment, scope)
                 case _:
-                    yield _Entry(key, body, scope)
+                    yield _ScopedItem(key, body, scope)
 
     def _expand_loop(
         self, variable: str, collection: Any, fragment: Mapping[str, Any], scope: Scope
-    ) -> Iterator[_Entry]:
+    ) -> Iterator[_ScopedItem]:
         items = self.evaluate(collection, scope)
         if not isinstance(items, list):
             # An unresolved collection gives one round, whose keys hold a wildcard.
@@ -273,7 +273,7 @@ class _Resolver:
             self._count_size(_NODE_SIZE + len(scope))
             text = as_text(item) if is_scalar(item) else ANY_ITEM
             for entry in self._expand_loops(fragment, {**scope, variable: item}):
-                yield _Entry(fill_in(entry.key, variable, text), entry.body, entry.scope)
+                yield _ScopedItem(fill_in(entry.key, variable, text), entry.body, entry.scope)
 
     def _call(self, function: str, argument: Any, scope: Scope) -> Any:
         """Return a function's value for an evaluated argument, or the call itself if that is not known."""
@@ -423,3 +423,10 @@ def _all_true(truths: list[bool | None]) -> bool | None:
 
 def _conditions_named_in(expression: Any) -> list[str]:
     return [as_text(part["Condition"]) for part in walk(expression) if isinstance(part, dict) and "Condition" in part]
+
+
+def takes_secret(node: Any, secrets: Collection[str]) -> bool:
+    """Tell whether a resolved node refers directly to one of the parameters in `secrets`, or to an unresolved name."""
+    if not secrets:
+        return False
+    return any(referent.name in secrets or referent.name == ANY_ITEM for referent in names_in(node))

@@ -16,13 +16,13 @@ from ..read.causes import describe_event, first_cause
 from ..read.change_sets import ChangeSet, await_change_set, deletion, refusal_cause, refusal_error
 from ..read.deployed import Deployed, find_resources, read_deployed
 from ..read.polling import polling
-from ..read.redaction import is_about_the_stack, redacted, redacted_reason
 from ..read.request import service_role_of
 from ..read.stack import NOT_VISIBLE_YET, SUCCEEDED, Stack, describe, is_busy
 from ..read.state import StackState
 from ..read.statuses import RECOVERY_ADVICE
 from ..read.view import REVISION, revision_of
 from ..read.wanted import as_deployed
+from ..secrets.redaction import is_about_the_stack, redacted, redacted_reason
 from ..spec import StackSpec
 from .protection import protection
 from .service_role import explain_denial, note_written_roles

@@ -26,6 +26,6 @@ def protection(spec: StackSpec, on: bool) -> Call:
 def keep_state(aws: Aws, state: StackState, sent: Sent) -> Awaited:
     """Go on with the state as it is, in place of reading the stack again after a call.
 
-    The result has no key that these calls change, and a new read would lose the probe's result.
+    The result has no key that these calls change, and a new read would lose the question's result.
     """
     return Awaited(state)

@@ -12,12 +12,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..._account.conventions import is_aws_managed
-from ..._account.kinds import POLICY, ROLE
 from ..._account.roles.read import read_role
 from ..._account.roles.view import role_view
 from ..._engine.context import TaskAws
-from ..._engine.journal.entries import JournalEntry
+from ..._engine.journal.lines import JournalOverwrites
 from ..._engine.reads.freshness import is_stale, read_fresh
+from ..._kinds.iam import POLICY, ROLE
 from ..._values.arns import account_of, last_segment
 from ..._values.errors import TaskError
 from ..read.state import StackState
@@ -65,16 +65,16 @@ def note_written_roles(aws: TaskAws, state: StackState) -> None:
     if state.stack:
         account = account_of(state.stack.stack_id)
         for kind, name in sorted(set(_written_by_stack(state))):
-            aws.task.journal.add(JournalEntry(kind, name.lower(), account, "", aws.clock.now()))
+            aws.task.journal.add_overwrites(JournalOverwrites(kind, name.lower(), account, "", aws.clock.now()))
 
 
 def _last_write(aws: TaskAws, role_arn: str, since: float) -> float | None:
     """Return when this run last wrote to the role or to one of its policies, if that was after `since`."""
     account, name = account_of(role_arn), last_segment(role_arn)
-    entries = [*aws.task.journal.entries(ROLE.name, name.lower()), *aws.task.journal.entries(*_ANY_ROLE)]
+    entries = [*aws.task.journal.overwrites(ROLE.name, name.lower()), *aws.task.journal.overwrites(*_ANY_ROLE)]
     times = [entry.time for entry in entries if entry.account == account and entry.time > since]
     latest = max(times, default=since)
-    policies = [entry for entry in aws.task.journal.entries_since(latest, POLICY.name) if entry.account == account]
+    policies = [entry for entry in aws.task.journal.overwrites_since(latest, POLICY.name) if entry.account == account]
     if policies:
         held = _policies_of(aws, name)
         times += [entry.time for entry in policies if held is None or entry.name in held]

@@ -17,7 +17,7 @@ from ..model.planning import Planning
 from ..model.resource import Resource
 from ..model.resource_drift import DetectedDrift
 from ..planning.planner import Planner
-from .read_back import Overwritten, ReadBack, Settled, settle_unanswered
+from .read_back import ReadBack, Settled, Undone, settle_unanswered
 
 _MOST_PLANS = 4
 
@@ -111,7 +111,7 @@ class Applier(Generic[State]):
         self._read_back = self._read_back or ReadBack(self._aws, self._planning, self._executor.deliveries)
         with self._keeping_error():
             seen = self._read_back.look(waited)
-            if isinstance(seen, Overwritten):
+            if isinstance(seen, Undone):
                 self._write_again(seen.state)
             elif seen:
                 self._settled, self._state = seen, seen.state

@@ -8,12 +8,12 @@ from typing import Any
 
 from ..._values.errors import TaskError
 from ..._values.text import join_first
-from ..journal.entries import JournalError
+from ..journal.lines import JournalError
 from ..model.outcome import Ended
 from ..model.resource_drift import DetectedDrift
 from ..model.view import exists
-from ..reads.expected import record_effects
-from ..reads.history import History, digest
+from ..reads.effects import record_effects
+from ..reads.overwrites import Overwrites, digest
 
 _MOST_NAMED = 5
 
@@ -55,17 +55,19 @@ def _note_writes(ended: Ended[Any]) -> None:
         return
     address = ended.resource.kind.completed(aws, ended.planning.address_with(ended.state))
     time = max(aws.clock.now() if delivery.ended_at is None else delivery.ended_at for delivery in writes)
-    history = History.of(writes)
+    overwrites = Overwrites.of(writes)
     if ended.settled_view is not None:
-        history.accept(ended.settled_view)
-    aws.task.journal.add(history.as_entry(address, time, deleted=not ended.error and not exists(ended.plans[-1].after)))
+        overwrites.accept(ended.settled_view)
+    aws.task.journal.add_overwrites(
+        overwrites.for_the_journal(address, time, deleted=not ended.error and not exists(ended.plans[-1].after))
+    )
     if not ended.error:
         _note_state(ended)
 
-    for other, fact, old, new in filter(None, (delivery.call.side_effect for delivery in writes)):
-        history = History()
-        history.replace(fact, [digest(old)], [digest(new)])
-        aws.task.journal.add(history.as_entry(other._replace(account=address.account), time))
+    for other, fact, old, new in filter(None, (delivery.call.elsewhere for delivery in writes)):
+        overwrites = Overwrites()
+        overwrites.replace(fact, [digest(old)], [digest(new)])
+        aws.task.journal.add_overwrites(overwrites.for_the_journal(other._replace(account=address.account), time))
 
 
 def _note_state(ended: Ended[Any]) -> None:

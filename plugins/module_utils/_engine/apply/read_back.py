@@ -21,8 +21,8 @@ from ..model.planning import Planning
 from ..model.resource import Resource
 from ..model.view import SETTINGS, Fact, View, exists, is_hidden, is_policy, label, value_of
 from ..planning.reader import read_once
-from ..reads.freshness import recent_history
-from ..reads.history import History
+from ..reads.freshness import recent_overwrites
+from ..reads.overwrites import Overwrites
 
 # How long reads must go on denying a write that got no answer, before a failed task believes them.
 _UNANSWERED_PATIENCE = 30
@@ -41,7 +41,7 @@ class Settled(NamedTuple):
     warnings: Sequence[str] = ()
 
 
-class Overwritten(NamedTuple):
+class Undone(NamedTuple):
     """Another writer has undone the change, and has left this state."""
 
     state: Any
@@ -56,7 +56,7 @@ def settle_unanswered(aws: TaskAws, resource: Resource[Any], unanswered: Sequenc
         plan = resource.plan(resource.read(aws))
     except TaskError:
         return True
-    if plan.probe:
+    if plan.question:
         return True
     if any(delivery.call in plan.calls for delivery in unanswered) and waited < _UNANSWERED_PATIENCE:
         return False
@@ -75,7 +75,7 @@ class ReadBack:
         # Since when, in seconds of waiting, every read has shown that another writer got in.
         self._overwritten_since = math.inf
 
-    def look(self, waited: float) -> Settled | Overwritten | None:
+    def look(self, waited: float) -> Settled | Undone | None:
         """Read once, and return None if that has to be repeated. `waited` is the seconds since the first look."""
         resource, predicted = self._resource, self._planning.end_state
         try:
@@ -91,7 +91,7 @@ class ReadBack:
         if stale and resource.is_overwritten(stale):
             # A single read may be from before all that this run knows, and writing on that would undo others' writes.
             self._overwritten_since = min(self._overwritten_since, waited)
-            return Overwritten(state) if waited - self._overwritten_since >= _OVERWRITE_PATIENCE else None
+            return Undone(state) if waited - self._overwritten_since >= _OVERWRITE_PATIENCE else None
         self._overwritten_since = math.inf
 
         if stale and not resource.wait.enabled:
@@ -118,10 +118,12 @@ class ReadBack:
         if exists(after) and not exists(view):
             return [(SETTINGS, name) for name in after[SETTINGS]]
         address = self._planning.address_with(state)
-        history = recent_history(self._aws, self._resource.kind, address)
-        history.forget(self._planning.disputed)
-        history.add_entry(History.of(self._writes).as_entry(address, time=0, deleted=not exists(after)))
-        return history.stale(view)
+        overwrites = recent_overwrites(self._aws, self._resource.kind, address)
+        overwrites.forget(self._planning.disputed)
+        overwrites.add_from_journal(
+            Overwrites.of(self._writes).for_the_journal(address, time=0, deleted=not exists(after))
+        )
+        return overwrites.stale(view)
 
     def _gives_up(self, stale: list[Fact], view: View, waited: float) -> bool:
         """Tell whether to go on without a fresh read. Raise where the task cannot succeed without one."""
@@ -145,7 +147,7 @@ class ReadBack:
 
     def _surprises(self, view: View) -> Iterator[str]:
         """Warn of each value that AWS has stored in another form than it was sent in."""
-        for fact in History.of(self._writes).unexpected(view):
+        for fact in Overwrites.of(self._writes).unexpected(view):
             sent = value_of(self._planned.after, fact)
             if not has_unknown(sent) and not is_hidden(fact[0]):
                 yield (

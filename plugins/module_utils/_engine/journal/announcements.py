@@ -13,7 +13,7 @@ from enum import Enum
 from functools import partial
 from typing import NamedTuple
 
-from .entries import Expectation, Mark
+from .lines import JournalEffect, Mark
 from .store import Journal
 
 _TOPIC = "announcements"
@@ -33,14 +33,14 @@ class Announced(NamedTuple):
     # Changes whenever the run has written something that `applied` does not tell.
     epoch: str
     # The effects that this span's tasks have applied in this epoch, oldest first.
-    applied: list[Expectation]
+    applied: list[JournalEffect]
     # Those that other tasks are about to apply.
-    pending: list[Expectation]
+    pending: list[JournalEffect]
 
 
-def announce(journal: Journal, expectations: Iterable[Expectation]) -> None:
+def announce(journal: Journal, effects: Iterable[JournalEffect]) -> None:
     if journal.keeps_values:
-        journal.mark(Mark(_TOPIC, "", [journal.token, journal.span, None, list(expectations)]))
+        journal.mark(Mark(_TOPIC, "", [journal.token, journal.span, None, list(effects)]))
 
 
 def conclude(journal: Journal, is_as_announced: bool) -> None:
@@ -73,24 +73,24 @@ class _Board:
         self._span = span
         self._seen = 0
         self._epoch = ""
-        self._applied: list[Expectation] = []
-        self._pending: dict[str, list[Expectation]] = {}
+        self._applied: list[JournalEffect] = []
+        self._pending: dict[str, list[JournalEffect]] = {}
         self._lock = threading.Lock()
 
     def as_seen_by(self, journal: Journal) -> Announced:
         with self._lock:
-            for token, span, ending, expectations in journal.marks(_TOPIC, "")[self._seen :]:
+            for token, span, ending, effects in journal.marks(_TOPIC, "")[self._seen :]:
                 self._seen += 1
                 if ending is None:
-                    self._pending.setdefault(token, []).extend(Expectation(*fields) for fields in expectations)
+                    self._pending.setdefault(token, []).extend(JournalEffect(*fields) for fields in effects)
                 else:
                     self._end(token, span, Ending(ending))
             others = [one for token, own in self._pending.items() if token != journal.token for one in own]
             return Announced(self._epoch, list(self._applied), others)
 
     def _end(self, token: str, span: str, ending: Ending) -> None:
-        expectations = self._pending.pop(token, [])
+        effects = self._pending.pop(token, [])
         if ending is Ending.APPLIED and span == self._span:
-            self._applied += expectations
+            self._applied += effects
         elif ending is not Ending.WITHDRAWN:
             self._epoch, self._applied = token, []

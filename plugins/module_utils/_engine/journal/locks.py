@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from ..._values.clock import Backoff, Clock
 from ..._values.errors import TaskError
-from .entries import JournalError
+from .lines import JournalError
 
 _SHORTEST_TIMEOUT = 1800
 

@@ -2,8 +2,8 @@
 
 It is a directory that the run's tasks share, and that goes when the run ends. It answers five questions:
 
-- Is this read stale? Entries say which values the run's writes have replaced.
-- What is this resource after the earlier tasks? Expectations say so, and a check plans from them.
+- Is this read stale? Overwrites say which values the run's writes have replaced.
+- What is this resource after the earlier tasks? Effects say so, and a check plans from them.
 - What are other hosts about to write, and which records of the approved plan are used up? Marks say so.
 - What did a task send before it was killed? Each planned call is logged before it leaves.
 - What has an earlier task read at great cost? It is kept for as long as it can be trusted.
@@ -13,7 +13,7 @@ from __future__ import annotations
 
 import itertools
 import secrets
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -21,18 +21,18 @@ from typing import Any
 from ..._values import json_lines
 from ..._values.clock import Clock
 from ..._values.parallel import Once
-from .entries import Expectation, JournalEntry, JournalError, JournalExcerpt, Mark, SentWrite, excerpt_of
+from .lines import JournalCopy, JournalEffect, JournalError, JournalOverwrites, Mark, SentWrite, copy_of
 from .locks import Turn, digest_of_name, locking
 from .log import Log
 
 _SENT = "sent"
 _LOCKS = "locks"
-_ENTRIES = "entries"
-_EXPECTATIONS = "expectations"
+_OVERWRITES = "overwrites"
+_EFFECTS = "effects"
 _MARKS = "marks"
 _UNPREDICTED = "unpredicted"
 _KEPT = "kept"
-_FIELDS: dict[str, Callable[..., Any]] = {_ENTRIES: JournalEntry, _EXPECTATIONS: Expectation, _MARKS: Mark}
+_FIELDS: dict[str, Callable[..., Any]] = {_OVERWRITES: JournalOverwrites, _EFFECTS: JournalEffect, _MARKS: Mark}
 
 
 class Journal:
@@ -57,28 +57,28 @@ class Journal:
         # How many writes this task has sent.
         self.calls_sent = 0
         self._turns: Once[Turn] = Once()
-        self._own_entries: list[JournalEntry] = []
-        self._own_expectations: list[Expectation] = []
+        self._own_overwrites: list[JournalOverwrites] = []
+        self._own_effects: list[JournalEffect] = []
         self._own_marks: list[Mark] = []
 
-    def add(self, entry: JournalEntry) -> None:
-        self._file(_ENTRIES, entry)
-        self._own_entries.append(entry)
+    def add_overwrites(self, entry: JournalOverwrites) -> None:
+        self._file(_OVERWRITES, entry)
+        self._own_overwrites.append(entry)
 
-    def entries(self, kind: str, name: str) -> list[JournalEntry]:
-        """Return the entries of the resources with this name, in any account and region, oldest first."""
-        return self._log(kind, _ENTRIES).under(name)
+    def overwrites(self, kind: str, name: str) -> list[JournalOverwrites]:
+        """Return the overwrites of the resources with this name, in any account and region, oldest first."""
+        return self._log(kind, _OVERWRITES).under(name)
 
-    def entries_since(self, time: float, kind: str) -> list[JournalEntry]:
-        return [entry for entry in self._log(kind, _ENTRIES).everything() if entry.time > time]
+    def overwrites_since(self, time: float, kind: str) -> list[JournalOverwrites]:
+        return [entry for entry in self._log(kind, _OVERWRITES).everything() if entry.time > time]
 
-    def expect(self, expectation: Expectation) -> None:
+    def add_effect(self, effect: JournalEffect) -> None:
         """Store what a task leaves. With `no_log`, store only that it has predicted something of this kind."""
         if not self._no_log:
-            self._file(_EXPECTATIONS, expectation)
-            self._own_expectations.append(expectation)
-        elif expectation.is_prediction:
-            self.note_unpredicted(expectation.kind)
+            self._file(_EFFECTS, effect)
+            self._own_effects.append(effect)
+        elif effect.is_prediction:
+            self.note_unpredicted(effect.kind)
 
     def note_unpredicted(self, kind: str) -> None:
         """Note that a task would change a resource of this kind, but cannot say how."""
@@ -88,13 +88,13 @@ class Journal:
     def has_unpredicted(self, kind: str) -> bool:
         return bool(self.marks(_UNPREDICTED, kind))
 
-    def expectations(self, kind: str, name: str) -> list[Expectation]:
-        """Return the expectations of the resources with this name, in any account and region, oldest first."""
-        return self._log(kind, _EXPECTATIONS).under(name)
+    def effects(self, kind: str, name: str) -> list[JournalEffect]:
+        """Return the effects of the resources with this name, in any account and region, oldest first."""
+        return self._log(kind, _EFFECTS).under(name)
 
-    def expectations_of(self, kind: str) -> list[Expectation]:
-        """Return the expectations of all resources of a kind. Those of each resource are oldest first."""
-        return self._log(kind, _EXPECTATIONS).everything()
+    def effects_of(self, kind: str) -> list[JournalEffect]:
+        """Return the effects of all resources of a kind. Those of each resource are oldest first."""
+        return self._log(kind, _EFFECTS).everything()
 
     def keep(self, key: str, value: Any, for_the_run: bool = False) -> None:
         """Store something that has been read, for the rest of the span or the run. A task with `no_log` does not."""
@@ -125,25 +125,27 @@ class Journal:
         """Tell whether this task has left a mark under the topic."""
         return any(mark.topic == topic for mark in self._own_marks)
 
-    def excerpt(self, now: float, longest_lag: float, names: Collection[str], kinds: Collection[str]) -> JournalExcerpt:
-        """Return the recent entries, the marks, and the expectations of all that has one of these names or kinds."""
-        entries = [one for kind in self._topics(_ENTRIES) for one in self.entries_since(now - longest_lag, kind)]
-        expectations = (one for kind in self._topics(_EXPECTATIONS) for one in self.expectations_of(kind))
-        topics = (one for one in self._topics(_MARKS) if one == self._kept_topic() or not one.startswith(_KEPT))
-        marks = [mark for topic in topics for mark in self._log(topic, _MARKS).everything()]
-        return excerpt_of(entries, [one for one in expectations if one.kind in kinds or one.name in names], marks, now)
+    def copy(self, now: float) -> JournalCopy:
+        """Return all of the journal but what other spans have kept, for a module that cannot reach its files."""
 
-    def additions(self, now: float) -> JournalExcerpt:
+        def lines(suffix: str, is_wanted: Callable[[str], bool] = bool) -> list[Any]:
+            topics = filter(is_wanted, self._topics(suffix))
+            return [line for topic in topics for line in self._log(topic, suffix).everything()]
+
+        marks = lines(_MARKS, lambda topic: topic == self._kept_topic() or not topic.startswith(_KEPT))
+        return copy_of(lines(_OVERWRITES), lines(_EFFECTS), marks, now)
+
+    def additions(self, now: float) -> JournalCopy:
         """Return what this task has added, without what it has merged."""
-        return excerpt_of(self._own_entries, self._own_expectations, self._own_marks, now)
+        return copy_of(self._own_overwrites, self._own_effects, self._own_marks, now)
 
-    def merge(self, excerpt: JournalExcerpt, now: float) -> None:
+    def merge(self, copy: JournalCopy, now: float) -> None:
         """Add the lines of another journal."""
-        for aged in (JournalEntry(*fields) for fields in excerpt["entries"]):
-            self._file(_ENTRIES, aged._replace(time=now - aged.time))
-        for fields in excerpt["expectations"]:
-            self._file(_EXPECTATIONS, Expectation(*fields))
-        for fields in excerpt["marks"]:
+        for aged in (JournalOverwrites(*fields) for fields in copy["overwrites"]):
+            self._file(_OVERWRITES, aged._replace(time=now - aged.time))
+        for fields in copy["effects"]:
+            self._file(_EFFECTS, JournalEffect(*fields))
+        for fields in copy["marks"]:
             self._file(_MARKS, Mark(*fields))
 
     def log_sending(self, title: str, action: str, target: str, reason: str) -> SentWrite:
@@ -183,7 +185,7 @@ class Journal:
         return sorted(file.stem for file in self._directory.glob(f"*.{suffix}"))
 
     def _log(self, topic: str, suffix: str) -> Log[Any]:
-        """Return the file with one kind's entries or expectations, or with one topic's marks."""
+        """Return the file with one kind's overwrites or effects, or with one topic's marks."""
 
         def opened() -> Log[Any]:
             return Log(self._directory / f"{topic}.{suffix}", lambda fields: _FIELDS[suffix](*fields))
@@ -191,7 +193,7 @@ class Journal:
         log: Log[Any] = self.memory.get((Log, topic, suffix), opened)
         return log
 
-    def _file(self, suffix: str, line: JournalEntry | Expectation | Mark) -> None:
+    def _file(self, suffix: str, line: JournalOverwrites | JournalEffect | Mark) -> None:
         topic, key = line[:2]
         with self._writing():
             self._log(topic, suffix).append([(key, line)])

@@ -14,16 +14,21 @@ from typing import Any, TypeVar
 from ..._policy.language.canonical import normalize
 from ..._values.secrets import WITHHELD
 from ..._values.trees import map_texts
-from ..._values.unknown import UNKNOWN, UNKNOWN_TEXT, is_open, unknown_text
+from ..._values.unknown import UNKNOWN, UNKNOWN_PATTERN, has_unknown, is_open, unknown_text
 from .view import is_policy
 
 _Item = TypeVar("_Item")
 _Partner = TypeVar("_Partner")
 
-PLACEHOLDER = re.compile(f"{UNKNOWN_TEXT.pattern}|{WITHHELD}")
+_PLACEHOLDER = re.compile(f"{UNKNOWN_PATTERN}|{WITHHELD}")
 # Nothing but wildcards, or an ARN that has one before the name of its resource begins.
 _MANY_VALUES = re.compile(r"[*?][*?/:]*$|arn:(?:[^:*?]*:){0,3}[^:*?]*[*?]|arn:(?:[^:]*:){4}[*?]")
 _REPEATABLE_PLACEHOLDER = re.compile(f"{UNKNOWN}(?!<)|{WITHHELD}")
+
+
+def has_placeholder(value: object) -> bool:
+    """Tell whether a value has a text that a review could not know, or could not show."""
+    return has_unknown(value) or WITHHELD in str(value)
 
 
 def is_compatible(reviewed: Any, actual: Any) -> bool:
@@ -44,7 +49,7 @@ def is_compatible(reviewed: Any, actual: Any) -> bool:
 
 def is_compatible_text(reviewed: str, actual: str) -> bool:
     """Tell whether `actual` is `reviewed` with one value in place of each placeholder."""
-    first, *rest = PLACEHOLDER.split(reviewed)
+    first, *rest = _PLACEHOLDER.split(reviewed)
     if not rest:
         return reviewed == actual
     *middle, last = rest
@@ -58,7 +63,7 @@ def is_compatible_text(reviewed: str, actual: str) -> bool:
             return False
         values.append(remainder[:position])
         remainder = remainder[position + len(part) :]
-    filled = zip(PLACEHOLDER.findall(reviewed), (*values, remainder), strict=True)
+    filled = zip(_PLACEHOLDER.findall(reviewed), (*values, remainder), strict=True)
     # What a template has in an open place, the template's own review has covered.
     return not any(_MANY_VALUES.match(value) for placeholder, value in filled if not is_open(placeholder))
 

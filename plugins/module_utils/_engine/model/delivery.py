@@ -12,7 +12,7 @@ from .view import Fact
 @dataclass(eq=False)
 class Delivery:
     call: Call
-    # None for a call that probes or cleans up, which is never a change by itself.
+    # None for a call that asks a question or cleans up, which is never a change by itself.
     planned: Planned[Any] | None = None
     sent: bool = False
     # This call changed something.

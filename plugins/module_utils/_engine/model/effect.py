@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, Union
 
 from ..._values.unknown import has_anonymous_unknown
-from ..journal.entries import Expectation
+from ..journal.lines import JournalEffect
 from .kinds import Address, ResourceKind
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class Effect(NamedTuple):
 
 
 # The pylint of ansible-test refuses | here.
-AnyEffect = Union[Effect, Expectation]  # noqa: UP007
+AnyEffect = Union[Effect, JournalEffect]  # noqa: UP007
 
 
 def link_changes(before: Iterable[str], after: Iterable[str]) -> dict[str, Any]:
@@ -89,7 +89,7 @@ def may_differ(old: Any, new: Any) -> bool:
     return bool(old != new) or has_anonymous_unknown(new)
 
 
-class Expected(NamedTuple):
+class NetEffect(NamedTuple):
     """The sum of some effects on one resource."""
 
     # The latest state that a task left. None means that AWS has to be asked.
@@ -139,7 +139,7 @@ class Effects:
         return self._by_kind.get(kind, ())
 
 
-def sum_of(effects: Iterable[AnyEffect]) -> Expected:
+def sum_of(effects: Iterable[AnyEffect]) -> NetEffect:
     """Return what these effects, oldest first, leave of one resource."""
     state = None
     links: dict[str, dict[str, Any]] = {}
@@ -154,12 +154,4 @@ def sum_of(effects: Iterable[AnyEffect]) -> Expected:
                 # The latest change must come last, since a name may have been spelt in another case before.
                 known.pop(name, None)
                 known[name] = value
-    return Expected(state, links, edits)
-
-
-class SecretPolicy(NamedTuple):
-    """A policy that AWS holds with a secret in it. `document` has a placeholder there."""
-
-    # The name of the principal that has it, or of the managed policy that it is.
-    holder: str
-    document: Mapping[str, Any]
+    return NetEffect(state, links, edits)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ..._values.time_limit import TimeLimit
+from .kinds import Kinds
 
 if TYPE_CHECKING:
     from ..._policy.guard import Guard
@@ -26,6 +27,7 @@ class Mode:
     time_limit: TimeLimit = field(default_factory=TimeLimit)
     judge: Judge | None = None
     recorder: Recorder | None = None
+    kinds: Kinds = field(default_factory=Kinds)
 
     @property
     def wants_access(self) -> bool:

@@ -107,7 +107,7 @@ class Ended(Generic[State]):
 
     def secrets(self) -> list[str]:
         """Return the texts to mask in its messages."""
-        return [*self.mode.secrets, *self.resource.secrets(self.state)]
+        return [*self.mode.secrets, *self.resource.secrets(self.state).texts]
 
 
 def _may_change_nothing(planned: Planned[Any]) -> bool:

@@ -58,7 +58,7 @@ class Outgoing(NamedTuple):
     document: Document
 
 
-class SideEffect(NamedTuple):
+class OverwriteElsewhere(NamedTuple):
     """A fact that a call changes outside the task's own view, where a later task may look."""
 
     address: Address
@@ -109,7 +109,7 @@ class Call:
     leaves: tuple[tuple[Fact, Any], ...] = field(default=(), compare=False)
     # Where it changes the view in ways that no plan can tell. What the run knew of those places is forgotten.
     forgets: tuple[Place, ...] = field(default=(), compare=False)
-    side_effect: SideEffect | None = field(default=None, compare=False)
+    elsewhere: OverwriteElsewhere | None = field(default=None, compare=False)
     # Parameters to lay over `params`, one set after the other, for as long as the error means TryVariant.
     variants: tuple[Mapping[str, Any], ...] = field(default=(), compare=False)
     # Waits until it may be sent.
@@ -171,11 +171,11 @@ class Blocker(NamedTuple):
     cause: str = ""
     # Set where the earlier tasks have been allowed for, so that check mode fails too.
     fails_check: bool = False
-    # Set where a probe may lift it. It then stops no plan that is made before AWS can be asked.
-    awaits_probe: bool = False
+    # Set where a question may lift it. It then stops no plan that is made before AWS can be asked.
+    awaits_question: bool = False
 
 
-class Probe(NamedTuple):
+class Question(NamedTuple):
     """Calls that ask what only AWS can answer, such as a change set that is made only to be read.
 
     The executor sends them, in check mode too, and undoes them. Their `awaits` put the answer into the state, which
@@ -195,7 +195,7 @@ class Plan(Generic[State]):
     after: State
     calls: tuple[Call, ...] = ()
     blocker: Blocker | None = None
-    probe: Probe | None = None
+    question: Question | None = None
     # Actions that a real run uses after it writes, and that check mode therefore never calls.
     later_reads: tuple[str, ...] = ()
     # States between before and after that neither of them explains.
@@ -215,8 +215,8 @@ class Plan(Generic[State]):
 
     @property
     def has_known_end(self) -> bool:
-        """Whether it has calls, and nothing but a probe may keep them from leading to `after`."""
-        return bool(self.calls) and (self.blocker is None or self.blocker.awaits_probe)
+        """Whether it has calls, and nothing but a question may keep them from leading to `after`."""
+        return bool(self.calls) and (self.blocker is None or self.blocker.awaits_question)
 
     @property
     def losses(self) -> list[ResourceChange]:

@@ -10,11 +10,12 @@ from typing import Any, ClassVar, Generic, NamedTuple
 from ..._values.errors import TaskError
 from ..._values.inputs import Options
 from ..context import TaskAws
-from .effect import Effect, SecretPolicy
+from .effect import Effect
 from .kinds import Address, ResourceKind
 from .plan import Lagging, Plan, Planned, State
 from .resource_drift import DetectedDrift
-from .view import Fact, Place, View
+from .secrets import Secrets
+from .view import Fact, Place, View, value_of
 
 Result = dict[str, Any]
 
@@ -32,6 +33,30 @@ def parse_wait(options: Options) -> Wait:
     if min(wait.timeout, wait.settle_time) < 0:
         raise TaskError("wait_timeout and settle_time cannot be negative.")
     return wait
+
+
+class Watched(NamedTuple):
+    """One resource of an approved plan, which is to be compared with AWS before the run's first write."""
+
+    kind: ResourceKind
+    name: str
+    # What the resource's `scope` has returned in the review.
+    scope: Mapping[str, Any]
+    # All the states that the plan knows it in.
+    states: Sequence[View]
+    # Serves all the watched resources that can share a read, from one listing of the account if that is cheaper.
+    shared_reader: Any
+
+    def has(self, section: str) -> bool:
+        return any(section in state for state in self.states)
+
+    def first_value(self, fact: Fact) -> Any:
+        return next(filter(None, (value_of(state, fact) for state in self.states)), None)
+
+    def options(self, **given: Any) -> Options:
+        """Return the kind's options with their defaults, which leave everything alone."""
+        defaults = {name: option.get("default") for name, option in self.kind.options.items()}
+        return {**defaults, "ignore_tags": self.scope.get("ignore_tags"), **given}
 
 
 class Resource(ABC, Generic[State]):
@@ -54,6 +79,11 @@ class Resource(ABC, Generic[State]):
     is_shared = False
     # Errors of `read` that mean that AWS's replicas disagree for now.
     lagging_reads: ClassVar[tuple[Lagging, ...]] = ()
+
+    @classmethod
+    @abstractmethod
+    def observing(cls, watched: Watched) -> Resource[State]:
+        """Return a resource that wants nothing, and that reads and views what an approved plan has of this one."""
 
     @cached_property
     def address(self) -> Address:
@@ -111,7 +141,7 @@ class Resource(ABC, Generic[State]):
     def effects(self, before: State, after: State) -> Iterable[Effect]:
         """Return what this change does, for the judge and for later tasks.
 
-        `read` must give `after` back from these, through `expected_at`.
+        `read` must give `after` back from these, through `net_effect_at`.
         """
 
     def alternative_effects(self, before: State) -> Iterable[Sequence[Effect]]:
@@ -145,14 +175,6 @@ class Resource(ABC, Generic[State]):
         """Return keys that help to understand a failure."""
         return {}
 
-    def secrets(self, state: State | None) -> Iterable[str]:
-        """Return the texts to mask in messages. `state` is None until a read has succeeded."""
-        return ()
-
-    def written_secrets(self, state: State) -> Iterable[str]:
-        """Return those secrets that stand in the task's source as it is reviewed, such as a parameter's default."""
-        return ()
-
-    def secret_policies(self, state: State) -> Iterable[SecretPolicy]:
-        """Return the policies into which this resource has put a secret, so that later tasks do not report it."""
-        return ()
+    def secrets(self, state: State | None) -> Secrets:
+        """Return what is secret. `state` is None until a read has succeeded."""
+        return Secrets()

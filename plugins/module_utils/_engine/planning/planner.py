@@ -18,7 +18,7 @@ from ..model.mode import Mode
 from ..model.plan import Blocker, Plan, State
 from ..model.planning import Planning
 from ..model.resource import Resource
-from ..reads.expected import as_expectations
+from ..reads.effects import for_the_journal
 from ..review.gate import check_plan
 from ..review.verdict import with_verdict, without_verdict
 from .reader import Reader
@@ -53,8 +53,8 @@ class Planner(Generic[State]):
         return self._latest
 
     def plan_unasked(self, planning: Planning[State]) -> Planning[State]:
-        """Plan the state that was read, without a probe and without waiting for what blocks the plan."""
-        return planning.then(functools.partial(self._with_plan, may_probe=False))
+        """Plan the state that was read, without a question and without waiting for what blocks the plan."""
+        return planning.then(functools.partial(self._with_plan, may_ask=False))
 
     def plan(self, planning: Planning[State], is_provisional: bool = False) -> Planning[State]:
         """Plan the state that was read. A real run waits for whatever blocks the plan, and reads again meanwhile.
@@ -64,7 +64,7 @@ class Planner(Generic[State]):
         deadline = Deadline(self.aws)
         while True:
             try:
-                planning = planning.then(functools.partial(self._with_plan, may_probe=not is_provisional))
+                planning = planning.then(functools.partial(self._with_plan, may_ask=not is_provisional))
             except PlanOutdatedError as outdated:
                 if error := self.wait_after_conflict(outdated):
                     return planning.failed(error)
@@ -109,25 +109,26 @@ class Planner(Generic[State]):
         return outdated.error.advised(timeout_advice(self.aws))
 
     def _masked(self, text: str) -> str:
-        return printable(mask(text, [*self.mode.secrets, *self._latest.resource.secrets(self._latest.state)]))
+        secrets = self._latest.resource.secrets(self._latest.state)
+        return printable(mask(text, [*self.mode.secrets, *secrets.texts]))
 
-    def _with_plan(self, planning: Planning[State], may_probe: bool) -> Planning[State]:
+    def _with_plan(self, planning: Planning[State], may_ask: bool) -> Planning[State]:
         resource, state = planning.resource, planning.state
         plan = resource.plan(state)
-        while plan.probe:
-            state = self.executor.send_probe(plan.probe, state) if may_probe else plan.probe.unasked
+        while plan.question:
+            state = self.executor.ask(plan.question, state) if may_ask else plan.question.unasked
             plan = resource.plan(state)
         return planning.with_plan(state, plan)
 
     def _waits_for(self, blocker: Blocker, deadline: Deadline, is_provisional: bool) -> bool:
         """Pause for what a plan lacks, and tell whether it is worth reading again."""
-        if self.mode.check or (is_provisional and blocker.awaits_probe):
+        if self.mode.check or (is_provisional and blocker.awaits_question):
             return False
         return deadline.pause(blocker.cause or blocker.message, blocker.patience)
 
     def _blocked(self, planning: Planning[State], blocker: Blocker, is_provisional: bool) -> Planning[State]:
         """Return a blocked plan with a warning where something may yet help it, and otherwise with an error."""
-        if is_provisional and blocker.awaits_probe:
+        if is_provisional and blocker.awaits_question:
             warning = f"A real run asks AWS later. If it cannot, then {blocker.message}"
             return planning.warned(warning) if self.mode.check else planning
         if self.mode.check and not blocker.fails_check:
@@ -156,5 +157,5 @@ class Planner(Generic[State]):
         """Tell the hosts that are judged next what this one is about to write."""
         mode, task = self.mode, self.aws.task
         if mode.judge and (task.leaves_predictions or not mode.check) and (effects := planning.sure_effects()):
-            announce(task.journal, as_expectations(self.aws, effects, mode.secrets, mode.check))
+            announce(task.journal, for_the_journal(self.aws, effects, mode.secrets, mode.check))
         return planning

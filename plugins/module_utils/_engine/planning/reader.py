@@ -23,8 +23,8 @@ from ..model.plan import Planned, State
 from ..model.planning import Planning
 from ..model.resource import Resource
 from ..model.view import Fact, exists, is_hidden, label
-from ..reads.freshness import announce_wait, read_again, recent_history
-from ..reads.history import History
+from ..reads.freshness import announce_wait, read_again, recent_overwrites
+from ..reads.overwrites import Overwrites
 from ..review.gate import check_plan
 from ..review.verdict import with_verdict
 
@@ -45,11 +45,11 @@ class Reader:
         self._aws, self._mode, self._executor = aws, mode, executor
         self._may_plan_either_way = may_plan_either_way
         self._located = Address("", "")
-        self._entries_when_read = 0
+        self._overwrites_when_read = 0
 
     @property
     def is_overtaken(self) -> bool:
-        return self._count_entries() > self._entries_when_read
+        return self._count_overwrites() > self._overwrites_when_read
 
     def read(self, planning: Planning[State]) -> Planning[State]:
         """Return the planning with a state that shows the run's writes, or that is safe to plan from without them."""
@@ -71,30 +71,30 @@ class Reader:
                 disputed = replace(self._with_state(planning, planned.start), disputed=tuple(stale))
                 return disputed.warned(_dispute(resource.title, stale))
             timeout -= _USUAL_LAG
-        # The journal's entries expire with this timeout, so the last read is believed.
+        # The journal's overwrites expire with this timeout, so the last read is believed.
         return self._with_state(planning, read_again(aws, state, read, stale_facts, timeout))
 
     def _with_state(self, planning: Planning[State], state: State) -> Planning[State]:
         return replace(planning, state=state, located=self._located)
 
-    def _count_entries(self) -> int:
-        return len(self._aws.task.journal.entries(self._located.kind, self._located.name))
+    def _count_overwrites(self) -> int:
+        return len(self._aws.task.journal.overwrites(self._located.kind, self._located.name))
 
     def _stale_facts(self, resource: Resource[State], state: State) -> list[Fact]:
         """Return the facts of a read that show a value which this task, or an earlier one, has replaced."""
         if not self._executor.has_sent or not self._located.account:
             self._located = resource.locate(state)
         # Counted before they are used, so that an entry which arrives in between is never missed.
-        self._entries_when_read = self._count_entries()
-        history = self._history(resource)
-        return history.stale(resource.view(state)) if history else []
+        self._overwrites_when_read = self._count_overwrites()
+        overwrites = self._overwrites(resource)
+        return overwrites.stale(resource.view(state)) if overwrites else []
 
-    def _history(self, resource: Resource[Any]) -> History:
-        history = recent_history(self._aws, resource.kind, self._located)
+    def _overwrites(self, resource: Resource[Any]) -> Overwrites:
+        overwrites = recent_overwrites(self._aws, resource.kind, self._located)
         for delivery in self._executor.deliveries:
             if delivery.may_be_in_effect:
-                history.add_delivery(delivery, may_have_failed=delivery.outcome_unknown)
-        return history
+                overwrites.add_delivery(delivery, may_have_failed=delivery.outcome_unknown)
+        return overwrites
 
     def _plan_either_way(self, observed: Planning[State]) -> Planned[State] | None:
         """Return a plan that is right whether or not the observed state is stale, if the gate passes both cases."""
@@ -102,7 +102,7 @@ class Reader:
         try:
             expected = resource.read(aws.assuming_writes_to(observed.own_resources, resource.lagging_reads))
             # A task that failed, or that has no_log, has left no state.
-            if self._history(resource).unexpected(resource.view(expected)):
+            if self._overwrites(resource).unexpected(resource.view(expected)):
                 return None
             plannings = (observed.with_plan(state, resource.plan(state)) for state in (observed.state, expected))
             plans = [with_verdict(aws, mode, planning) for planning in plannings]
@@ -115,7 +115,7 @@ class Reader:
 
 def right_either_way(observed: Planned[Any], expected: Planned[Any]) -> Planned[Any] | None:
     """Return the plan that converges from both states, or None if neither does."""
-    if any(planned.plan.probe or planned.plan.blocker for planned in (observed, expected)):
+    if any(planned.plan.question or planned.plan.blocker for planned in (observed, expected)):
         return None
     # If the resource does exist, AWS refuses the create, and the task plans again.
     if observed.creates and not exists(observed.before):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
@@ -10,29 +10,12 @@ from ..._policy.compare import combine, judge, sentences
 from ..._policy.explain.entries import MOST_ENTRIES
 from ..._policy.explain.paths import Path, path_rank, path_sentence
 from ..._policy.explain.phrases import sentence
-from ..._policy.explain.results import Entry, Judgement
+from ..._policy.explain.results import Access, SubjectJudgement
 from ..._policy.model.change import Policies, PolicyChange
 from ..._values.secrets import mask
 from ..._values.text import group_titles, join_titles
 from ..model.findings import PathFindings
 from ..model.mode import Mode
-
-
-class SubjectJudgement(Judgement, total=False):
-    """A judgement with whom it is about. The report stores these."""
-
-    # Such as "role web".
-    subject: str
-    # The reasons why guards spare the subject, if it may gain anything.
-    exemptions: list[str]
-    # Of a role that gains a trust: all that it may do, which is what the new callers get.
-    holds: list[Entry]
-    # Of a role that gains: the callers from outside the trusted accounts who may assume it.
-    open_to: list[str]
-    # What the verdict leaves out, because it could not be read.
-    caveat: str
-    # The paths that the subject can newly take, gravest first.
-    paths: list[Path]
 
 
 def judge_changes(changes: Sequence[PolicyChange], mode: Mode, secrets: Sequence[str]) -> list[SubjectJudgement]:
@@ -104,7 +87,7 @@ def combined_access(judgements: Sequence[SubjectJudgement]) -> dict[str, Any]:
     return {**combined, **{key: items for key, items in optional.items() if items}}
 
 
-def access_lines(judgements: Sequence[SubjectJudgement]) -> list[str]:
+def access_lines(judgements: Sequence[SubjectJudgement], plurals: Mapping[str, str]) -> list[str]:
     """Say the judgements in sentences. Those that hold for several subjects stand once, under a heading."""
     gains = {(one["subject"], sentence(entry)[1]) for one in judgements for entry in one["gained"]}
     statements = ((one["subject"], said) for one in judgements for said in _sentences(one, gains))
@@ -116,7 +99,7 @@ def access_lines(judgements: Sequence[SubjectJudgement]) -> list[str]:
     for subjects, shared in by_subjects.items():
         start = subjects[0]
         if len(subjects) > 1:
-            lines.append(f"Each of {join_titles(subjects, limit=len(subjects))}:")
+            lines.append(f"Each of {join_titles(subjects, plurals, limit=len(subjects))}:")
             start = " "
         lines += [f"{start} {verb:<7} {rest}" for verb, rest in shared]
     return lines
@@ -145,7 +128,7 @@ def _with_subject_in_entries(judgement: SubjectJudgement) -> dict[str, Any]:
     }
 
 
-def _held(identity: PolicyChange) -> list[Entry]:
+def _held(identity: PolicyChange) -> list[Access]:
     """Return all that a subject may do after a change."""
     return judge(replace(identity, before=Policies({}), partial=False))["gained"]
 

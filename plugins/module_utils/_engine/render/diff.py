@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..._policy.language.alignment import aligned
@@ -12,7 +12,7 @@ from ..._values.text import group_titles, join_titles, printable
 from ..model.view import View, differences, is_policy, label, shown, value_of
 
 
-class _Edit(NamedTuple):
+class _Hunk(NamedTuple):
     # Which part of the resource changes, such as "inline policy app". Empty for all its plain values together.
     part: str
     before: Any
@@ -28,7 +28,7 @@ class ViewChange(NamedTuple):
     secrets: Sequence[str] = ()
 
 
-def diff_entries(changes: Iterable[ViewChange]) -> list[dict[str, Any]]:
+def diff_entries(changes: Iterable[ViewChange], plurals: Mapping[str, str]) -> list[dict[str, Any]]:
     """Return the entries of Ansible's diff. The same edit to many resources is one entry."""
     edits_as_json = (
         (change.title, json.dumps(mask(list(edit), change.secrets), sort_keys=True))
@@ -37,17 +37,19 @@ def diff_entries(changes: Iterable[ViewChange]) -> list[dict[str, Any]]:
     )
     entries = []
     for text, titles in group_titles(edits_as_json).items():
-        edit = _Edit(*json.loads(text))
-        header = printable(f"{join_titles(titles)}, {edit.part}" if edit.part else join_titles(titles))
+        edit = _Hunk(*json.loads(text))
+        header = printable(
+            f"{join_titles(titles, plurals)}, {edit.part}" if edit.part else join_titles(titles, plurals)
+        )
         entries.append({"before_header": header, "after_header": header, "before": edit.before, "after": edit.after})
     return entries
 
 
-def _edits(before: View, after: View) -> Iterator[_Edit]:
+def _edits(before: View, after: View) -> Iterator[_Hunk]:
     """Yield the plain values together, and then each document by itself."""
     plain, documents = [], []
     for fact in differences(shown(before), shown(after)):
-        edit = _Edit(label(fact), value_of(before, fact), value_of(after, fact))
+        edit = _Hunk(label(fact), value_of(before, fact), value_of(after, fact))
         if isinstance(edit.before, dict) or isinstance(edit.after, dict):
             documents.append(edit)
         else:
@@ -55,11 +57,11 @@ def _edits(before: View, after: View) -> Iterator[_Edit]:
     if plain:
         old_values = {edit.part: edit.before for edit in plain if edit.before is not None}
         new_values = {edit.part: edit.after for edit in plain if edit.after is not None}
-        yield _Edit("", old_values, new_values)
+        yield _Hunk("", old_values, new_values)
     for part, old, new in documents:
         if is_policy(old) and is_policy(new):
             old = aligned(old, new)
-        yield _Edit(part, _as_side(old), _as_side(new))
+        yield _Hunk(part, _as_side(old), _as_side(new))
 
 
 def _as_side(value: Any) -> Any:

@@ -5,22 +5,24 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
-from ..._aws.permissions import Paths, arns_for
+from ..._aws.permissions import ANY_RESOURCE, Need, Paths, Permission, permissions_for
+from ..._policy.explain.results import SubjectJudgement
 from ..._values.errors import TaskError
 from ..._values.secrets import mask
 from ..._values.sharing import SharingParser
 from ..._values.text import group_titles
 from ..._values.unknown import without_digests
 from ..context import TaskAws
-from ..model.kinds import ANY_RESOURCE
+from ..model.mode import Mode
 from ..model.outcome import Ended, Outcome
 from ..model.plan import Planned
 from ..model.resource import Resource, Result
 from ..model.resource_change import REMOVE
 from ..model.view import SETTINGS, exists
-from .discretion import Discretion
+from ..output import Change, NeededPermissions, ResourceRecord
+from ..secrets.discretion import Discretion
 
 # An action, and the parameters that it is used with.
 _Need = tuple[str, Mapping[str, Any]]
@@ -29,63 +31,56 @@ _Need = tuple[str, Mapping[str, Any]]
 def record_of(
     ended: Ended[Any],
     result: Result,
-    judgements: Sequence[Mapping[str, Any]],
+    judgements: Sequence[SubjectJudgement],
     discretion: Discretion,
     parser: SharingParser,
-) -> Any:
+) -> ResourceRecord:
     """Return a resource's record. `result` is the resource's own."""
     resource = ended.resource
-    record: Result = {
-        "title": resource.title,
-        "given_name": resource.name,
-        "change": "none",
-        "access": list(judgements),
-    }
+    record = ResourceRecord(title=resource.title, given_name=resource.name, change="none", access=list(judgements))
     if ended.plans:
         record.update(_plan_fields(ended, discretion.of(ended.plans[0])))
         if not ended.mode.check:
             record["writes"] = result["plan"]
     if ended.drift:
-        record.update(drift=ended.drift.resources, drift_gaps=ended.drift.gaps)
+        record["drift"], record["drift_gaps"] = list(ended.drift.resources), list(ended.drift.gaps)
     record["outcome"] = ended.outcome.value
-    if result.get("msg"):
-        record.update(status="failed", msg=result["msg"])
-    elif ended.outcome is Outcome.HELD_BACK:
-        record.update(status="failed", msg="Nothing was written, because the task was refused.")
-    elif ended.mode.check and record.get("doubts"):
-        record.update(status="undetermined")
+    if ended.error or ended.outcome is Outcome.HELD_BACK:
+        record["status"] = "failed"
+        record["msg"] = result.get("msg", "Nothing was written, because the task was refused.")
     else:
-        record.update(status="ok")
-    return parser.parse(without_digests(json.dumps(record)))
+        record["status"] = "undetermined" if ended.mode.check and record.get("doubts") else "ok"
+    return cast(ResourceRecord, parser.parse(without_digests(json.dumps(record))))
 
 
-def permissions_of(ended: Ended[Any]) -> Iterator[Result]:
+def permissions_of(ended: Ended[Any]) -> Iterator[NeededPermissions]:
     """Yield the permissions that a resource needs, in this run and for any later change."""
     needs = _needs(ended.aws, ended.resource.named_by)
-    return _permissions(ended.aws, needs, _maintenance_needs(ended.resource, needs), _known_paths(ended))
+    return _permissions(ended.aws, ended.mode, needs, _maintenance_needs(ended.resource, needs), _known_paths(ended))
 
 
-def task_permissions(aws: TaskAws) -> Iterator[Result]:
+def task_permissions(aws: TaskAws, mode: Mode) -> Iterator[NeededPermissions]:
     """Yield the permissions that belong to none of a task's resources, such as for a listing."""
     if needs := _needs(aws, {}):
-        yield from _permissions(aws, needs, (), {})
+        yield from _permissions(aws, mode, needs, (), {})
 
 
-def _plan_fields(ended: Ended[Any], planned: Planned[Any]) -> Result:
+def _plan_fields(ended: Ended[Any], planned: Planned[Any]) -> ResourceRecord:
     """Describe the first plan, which is the one that a check would have shown."""
     secrets = [*ended.mode.secrets, *planned.secrets]
     undetermined = list(planned.plan.undetermined)
     if planned.plan.blocker:
         undetermined.append(planned.plan.blocker.message)
+    stored = ended.mode.recorder(planned, secrets, ended.resource.manages) if ended.mode.recorder else {}
     return {
-        **(ended.mode.recorder(planned, secrets, ended.resource.manages) if ended.mode.recorder else {}),
+        **cast(ResourceRecord, stored),
         "change": _change(planned) if ended.changed or ended.is_not_fully_applied else "none",
         "losses": mask([loss.as_loss() for loss in planned.plan.losses], secrets),
         "doubts": mask(undetermined, secrets),
     }
 
 
-def _change(planned: Planned[Any]) -> str:
+def _change(planned: Planned[Any]) -> Change:
     if not planned.calls:
         return "unknown" if planned.plan.blocker else "none"
     if exists(planned.before) and not exists(planned.after):
@@ -104,10 +99,11 @@ def _needs(aws: TaskAws, named_by: Mapping[str, Any]) -> list[_Need]:
 def _maintenance_needs(resource: Resource[Any], needs: Sequence[_Need]) -> Iterator[_Need]:
     """Yield what any later change can need, on the resource and on all else that the task's calls name."""
     uses = [resource.named_by, *resource.also_names(), *(params for _action, params in needs)]
-    for parameter, actions in resource.kind.maintenance_actions.items():
-        if parameter == ANY_RESOURCE:
+    for target, actions in resource.kind.maintenance_actions.items():
+        if target is ANY_RESOURCE:
             targets = [{"Arn": "*"}]
         else:
+            parameter = target.parameters[0]
             values = {use[parameter] for use in uses if parameter in use}
             targets = [{**resource.named_by, parameter: value} for value in values]
         yield from ((action, params) for params in targets for action in actions)
@@ -123,19 +119,22 @@ def _known_paths(ended: Ended[Any]) -> Paths:
     return {(address.kind, address.name): paths.pop()} if len(paths) == 1 else {}
 
 
-def _permissions(aws: TaskAws, needs: Iterable[_Need], maintenance: Iterable[_Need], paths: Paths) -> Iterator[Result]:
-    def grants(wanted: Iterable[_Need]) -> list[Any]:
-        """Return each ARN with its condition's key and values, and the actions that are needed on it."""
-        found = sorted(
-            {grant for action, params in wanted for grant in arns_for(action, params, aws.connection, paths)}
-        )
-        by_target = group_titles((grant.action, grant[1:]) for grant in found)
-        return [[*target, actions] for target, actions in by_target.items()]
+def _permissions(
+    aws: TaskAws, mode: Mode, needs: Sequence[_Need], maintenance: Iterable[_Need], paths: Paths
+) -> Iterator[NeededPermissions]:
+    def placed(wanted: Iterable[_Need]) -> set[Permission]:
+        in_full = (Need(action, params, aws.connection, paths) for action, params in wanted)
+        return {one for need in in_full for one in permissions_for(need, mode.kinds.targets_of(need.action))}
 
     # Without working credentials there is no account to write ARNs for, and the task has failed already.
     with suppress(TaskError):
-        yield {
-            "account": aws.identity.account,
-            "policies": grants(needs),
-            "maintenance_policies": grants(maintenance),
-        }
+        account, needed = aws.identity.account, placed(needs)
+        for action in sorted({action for action, _params in needs} - {one.action for one in needed}):
+            aws.task.warnings.append(f"The report's policy lacks {action}, since it is not known what that acts on.")
+        yield {"account": account, "policies": _by_arn(needed), "maintenance_policies": _by_arn(placed(maintenance))}
+
+
+def _by_arn(permissions: Iterable[Permission]) -> list[Any]:
+    """Return each ARN with its condition's key and values, and the actions that are needed on it."""
+    by_arn = group_titles((permission.action, permission[1:]) for permission in sorted(permissions))
+    return [[*arn, actions] for arn, actions in by_arn.items()]

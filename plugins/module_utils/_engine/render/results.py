@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..._values.errors import TaskError
 from ..._values.secrets import mask
 from ..._values.text import group_titles, join_titles, printable
 from ..context import TaskAws
+from ..model.mode import Mode
 from ..model.outcome import Ended
 from ..model.resource import Result
+from ..output import ListedWrite
 from ..schedule.links import Stage
 
 _FAILURES_IN_MESSAGE = 3
@@ -24,7 +26,7 @@ def own_result(ended: Ended[Any]) -> Result:
         keys["msg"] = printable(keys["msg"])
     if ended.skipped_for:
         keys["skipped_for"] = ended.skipped_for
-    plan = [
+    plan: list[ListedWrite] = [
         {
             "action": delivery.call.action,
             "target": delivery.call.target,
@@ -36,14 +38,16 @@ def own_result(ended: Ended[Any]) -> Result:
     return {"changed": ended.changed, "plan": plan, **keys}
 
 
-def shared_result(ended: Sequence[Ended[Any]], own: Sequence[Result], order: Sequence[Stage], aws: TaskAws) -> Result:
+def shared_result(
+    ended: Sequence[Ended[Any]], own: Sequence[Result], order: Sequence[Stage], aws: TaskAws, mode: Mode
+) -> Result:
     """Return the keys of the task as a whole. `own` are the resources' own results."""
     warnings = [printable(mask(line, one.secrets())) for one in ended for line in one.warnings]
     return {
         "changed": any(result["changed"] for result in own),
         "plan": _in_running_order(ended, [result["plan"] for result in own], order),
         "required_permissions": sorted({*aws.permissions}.union(*(one.aws.permissions for one in ended))),
-        "warnings": [*_hints(ended), *warnings],
+        "warnings": [*_hints(ended, mode.kinds.plurals), *warnings],
     }
 
 
@@ -82,6 +86,6 @@ def _in_running_order(
     return writes + [write for plan in remaining for write in plan]
 
 
-def _hints(ended: Iterable[Ended[Any]]) -> list[str]:
+def _hints(ended: Iterable[Ended[Any]], plurals: Mapping[str, str]) -> list[str]:
     hints = ((one.resource.title, hint) for one in ended for planning in one.plannings for hint in planning.hints)
-    return [printable(f"{join_titles(titles)}, {hint}") for hint, titles in group_titles(hints).items()]
+    return [printable(f"{join_titles(titles, plurals)}, {hint}") for hint, titles in group_titles(hints).items()]

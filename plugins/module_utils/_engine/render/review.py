@@ -12,19 +12,19 @@ from ..model.mode import Mode
 from ..model.outcome import Ended
 from ..model.plan import Planned
 from ..model.resource import Result
+from ..secrets.discretion import Discretion
 from .diff import ViewChange, diff_entries
-from .discretion import Discretion
 
 if TYPE_CHECKING:
-    from .access import SubjectJudgement
+    from ..._policy.explain.results import SubjectJudgement
 
 
 def review(ended: Sequence[Ended[Any]], judgements: Sequence[Sequence[SubjectJudgement]], mode: Mode) -> Result:
     """Return the task's `access` and, if it is asked for, its `diff`."""
-    access, lines = _summary([judgement for of_resource in judgements for judgement in of_resource])
+    access, lines = _summary([judgement for of_resource in judgements for judgement in of_resource], mode)
     if unplanned := [one.resource.title for one in ended if not one.plans]:
         access = {"reason": f"{unplanned[0]} could not be planned", **access, "verdict": "unknown"}
-    return {"access": access, "diff": _diff(ended, lines)} if mode.diff else {"access": access}
+    return {"access": access, "diff": _diff(ended, lines, mode)} if mode.diff else {"access": access}
 
 
 def judgements_of(ended: Ended[Any], discretion: Discretion) -> list[SubjectJudgement]:
@@ -50,23 +50,23 @@ def _plans_to_show(ended: Ended[Any]) -> list[Planned[Any]]:
     return [planned for planned in ended.plans if any(planned is other for other in wanted)]
 
 
-def _summary(judgements: Sequence[SubjectJudgement]) -> tuple[Result, list[str]]:
+def _summary(judgements: Sequence[SubjectJudgement], mode: Mode) -> tuple[Result, list[str]]:
     """Return the task's access as data, and in sentences."""
     if not judgements:
         return {"verdict": "same", "gained": [], "lost": []}, []
     from .access import access_lines, combined_access, without_repeats
 
     distinct = without_repeats(judgements)
-    return combined_access(distinct), access_lines(distinct)
+    return combined_access(distinct), access_lines(distinct, mode.kinds.plurals)
 
 
-def _diff(ended: Sequence[Ended[Any]], access_lines: Sequence[str]) -> list[Result]:
-    plans = [(planned, [*one.mode.secrets, *planned.secrets]) for one in ended for planned in _plans_to_show(one)]
+def _diff(ended: Sequence[Ended[Any]], access_lines: Sequence[str], mode: Mode) -> list[Result]:
+    plans = [(planned, [*mode.secrets, *planned.secrets]) for one in ended for planned in _plans_to_show(one)]
     remarks = [mask(line, secrets) for planned, secrets in plans for line in _resource_lines(planned)]
     text = "".join(f"{printable(show_unknown_names(line))}\n" for line in (*access_lines, *remarks))
     prepared = [{"prepared": f"{text}\n"}] if text else []
     changes = (ViewChange(planned.title, planned.before, planned.after, secrets) for planned, secrets in plans)
-    return prepared + diff_entries(changes)
+    return prepared + diff_entries(changes, mode.kinds.plurals)
 
 
 def _resource_lines(planned: Planned[Any]) -> list[str]:

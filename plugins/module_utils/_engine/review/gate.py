@@ -5,11 +5,10 @@ A module is compiled anew for each task, so each rule imports its machinery only
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..._aws.client import Aws
-from ..._policy.model.change import PolicyChange
 from ..._values.errors import RefusedError
 from ..._values.text import join_first, join_titles
 from ..context import TaskAws
@@ -17,7 +16,6 @@ from ..model.approval import Approval
 from ..model.mode import Mode
 from ..model.plan import Planned
 from ..model.planning import Planning
-from ..model.resource import Resource
 
 _MOST_NAMED = 3
 
@@ -40,12 +38,15 @@ def check_plan(aws: TaskAws, planned: Planned[Any], mode: Mode) -> GateResult:
     return GateResult(refusals, linted.hints)
 
 
-def check_account(aws: TaskAws, approved: Approval, first_writer: Planning[Any]) -> Planning[Any]:
+def check_account(
+    aws: TaskAws, approved: Approval, plurals: Mapping[str, str], first_writer: Planning[Any]
+) -> Planning[Any]:
     """Refuse the run's first write in an account if anything that the approved plan holds there has changed."""
     changed, unread = approved.look(aws, before_writing=True)
     if unread:
+        titles = join_titles(unread, plurals)
         first_writer = first_writer.warned(
-            f"This task may not read {join_titles(unread)}, so drift there is found only by a task that may."
+            f"This task may not read {titles}, so a change there is found only by a task that may."
         )
     if not changed:
         return first_writer
@@ -55,17 +56,6 @@ def check_account(aws: TaskAws, approved: Approval, first_writer: Planning[Any])
         f"{named}. Nothing was written there. Review the run again."
     )
     return first_writer.failed(RefusedError(message))
-
-
-def secrets_to_mask(resource: Resource[Any], state: Any, policies: Sequence[PolicyChange]) -> tuple[str, ...]:
-    """Return the secrets to mask in a review. One that the source spells out is shown, where it is part of a grant."""
-    written = list(resource.written_secrets(state))
-    if not (written and policies):
-        return tuple(resource.secrets(state))
-    from .masking import secrets_in_grants
-
-    shown = secrets_in_grants(policies, written)
-    return tuple(secret for secret in resource.secrets(state) if secret not in shown)
 
 
 def _lint(aws: Aws, planned: Planned[Any]) -> GateResult:
@@ -115,7 +105,7 @@ def _guards(aws: Aws, planned: Planned[Any], mode: Mode) -> list[str]:
 def _masking(planned: Planned[Any], mode: Mode) -> list[str]:
     if not (mode.check and mode.reported and planned.secrets):
         return []
-    from .masking import secrets_in_grants
+    from ..secrets.masking import secrets_in_grants
 
     subjects = dict.fromkeys(secrets_in_grants(planned.findings.changes, planned.secrets).values())
     return [

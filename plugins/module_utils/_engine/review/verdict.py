@@ -11,7 +11,6 @@ from ..model.findings import Findings, Proposal
 from ..model.mode import Mode
 from ..model.plan import Plan, Planned, State
 from ..model.planning import Planning
-from .gate import secrets_to_mask
 
 
 def with_verdict(aws: TaskAws, mode: Mode, planning: Planning[State]) -> Planned[State]:
@@ -20,13 +19,14 @@ def with_verdict(aws: TaskAws, mode: Mode, planning: Planning[State]) -> Planned
     if not (planned.calls and mode.judge):
         return planned
     # Imported late, so that a converged run does not load the solver.
-    from .privacy import with_private_values
+    from ..secrets.masking import secrets_to_mask
+    from ..secrets.privacy import with_private_values
 
     alternatives = list(planning.resource.alternative_effects(planning.state))
     proposal = Proposal(planning.effects(), alternatives, mode.reviewed, mode.is_review)
     found: Findings = mode.judge(aws, proposal, planning.task_effects, mode.trusted_accounts)
     findings = found._replace(changes=with_private_values(found.changes, planned.before, planned.after))
-    secrets = secrets_to_mask(planning.resource, planning.state, findings.changes)
+    secrets = secrets_to_mask(planning.resource.secrets(planning.state), findings.changes)
     return replace(planned, findings=findings, secrets=secrets)
 
 
@@ -41,7 +41,7 @@ def without_verdict(aws: TaskAws, mode: Mode, planning: Planning[State]) -> Plan
         after=resource.view(plan.after),
         between=tuple(map(resource.view, plan.passes_through)),
         start=state,
-        secrets=secrets_to_mask(resource, state, ()) if mode.needs_policies else (),
+        secrets=tuple(resource.secrets(state).texts) if mode.needs_policies else (),
         located_name=resource.locate(state).name,
         scope=resource.scope(),
         is_live=not mode.reported or _is_live(aws, planning),
@@ -51,6 +51,6 @@ def without_verdict(aws: TaskAws, mode: Mode, planning: Planning[State]) -> Plan
 
 def _is_live(aws: TaskAws, planning: Planning[Any]) -> bool:
     """Tell whether the resource was read as AWS has it, with nothing that a check has predicted."""
-    expectations = (one for resource in planning.own_resources for one in aws.task.journal.expectations(*resource))
+    effects = (one for resource in planning.own_resources for one in aws.task.journal.effects(*resource))
     place = planning.resource.kind.completed(aws, planning.address)[2:]
-    return not any(one.is_prediction and (one.account, one.region) == place for one in expectations)
+    return not any(one.is_prediction and (one.account, one.region) == place for one in effects)

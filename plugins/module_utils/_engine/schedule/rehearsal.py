@@ -22,11 +22,11 @@ from typing import Any
 
 from ..._values.errors import SkippedError
 from ..apply.applier import Applier
-from ..journal.entries import Expectation
+from ..journal.lines import JournalEffect
 from ..model.planning import Planning
 from ..model.resource import Resource
 from ..planning.planner import Planner
-from ..reads.expected import as_expectations
+from ..reads.effects import for_the_journal
 from .coordination import Coordination, Ordered, Planners, Plannings
 from .links import Link, Stage, prerequisites
 from .workers import Workers, in_order
@@ -34,7 +34,7 @@ from .workers import Workers, in_order
 # For each resource, those that it waits for.
 _Waits = dict[int, set[int]]
 # What one plan is to leave, by kind and name.
-_Prediction = dict[tuple[str, str], list[Expectation]]
+_Prediction = dict[tuple[str, str], list[JournalEffect]]
 # Those of the plans that write.
 _Predictions = dict[int, _Prediction]
 
@@ -147,7 +147,7 @@ class Rehearsal(Coordination, ABC):
         planner = self._planners[position]
         if planning.is_to_change:
             prediction: _Prediction = {}
-            for one in as_expectations(planner.aws, planning.sure_effects(), planner.mode.secrets, is_prediction=True):
+            for one in for_the_journal(planner.aws, planning.sure_effects(), planner.mode.secrets, is_prediction=True):
                 prediction.setdefault((one.kind, one.name), []).append(one)
             self._predictions[position] = prediction
         return planning
@@ -187,7 +187,7 @@ class Rehearsal(Coordination, ABC):
         return ancestors
 
 
-def _predicted(predictions: _Predictions, consulted: set[int], kind: str, name: str | None) -> list[Expectation]:
+def _predicted(predictions: _Predictions, consulted: set[int], kind: str, name: str | None) -> list[JournalEffect]:
     """Return what the plans predict of one resource or a whole kind, and add those that do to `consulted`."""
     found = []
     for position, prediction in predictions.items():

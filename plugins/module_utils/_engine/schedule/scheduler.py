@@ -92,7 +92,9 @@ class Scheduler:
         aws = self._aws.with_own_permissions()
         first_writer = next((position for position, one in enumerate(plannings) if one.is_to_write), None)
         if first_writer is not None:
-            plannings[first_writer] = plannings[first_writer].then(partial(check_account, aws, approved))
+            plannings[first_writer] = plannings[first_writer].then(
+                partial(check_account, aws, approved, self._mode.kinds.plurals)
+            )
             self._plannings = plannings
         elif self._mode.reported:
             # The report must not miss a task that need not run. What is not found to be done counts as undone.

@@ -8,7 +8,6 @@ from typing import Any
 
 from ..._account.conventions import NO_SUCH_ENTITY, belongs_to_aws, is_aws_managed, issuer_of
 from ..._account.fresh_listing import fresh_listing
-from ..._account.kinds import GROUP, OIDC_PROVIDER, USER
 from ..._account.listing import default_document
 from ..._account.roles.read import Role, whole_role_from
 from ..._account.users.read import UserOrGroup
@@ -19,6 +18,7 @@ from ..._engine.context import TaskAws
 from ..._engine.model.mode import Mode
 from ..._engine.model.resource import Result
 from ..._engine.reads.freshness import is_stale, read_fresh, recently_written
+from ..._kinds.iam import GROUP, OIDC_PROVIDER, USER
 from ..._policy.language.statements import deleted_principal_ids, principals
 from ..._values.arns import last_segment
 from ..._values.errors import TaskError

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 
 from ..._account.conventions import belongs_to_aws, issuer_of
-from ..._account.kinds import GROUP, OIDC_PROVIDER, POLICY, ROLE, USER
 from ..._account.listing import Listing
 from ..._account.users.read import UserOrGroup, user_or_group_from
 from ..._aws.client import Aws
@@ -16,6 +15,8 @@ from ..._engine.context import TaskAws
 from ..._engine.model.kinds import Address, ResourceKind
 from ..._engine.model.mode import Mode
 from ..._engine.model.resource import Result
+from ..._kinds.iam import GROUP, OIDC_PROVIDER, POLICY, ROLE, USER
+from ..._kinds.registry import KINDS
 from ..._values.arns import last_segment
 from ..._values.inputs import matches_any
 from ..._values.text import join_titles
@@ -102,9 +103,11 @@ def find_unmanaged(
     }
     gaps = [_SAML_UNLISTED] if saml_arns is None else []
     if partly_read:
-        gaps.append(f"Some policies of {join_titles(partly_read)} could not be read, and may make an administrator.")
+        titles = join_titles(partly_read, KINDS.plurals)
+        gaps.append(f"Some policies of {titles} could not be read, and may make an administrator.")
     if in_flux := [ROLE.title(name) for name in sorted(listing.in_flux) if is_unmanaged(ROLE, name)]:
-        gaps.append(f"IAM's two listings disagree on {join_titles(in_flux)}, which may be unmanaged too.")
+        titles = join_titles(in_flux, KINDS.plurals)
+        gaps.append(f"IAM's two listings disagree on {titles}, which may be unmanaged too.")
     if mode.reported:
         aws.task.output.setdefault("unmanaged", []).append({"account": aws.identity.account, "gaps": gaps, **unmanaged})
     return unmanaged, gaps

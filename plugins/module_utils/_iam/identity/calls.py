@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from ..._account.conventions import NOT_VISIBLE_YET, is_aws_managed
-from ..._account.kinds import GROUP, USER
 from ..._account.users.view import IN_GROUP, MEMBER
 from ..._aws.tags import ALL_TAGS, to_aws
-from ..._engine.model.plan import Call, Explained, Lagging, Outgoing, SideEffect
+from ..._engine.model.plan import Call, Explained, Lagging, Outgoing, OverwriteElsewhere
 from ..._engine.model.view import SETTINGS, Place
+from ..._kinds.iam import GROUP, USER
 from ..._policy.language.document import Document, serialize
 from ..._values.arns import last_segment
 from ..._values.errors import Match
@@ -119,9 +119,9 @@ def set_membership(holder: Holder, other: str, is_member: bool) -> Call:
         section, other_section, other_address = MEMBER, IN_GROUP, USER.address(other)
     operation, error = ("AddUserToGroup", NOT_VISIBLE_YET) if is_member else ("RemoveUserFromGroup", ALREADY_GONE)
     old, new = (None, True) if is_member else (True, None)
-    other_end = SideEffect(other_address, (other_section, holder.name.lower()), old, new)
+    other_end = OverwriteElsewhere(other_address, (other_section, holder.name.lower()), old, new)
     call = on_holder(holder, operation, reason, error, **params)
-    return replace(call, shows=((section, other.lower()),), side_effect=other_end)
+    return replace(call, shows=((section, other.lower()),), elsewhere=other_end)
 
 
 def missing_policy(arn: str) -> Match:

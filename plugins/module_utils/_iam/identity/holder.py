@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, TypeVar, Union, cast
 
-from ..._account.kinds import GROUP, ROLE, USER
 from ..._account.roles.read import Role
 from ..._account.users.read import UserOrGroup
+from ..._kinds.iam import GROUP, ROLE, USER
 
 # The pylint of ansible-test refuses | here.
 Holder = Union[Role, UserOrGroup]  # noqa: UP007

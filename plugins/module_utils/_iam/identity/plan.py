@@ -8,10 +8,10 @@ from functools import partial
 from typing import Generic, NamedTuple
 
 from ..._account.conventions import group_in, is_aws_managed
-from ..._account.kinds import POLICY
 from ..._account.roles.read import NOTHING
 from ..._engine.model.kinds import Address
 from ..._engine.model.plan import Blocker, Call
+from ..._kinds.iam import POLICY
 from ..._values.arns import last_segment
 from ..order.policies import Documents, PolicyOrder, PolicyWrites
 from . import calls

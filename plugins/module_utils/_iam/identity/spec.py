@@ -14,7 +14,7 @@ from ..._policy.language.document import Document
 from ..._policy.options import parse_policy
 from ..._values.errors import TaskError
 from ..._values.inputs import Options, require_format
-from ..._values.unknown import ANONYMOUS_UNKNOWN, has_anonymous_unknown, unknown_text
+from ..._values.unknown import has_anonymous_unknown, with_name
 from .rules import require_name
 
 # A group's module lacks these options.
@@ -92,7 +92,7 @@ def _told_apart(references: Sequence[str]) -> tuple[str, ...]:
     if sum(map(has_anonymous_unknown, references)) < 2:
         return tuple(references)
     numbered = enumerate(references, start=1)
-    return tuple(ANONYMOUS_UNKNOWN.sub(unknown_text(f"policy.{number}"), reference) for number, reference in numbered)
+    return tuple(with_name(reference, f"policy.{number}") for number, reference in numbered)
 
 
 def _require_policy_reference(option: str, reference: str | None) -> None:

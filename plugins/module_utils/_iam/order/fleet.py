@@ -15,8 +15,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from ..._account.kinds import GROUP, POLICY, ROLE, USER, address_of
 from ..._account.policies.model import Policy
+from ..._account.relations import address_of
 from ..._account.users.read import UserOrGroup
 from ..._engine.context import TaskAws
 from ..._engine.model.kinds import Address
@@ -25,6 +25,7 @@ from ..._engine.model.planning import Planning
 from ..._engine.model.view import same
 from ..._engine.schedule.coordination import Ordered, Planners, Plannings, in_linked_order
 from ..._engine.schedule.links import Link, Stage, find_circle, link
+from ..._kinds.iam import GROUP, POLICY, ROLE, USER
 from ..._policy.language.document import Document
 from ..._policy.model.change import Policies
 from ..._values.errors import TaskError
@@ -33,7 +34,7 @@ from ..lookups import changing_documents
 from ..policy.resource import ManagedPolicyResource
 from ..reader import IamReader
 from ..role.plan import RoleState
-from .policies import PolicyEdit, Slot, policy_edits
+from .policies import HeldAs, PolicyEdit, policy_edits
 from .rule import Change, unread_policy
 
 # Called only where two entries may meet, since it may have to read policies.
@@ -284,7 +285,7 @@ def _policies(sides: Sequence[tuple[PolicyEdit, Document | None]], boundary_arn:
     """Return one side of some edits. A policy that could not be read may allow and deny anything."""
     documents, boundary = [], None
     for edit, document in sides:
-        if document is not None and edit.slot is Slot.BOUNDARY:
+        if document is not None and edit.slot is HeldAs.BOUNDARY:
             boundary = document or unread_policy(boundary_arn)
         elif document is not None:
             documents.append(document or unread_policy(f"{edit.slot.name} {edit.name}", may_deny=True))

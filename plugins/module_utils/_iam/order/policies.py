@@ -20,8 +20,8 @@ from functools import cached_property
 from typing import Generic, NamedTuple
 
 from ..._account.conventions import group_reference, is_aws_managed
-from ..._account.kinds import GROUP
 from ..._engine.model.plan import Call, NoSafeOrderError
+from ..._kinds.iam import GROUP
 from ..._policy.language.canonical import equivalent
 from ..._policy.language.document import Document
 from ..._policy.language.statements import EMPTY_POLICY, has_deny, quota_size, statements
@@ -39,7 +39,7 @@ Documents = Mapping[str, "Document | None"]
 _MOST_NAMED = 5
 
 
-class Slot(enum.Enum):
+class HeldAs(enum.Enum):
     """The way in which a holder holds a policy."""
 
     MANAGED = enum.auto()
@@ -67,7 +67,7 @@ class Denies(enum.IntEnum):
 class PolicyEdit:
     """One write to a holder's policies. A side is None where there is no policy, and empty where it was not read."""
 
-    slot: Slot
+    slot: HeldAs
     # An inline policy's or a group's name, or a managed policy's ARN. For the boundary, the new ARN.
     name: str
     old: Document | None
@@ -98,22 +98,22 @@ class PolicyEdit:
 
     def applied_to(self, holder: H) -> H:
         """Return the holder as it is after this edit."""
-        if self.slot is Slot.BOUNDARY:
+        if self.slot is HeldAs.BOUNDARY:
             return replacing(holder, boundary=self.name)
-        if self.slot is Slot.MANAGED:
+        if self.slot is HeldAs.MANAGED:
             return replacing(holder, attached=self._among(holder.attached))
-        if self.slot is Slot.GROUP:
+        if self.slot is HeldAs.GROUP:
             return in_groups(holder, self._among(holder.groups))
         inline = {**(holder.inline or {}), self.name: self.new}
         return replacing(holder, inline={name: policy for name, policy in inline.items() if policy is not None})
 
     def call(self, holder: Holder) -> Call:
         """Return the call that makes this edit to `holder`."""
-        if self.slot is Slot.BOUNDARY:
+        if self.slot is HeldAs.BOUNDARY:
             return calls.set_boundary(self.applied_to(holder)) if self.name else calls.remove_boundary(holder)
-        if self.slot is Slot.MANAGED:
+        if self.slot is HeldAs.MANAGED:
             return calls.detach(holder, self.name) if self.new is None else calls.attach(holder, self.name)
-        if self.slot is Slot.GROUP:
+        if self.slot is HeldAs.GROUP:
             return calls.set_membership(holder, self.name, is_member=not self.is_removal)
         return (
             calls.delete_inline(holder, self.name)
@@ -145,20 +145,22 @@ def policy_edits(holder: Holder, wanted: Holder, documents: Documents) -> list[P
     def managed(arn: str) -> Document | None:
         return (documents.get(arn) or {}) if arn else None
 
-    edits = [PolicyEdit(Slot.MANAGED, arn, None, managed(arn)) for arn in wanted.attached if arn not in holder.attached]
+    edits = [
+        PolicyEdit(HeldAs.MANAGED, arn, None, managed(arn)) for arn in wanted.attached if arn not in holder.attached
+    ]
     edits += [
-        PolicyEdit(Slot.MANAGED, arn, managed(arn), None) for arn in holder.attached if arn not in wanted.attached
+        PolicyEdit(HeldAs.MANAGED, arn, managed(arn), None) for arn in holder.attached if arn not in wanted.attached
     ]
     for group in sorted({*holder.groups} ^ {*wanted.groups}):
         statements_of_group = managed(group_reference(group))
         old, new = (None, statements_of_group) if group in wanted.groups else (statements_of_group, None)
-        edits.append(PolicyEdit(Slot.GROUP, group, old, new))
+        edits.append(PolicyEdit(HeldAs.GROUP, group, old, new))
     old_inline, new_inline = holder.inline or {}, wanted.inline or {}
     for name in {**new_inline, **old_inline}:
         if name not in old_inline or name not in new_inline or not equivalent(old_inline[name], new_inline[name]):
-            edits.append(PolicyEdit(Slot.INLINE, name, old_inline.get(name), new_inline.get(name)))
+            edits.append(PolicyEdit(HeldAs.INLINE, name, old_inline.get(name), new_inline.get(name)))
     if holder.boundary != wanted.boundary:
-        edits.append(PolicyEdit(Slot.BOUNDARY, wanted.boundary, managed(holder.boundary), managed(wanted.boundary)))
+        edits.append(PolicyEdit(HeldAs.BOUNDARY, wanted.boundary, managed(holder.boundary), managed(wanted.boundary)))
     return sorted(edits, key=_preference)
 
 
@@ -179,9 +181,9 @@ class _Preference(NamedTuple):
 
 
 def _preference(edit: PolicyEdit) -> _Preference:
-    if edit.slot is Slot.BOUNDARY:
+    if edit.slot is HeldAs.BOUNDARY:
         return _Preference(_Phase.SET_BOUNDARY if edit.name else _Phase.REMOVE_BOUNDARY)
-    is_inline = edit.slot is Slot.INLINE
+    is_inline = edit.slot is HeldAs.INLINE
     if edit.new is None:
         return _Preference(_Phase.REMOVE, -edit.denies(edit.old), is_inline)
     # A policy that shrinks makes room for one that grows.
@@ -198,9 +200,9 @@ def order_may_matter(edits: list[PolicyEdit]) -> bool:
     """Tell whether the preferred order could be unsafe. It never is with one Deny added and one removed."""
     if len(edits) <= 1:
         return False
-    if any(edit.slot is Slot.BOUNDARY and edit.is_replacement for edit in edits):
+    if any(edit.slot is HeldAs.BOUNDARY and edit.is_replacement for edit in edits):
         return True
-    policies = [edit for edit in edits if edit.slot is not Slot.BOUNDARY]
+    policies = [edit for edit in edits if edit.slot is not HeldAs.BOUNDARY]
     adding_denies = [edit for edit in policies if edit.denies(edit.new) is not Denies.NEVER]
     removing_denies = [edit for edit in policies if edit.denies(edit.old) is not Denies.NEVER]
     if len(adding_denies) > 1 or len(removing_denies) > 1:
@@ -286,7 +288,7 @@ class PolicyOrder(Generic[H]):
         """Return the edit's call. A removal that precedes an addition is undone if that addition fails."""
         call = edit.call(holder)
         precedes_addition = any(not other.is_removal for other in pending)
-        if edit.is_removal and edit.slot is not Slot.BOUNDARY and precedes_addition:
+        if edit.is_removal and edit.slot is not HeldAs.BOUNDARY and precedes_addition:
             return replace(call, undo=(edit.undo_call(holder),))
         return call
 
@@ -304,7 +306,7 @@ class PolicyOrder(Generic[H]):
         from ..._policy.transition import common_part
 
         for edit in pending:
-            if edit.slot is not Slot.INLINE or edit.old == {}:
+            if edit.slot is not HeldAs.INLINE or edit.old == {}:
                 continue
             common = common_part(edit.old or {}, edit.new or {})
             # Without a statement, it helps only to empty a policy that is to stay.
@@ -320,9 +322,9 @@ class PolicyOrder(Generic[H]):
         # Imported late, so that a converged run does not load the solver.
         from ..._policy.transition import denials_of
 
-        managed = [edit.old or edit.new or {} for edit in pending if edit.slot in (Slot.MANAGED, Slot.GROUP)]
+        managed = [edit.old or edit.new or {} for edit in pending if edit.slot in (HeldAs.MANAGED, HeldAs.GROUP)]
         left_by_failed_run = self._documents.get(BRIDGE) or {}
-        bridge = PolicyEdit(Slot.INLINE, BRIDGE, None, denials_of([*managed, left_by_failed_run]))
+        bridge = PolicyEdit(HeldAs.INLINE, BRIDGE, None, denials_of([*managed, left_by_failed_run]))
         return bridge if statements(bridge.new or {}) and self._is_within_quotas(bridge.applied_to(holder)) else None
 
     def _is_safe(self, holder: H) -> bool:
@@ -361,7 +363,7 @@ class PolicyOrder(Generic[H]):
         return few_enough and small_enough and len(holder.groups) <= GROUP_QUOTA
 
     def _require_inline_quota(self) -> None:
-        puts = any(edit.slot is Slot.INLINE and edit.new is not None for edit in self.edits)
+        puts = any(edit.slot is HeldAs.INLINE and edit.new is not None for edit in self.edits)
         quota = INLINE_QUOTAS[self._old.kind.name]
         if puts and (size := _inline_size(self._new)) > quota:
             raise TaskError(

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._access.entries import ManagedPolicy
-from ..._account.kinds import ITS_POLICIES, POLICY, PRINCIPAL_KINDS, holding
 from ..._account.policies.current import policy_state
 from ..._account.policies.model import Policy, next_version_id
+from ..._account.relations import ITS_POLICIES, holding
 from ..._engine.model.effect import Effect, Found
+from ..._kinds.iam import POLICY, PRINCIPAL_KINDS
 from ..._values.arns import account_of, last_segment
 from ..._values.unknown import UNKNOWN
 

@@ -12,7 +12,7 @@ from ..._aws.replies import Reply
 from ..._aws.shapes import given
 from ..._aws.tags import ALL_TAGS, from_aws, to_aws
 from ..._engine.model.kinds import Address
-from ..._engine.model.plan import Blocker, Call, NoSafeOrderError, Outdated, Outgoing, Plan, SideEffect
+from ..._engine.model.plan import Blocker, Call, NoSafeOrderError, Outdated, Outgoing, OverwriteElsewhere, Plan
 from ..._engine.model.view import SETTINGS, UNIQUE_ID
 from ..._policy.language.canonical import equivalent
 from ..._policy.language.document import Document, serialize
@@ -205,8 +205,10 @@ def _delete(policy: Policy, summary: Reply, spec: PolicySpec) -> Iterator[Call]:
         for name in names:
             reason = f"detach from {kind.lower()} {name}"
             detach = _call(summary, f"Detach{kind}Policy", reason, ALREADY_GONE, **{f"{kind}Name": name})
-            gone = SideEffect(Address(kind.lower(), name.lower()), ("managed policy", policy.arn), "attached", None)
-            yield replace(detach, side_effect=gone)
+            gone = OverwriteElsewhere(
+                Address(kind.lower(), name.lower()), ("managed policy", policy.arn), "attached", None
+            )
+            yield replace(detach, elsewhere=gone)
     for version in sorted(policy.other_versions or ()):
         yield _delete_version(summary, version)
     delete = _call(summary, "DeletePolicy", "the policy is to be absent", ALREADY_GONE, STILL_IN_USE)

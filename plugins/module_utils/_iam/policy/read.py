@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..._account.kinds import POLICY, PRINCIPAL_KINDS, holding
 from ..._account.listing import versions_in
 from ..._account.policies.cache import read_version
-from ..._account.policies.current import expected_policy
+from ..._account.policies.current import policy_as_left
 from ..._account.policies.model import Policy
+from ..._account.relations import holding
 from ..._aws.client import Aws
 from ..._aws.replies import Reply
 from ..._engine.context import TaskAws
 from ..._engine.model.kinds import ResourceKind
 from ..._engine.model.view import SETTINGS
-from ..._engine.reads.expected import expected_at
+from ..._engine.reads.effects import net_effect_at
 from ..._engine.reads.freshness import was_replaced
+from ..._kinds.iam import POLICY, PRINCIPAL_KINDS
 from ..._policy.language.canonical import equivalent
 from ..._policy.language.document import Document
 from ..._values.arns import last_segment
@@ -29,13 +30,13 @@ def read_policy(aws: TaskAws, spec: PolicySpec, iam: IamReader) -> Policy:
     """Return the policy after the earlier tasks. Its versions and holders are read only if the plan needs them."""
     detail = iam.snapshot.answer(POLICY.name, spec.name)
     listed_versions = versions_in(detail or {})
-    policy = expected_policy(aws, spec.name)
+    policy = policy_as_left(aws, spec.name)
     if policy is None:
         policy = _fetch(aws, spec, detail, listed_versions)
         if policy.document is not None:
             iam.policies.remember(aws, policy.arn, policy.document)
             # A stack may be about to give it another document.
-            policy = policy._replace(**expected_at(aws, POLICY, POLICY.address(spec.name)).edits)
+            policy = policy._replace(**net_effect_at(aws, POLICY, POLICY.address(spec.name)).edits)
     if policy.summary is None:
         return Policy(arn_from_options(aws, spec))
 
@@ -63,11 +64,11 @@ def _fetch(aws: Aws, spec: PolicySpec, detail: Reply | None, listed_versions: Ma
 
 def _with_new_holders_counted(aws: TaskAws, spec: PolicySpec, summary: Reply) -> Reply:
     """Make the summary's counts show that the policy is in use, if earlier tasks would have given it to somebody."""
-    expected = expected_at(aws, POLICY, POLICY.address(spec.name))
+    net_effect = net_effect_at(aws, POLICY, POLICY.address(spec.name))
     counted = summary.copy()
     for count, as_boundary in (("AttachmentCount", False), ("PermissionsBoundaryUsageCount", True)):
         relations = (holding(kind, as_boundary) for kind in PRINCIPAL_KINDS.values())
-        if joined := [name for relation in relations for name in expected.linked(relation)]:
+        if joined := [name for relation in relations for name in net_effect.linked(relation)]:
             counted[count] = max(summary.get(count, 0), len(joined))
     return counted
 
@@ -115,12 +116,12 @@ def _holders(aws: TaskAws, policy: Policy, desired: DesiredIam, as_boundary: boo
         "PolicyUsageFilter": "PermissionsBoundary" if as_boundary else "PermissionsPolicy",
     }
     pages = [] if policy.is_only_predicted else list(aws.pages("iam:ListEntitiesForPolicy", **params))
-    expected = expected_at(aws, POLICY, POLICY.address(last_segment(policy.arn)))
+    net_effect = net_effect_at(aws, POLICY, POLICY.address(last_segment(policy.arn)))
 
     def remaining(kind: ResourceKind, entity: str) -> list[str]:
         listed = (item[f"{entity}Name"] for page in pages for item in page[f"Policy{entity}s"])
         held = [name for name in listed if not _was_taken_from(aws, kind, name, policy.arn, as_boundary)]
-        names = expected.linked(holding(kind, as_boundary), held)
+        names = net_effect.linked(holding(kind, as_boundary), held)
         return [name for name in names if not desired.gives_up_policy(kind.address(name), policy.arn, as_boundary)]
 
     return {name.title(): remaining(kind, name.title()) for name, kind in PRINCIPAL_KINDS.items()}

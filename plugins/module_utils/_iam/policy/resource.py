@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..._account.conventions import NOT_VISIBLE_YET
-from ..._account.kinds import POLICY
 from ..._account.policies.model import Policy
 from ..._aws.client import Aws
 from ..._aws.shapes import snake_case
@@ -15,9 +14,10 @@ from ..._engine.context import TaskAws
 from ..._engine.model.effect import Effect
 from ..._engine.model.kinds import Address
 from ..._engine.model.plan import Plan
-from ..._engine.model.resource import Resource, Result
+from ..._engine.model.resource import Resource, Result, Watched
 from ..._engine.model.view import SETTINGS, UNIQUE_ID, Fact, View
-from ..._engine.reads.history import digest
+from ..._engine.reads.overwrites import digest
+from ..._kinds.iam import POLICY
 from ..._values.arns import account_of
 from ..._values.inputs import Options
 from ..desired import DesiredIam
@@ -47,6 +47,16 @@ class ManagedPolicyResource(Resource[Policy]):
     def in_two_steps(self) -> ManagedPolicyResource:
         """Return the same resource, planned to take access away in its first stage and to grant it in the second."""
         return ManagedPolicyResource(self._spec, self._iam, two_steps=True)
+
+    @classmethod
+    def observing(cls, watched: Watched) -> ManagedPolicyResource:
+        options = watched.options(
+            name=watched.scope["name"],
+            path=watched.first_value((SETTINGS, "path")),
+            description="" if watched.has("description") else None,
+            tags={} if watched.has("tag") else None,
+        )
+        return cls(parse_managed_policy(options), watched.shared_reader)
 
     def read(self, aws: TaskAws) -> Policy:
         return read_policy(aws, self._spec, self._iam)

@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ..._account.conventions import NOT_VISIBLE_YET
-from ..._account.kinds import ROLE
 from ..._account.roles.read import Role
 from ..._aws.shapes import given
 from ..._aws.tags import ALL_TAGS, to_aws
-from ..._engine.model.plan import Call, Lagging, Outdated, Outgoing, SideEffect
+from ..._engine.model.plan import Call, Lagging, Outdated, Outgoing, OverwriteElsewhere
 from ..._engine.model.view import SETTINGS, UNIQUE_ID, Fact
+from ..._kinds.iam import ROLE
 from ..._policy.language.document import serialize
 from ..._values.errors import Match
 from ..identity.calls import missing_policy, on_holder, showing
@@ -87,16 +87,16 @@ def join_profile(role: Role, name: str) -> Call:
     not_yet = Lagging("InvalidParameterValue", "Invalid IAM Instance Profile name")
     errors = (NOT_VISIBLE_YET, not_yet, Outdated("LimitExceeded"))
     call = _on_profile(name, "AddRoleToInstanceProfile", "add the role", *errors, RoleName=role.name)
-    listed = SideEffect(ROLE.address(role.name), _membership(name).on_role, None, True)
-    return replace(call, implies=("iam:PassRole",), shows=tuple(_membership(name)), side_effect=listed)
+    listed = OverwriteElsewhere(ROLE.address(role.name), _membership(name).on_role, None, True)
+    return replace(call, implies=("iam:PassRole",), shows=tuple(_membership(name)), elsewhere=listed)
 
 
 def leave_profile(role: Role, name: str) -> Call:
     """Remove the role from an instance profile."""
     reason = f"leave instance profile {name}"
     call = on_holder(role, "RemoveRoleFromInstanceProfile", reason, ALREADY_GONE, InstanceProfileName=name)
-    emptied = SideEffect(ROLE.address(role.name), _membership(name).on_profile, role.name.lower(), None)
-    return replace(call, shows=tuple(_membership(name)), side_effect=emptied)
+    emptied = OverwriteElsewhere(ROLE.address(role.name), _membership(name).on_profile, role.name.lower(), None)
+    return replace(call, shows=tuple(_membership(name)), elsewhere=emptied)
 
 
 def _on_profile(name: str, operation: str, reason: str, *errors: Match, **params: Any) -> Call:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._account.kinds import INSTANCE_PROFILE, ITS_INLINE_POLICIES, ITS_PROFILES, ITS_ROLES, ROLE
 from ..._account.principal import CREATED, EXISTS, Principal, principal_effects
+from ..._account.relations import ITS_INLINE_POLICIES, ITS_PROFILES, ITS_ROLES
 from ..._account.roles.read import Role
 from ..._engine.model.effect import Effect, Found, Knowledge, link_changes
+from ..._kinds.iam import INSTANCE_PROFILE, ROLE
 from ..._values.arns import account_of
 from ..identity.holder import BRIDGE
 from .plan import RoleState

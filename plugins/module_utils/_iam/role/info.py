@@ -6,7 +6,6 @@ from functools import partial
 from typing import NamedTuple
 
 from ..._account.conventions import NOT_VISIBLE_YET
-from ..._account.kinds import ROLE
 from ..._account.roles.read import (
     Part,
     Role,
@@ -24,6 +23,7 @@ from ..._engine.deadline import while_lagging
 from ..._engine.model.mode import Mode
 from ..._engine.model.resource import Result
 from ..._engine.reads.freshness import is_stale, read_fresh, recently_written
+from ..._kinds.iam import ROLE
 from ..._values.inputs import Options
 from ..identity.rules import as_path, require_name
 

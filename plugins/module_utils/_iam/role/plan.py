@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..._account.conventions import issuer_of
-from ..._account.kinds import OIDC_PROVIDER, ROLE, USER
 from ..._account.roles.read import NOTHING, TRUST_NOBODY, Profile, Role
 from ..._aws.shapes import given
 from ..._engine.model.kinds import Address
 from ..._engine.model.plan import Blocker, Call, Plan
+from ..._kinds.iam import OIDC_PROVIDER, ROLE, USER
 from ..._policy.language.statements import principals, trusted_roles
 from ..._values.arns import last_segment
 from ..._values.errors import TaskError

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ..._account.conventions import NO_SUCH_ENTITY, NOT_VISIBLE_YET
-from ..._account.kinds import INSTANCE_PROFILE, ROLE
 from ..._account.roles import read
 from ..._account.roles.current import (
     current_profile,
@@ -15,7 +15,7 @@ from ..._account.roles.current import (
     inline_left_in_span,
     with_current_parts,
 )
-from ..._account.roles.read import Part, Profile, Role
+from ..._account.roles.read import Part, Profile, Role, read_bare_role, read_parts
 from ..._account.roles.view import profile_view, role_view
 from ..._aws.client import Aws
 from ..._aws.replies import Reply
@@ -23,9 +23,10 @@ from ..._engine.context import TaskAws
 from ..._engine.model.effect import Effect
 from ..._engine.model.kinds import Address
 from ..._engine.model.plan import Call, Plan, Planned
-from ..._engine.model.resource import Resource, Result
+from ..._engine.model.resource import Resource, Result, Watched
 from ..._engine.model.view import Fact, Place, Unread, View, same, section_of
 from ..._engine.reads.freshness import was_replaced
+from ..._kinds.iam import INSTANCE_PROFILE, ROLE
 from ..._policy.language.document import Document
 from ..._values.arns import account_of
 from ..._values.inputs import Options
@@ -35,9 +36,9 @@ from ..identity.plan import Lookups, stripped
 from ..lookups import look_up_policies, with_documents
 from ..reader import IamReader
 from ..references import new_principals
+from .calls import ROLE_ITSELF
 from .effects import role_effects
 from .plan import RoleState, blank_role, plan_role, wanted_role
-from .read_back import read_written_role
 from .spec import RoleSpec, parse_role
 
 
@@ -56,6 +57,15 @@ class RoleResource(Resource[RoleState]):
     def alone(cls, options: Options) -> RoleResource:
         spec = parse_role(options)
         return cls(spec, IamReader(DesiredIam([spec])))
+
+    @classmethod
+    def observing(cls, watched: Watched) -> RoleResource:
+        inline: Options | None = {} if watched.has("inline policy") else None
+        spec = parse_role(watched.options(name=watched.name, inline_policies=inline, purge_inline_policies=False))
+        spec = replace(
+            spec, profiles=tuple(watched.scope["profiles"]), purge_profiles=watched.has("in instance profile")
+        )
+        return cls(spec, watched.shared_reader)
 
     def read(self, aws: TaskAws) -> RoleState:
         spec = self._spec
@@ -237,3 +247,27 @@ def _read_profile(aws: TaskAws, name: str, role_detail: Reply) -> Profile | None
 def _has_left(aws: TaskAws, role: str, profile: str) -> bool:
     """Tell whether an earlier task has really taken a role out of an instance profile that IAM still shows it in."""
     return was_replaced(aws, ROLE, ROLE.address(role), (f"instance profile {profile.lower()}", "role"), role.lower())
+
+
+_PARTS = {"managed policy": Part.ATTACHED, "inline policy": Part.INLINE, "in instance profile": Part.PROFILES}
+
+
+def read_written_role(aws: Aws, known: Role, managed: Part, written: Collection[Place]) -> Role | None:
+    """Return the role's `managed` parts, with IAM's values at the written places and the `known` ones elsewhere."""
+    sections = set(map(section_of, written))
+    parts = Part.NONE
+    for section in sections & _PARTS.keys():
+        parts |= _PARTS[section] & managed
+    known = known._replace(
+        inline=known.inline if Part.INLINE in managed else None,
+        profiles=known.profiles if Part.PROFILES in managed else None,
+    )
+    untouched = {name: one for name, one in (known.inline or {}).items() if ("inline policy", name) not in written}
+    read_written_parts = partial(read_parts, aws, known.name, parts, untouched)
+    if sections.isdisjoint(ROLE_ITSELF):
+        return known._replace(**read_written_parts())
+
+    read_itself = partial(read_bare_role, aws, known.name)
+    role, fields = aws.together(read_itself, read_written_parts) if parts else (read_itself(), {})
+    held = {"attached": known.attached, "inline": known.inline, "profiles": known.profiles, **fields}
+    return role._replace(**held) if role else None

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..._account.kinds import ROLE
 from ..._engine.model.view import SETTINGS, Fact
+from ..._kinds.iam import ROLE
 from ..._policy.language.document import Document
 from ..._policy.options import parse_policy
 from ..._values.errors import TaskError

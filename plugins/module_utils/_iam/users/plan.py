@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..._account.kinds import GROUP, USER
 from ..._account.users.read import UserOrGroup
-from ..._engine.model.kinds import Address, actions
+from ..._aws.permissions import actions
+from ..._engine.model.kinds import Address
 from ..._engine.model.plan import Blocker, Call, Plan
+from ..._kinds.iam import GROUP, USER
 from ..._values.arns import last_segment
 from ..._values.text import join_first
 from ..._values.unknown import has_unknown

@@ -8,19 +8,19 @@ from functools import partial
 from typing import Any
 
 from ..._account.conventions import NOT_VISIBLE_YET
-from ..._account.kinds import GROUP, USER
 from ..._account.roles.read import report_policies
 from ..._account.users.credentials import CREDENTIAL_TYPES, read_credentials
 from ..._account.users.current import current_user_or_group, user_or_group_effects
 from ..._account.users.read import UserOrGroup, read_user_or_group, user_or_group_from
-from ..._account.users.view import user_or_group_view
+from ..._account.users.view import CREDENTIAL, user_or_group_view
 from ..._aws.client import Aws
 from ..._engine.context import TaskAws
 from ..._engine.model.effect import Effect
 from ..._engine.model.kinds import Address, ResourceKind
 from ..._engine.model.plan import Call, Plan
-from ..._engine.model.resource import Resource, Result
+from ..._engine.model.resource import Resource, Result, Watched
 from ..._engine.model.view import Fact, View
+from ..._kinds.iam import GROUP, USER
 from ..._values.arns import account_of
 from ..._values.inputs import Options
 from ..._values.unknown import UNKNOWN
@@ -142,6 +142,12 @@ class UserResource(UserOrGroupResource):
         own = {"tags": dict(user.tags), "groups": list(user.groups)}
         return {"user": {**self._described(aws, user), **_policies_of(user), **own}}
 
+    @classmethod
+    def observing(cls, watched: Watched) -> UserResource:
+        # Only a user that is to go has its credentials read.
+        state = "absent" if watched.has(CREDENTIAL) else "present"
+        return cls(parse_user(watched.options(name=watched.name, state=state)), watched.shared_reader)
+
     def _completed(self, aws: TaskAws, state: UserOrGroupState) -> UserOrGroupState:
         user = state.held
         if user and not self._spec.present:
@@ -170,6 +176,10 @@ class GroupResource(UserOrGroupResource):
             return {"iam_group": {}}
         users = [{"user_name": name} for name in group.members]
         return {"iam_group": {"group": self._described(aws, group), "users": users, **_policies_of(group)}}
+
+    @classmethod
+    def observing(cls, watched: Watched) -> GroupResource:
+        return cls(parse_group(watched.options(name=watched.name)), watched.shared_reader)
 
     def _completed(self, aws: TaskAws, state: UserOrGroupState) -> UserOrGroupState:
         members = state.held.members if state.held else ()

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from ..._account.kinds import GROUP, USER
 from ..._account.users.view import IN_GROUP, MEMBER
 from ..._engine.model.view import ANYTHING, Fact
+from ..._kinds.iam import GROUP, USER
 from ..._values.errors import TaskError
 from ..._values.inputs import Options
 from ..identity.holder import GROUP_QUOTA

@@ -26,7 +26,7 @@ from ..solver.queries import ALLOWED_BY_RESOURCES, Query
 from .examples import as_example, realistic_request
 from .levels import summary_of, weightiest_first
 from .phrases import MOST_ACTIONS_NAMED, ONLY_WHEN, condition_phrase
-from .results import Entry
+from .results import Access
 
 MOST_ENTRIES = 20
 MOST_NAMES = 20
@@ -61,7 +61,7 @@ class _Group:
         return fields
 
 
-def entries(gains: Iterable[Gain], kind: PolicyKind, lost: bool = False) -> list[Entry]:
+def entries(gains: Iterable[Gain], kind: PolicyKind, lost: bool = False) -> list[Access]:
     """Return at most MOST_ENTRIES entries for the gains. With `lost`, they are those of the reverse change."""
     groups = sorted(_grouped(gains, kind, lost), key=_rank, reverse=True)
     if len(groups) > MOST_ENTRIES:
@@ -206,9 +206,9 @@ def _merged(groups: list[_Group]) -> _Group:
     return _Group(fields, [gain for group in groups for gain in group.gains])
 
 
-def _entry(group: _Group, kind: PolicyKind, lost: bool) -> Entry:
+def _entry(group: _Group, kind: PolicyKind, lost: bool) -> Access:
     """Complete a group's entry with an example for its widest action, and with what that example shows."""
-    entry = cast(Entry, dict(group.fields))
+    entry = cast(Access, dict(group.fields))
     gain, actions = _gain_with_action(group, entry["actions"][0])
     request = realistic_request(gain, actions)
     if any(member.in_part or _hides_a_condition(member.query) for member in group.gains):

@@ -14,7 +14,7 @@ from ..language.document import Document, listed, lower, quoted
 from ..language.statements import statements
 from ..model.change import ConditionValue
 from .phrases import ONLY_WHEN
-from .results import Entry
+from .results import Access
 
 NOT_SHOWN = "(not shown)"
 
@@ -30,7 +30,7 @@ def condition_values(documents: Iterable[Document]) -> set[ConditionValue]:
     return {value for value in values if lower(value.text) not in _TRUTH_VALUES and not has_unknown(value.text)}
 
 
-def without_private_values(entry: Entry, private: Collection[ConditionValue]) -> Entry:
+def without_private_values(entry: Access, private: Collection[ConditionValue]) -> Access:
     """Return an entry that has only the keys of these values."""
     if not private:
         return entry

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Literal, TypedDict
 
 from ..language.document import Document
+from .paths import Path
 
 Verdict = Literal["same", "wider", "narrower", "mixed", "unknown"]
 
@@ -31,7 +32,7 @@ class LevelSummary(TypedDict):
 
 
 # Python 3.10 has no NotRequired, so required and optional keys need a class each.
-class _RequiredEntryKeys(TypedDict):
+class _RequiredAccessKeys(TypedDict):
     actions: list[str]
     # Empty for a trust policy.
     resources: list[str]
@@ -41,7 +42,7 @@ class _RequiredEntryKeys(TypedDict):
     example: Example
 
 
-class Entry(_RequiredEntryKeys, total=False):
+class Access(_RequiredAccessKeys, total=False):
     """Some access that is gained or lost."""
 
     # How many names were left out of a long list.
@@ -67,8 +68,8 @@ class Entry(_RequiredEntryKeys, total=False):
 class _RequiredJudgementKeys(TypedDict):
     verdict: Verdict
     # The widest entry comes first.
-    gained: list[Entry]
-    lost: list[Entry]
+    gained: list[Access]
+    lost: list[Access]
 
 
 class Judgement(_RequiredJudgementKeys, total=False):
@@ -76,3 +77,20 @@ class Judgement(_RequiredJudgementKeys, total=False):
 
     # Why more may be gained or lost than is listed.
     reason: str
+
+
+class SubjectJudgement(Judgement, total=False):
+    """A judgement with whom it is about. The report stores these."""
+
+    # Such as "role web".
+    subject: str
+    # The reasons why guards spare the subject, if it may gain anything.
+    exemptions: list[str]
+    # Of a role that gains a trust: all that it may do, which is what the new callers get.
+    holds: list[Access]
+    # Of a role that gains: the callers from outside the trusted accounts who may assume it.
+    open_to: list[str]
+    # What the verdict leaves out, because it could not be read.
+    caveat: str
+    # The paths that the subject can newly take, gravest first.
+    paths: list[Path]

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Union
 from ..._values.unknown import UNKNOWN, has_unknown
 from ..language.document import content_key, listed, lower, quoted
 from .budget import UndecidedError
-from .globs import ANYTHING, Glob, Style, Symbol
+from .globs import ANY_TEXT, Glob, Style, Symbol
 from .intervals import Interval, read_interval
 from .patterns import anonymous_serial, text_pattern
 
@@ -170,7 +170,7 @@ def _null_clause(part: str, name: str, key: str, values: list[str]) -> Clause:
     answers = set(map(lower, values))
     if answers - {"true", "false"}:
         raise UndecidedError(f"Null of {key} is neither true nor false")
-    patterns = (ANYTHING,) if "false" in answers else ()
+    patterns = (ANY_TEXT,) if "false" in answers else ()
     return Clause(part, patterns, quantifier="ForAnyValue", if_missing="true" in answers, operator=name, key=key)
 
 

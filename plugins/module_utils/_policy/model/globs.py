@@ -207,7 +207,7 @@ def _literal_prefix(tokens: Sequence[Any]) -> str:
     return "".join(tokens)
 
 
-ANYTHING = Glob("*", [STAR])
+ANY_TEXT = Glob("*", [STAR])
 
 
 def _arn_tokens(tokens: tuple[Token, ...]) -> tuple[Token, ...]:

@@ -6,14 +6,15 @@ import functools
 import itertools
 import re
 
-from ..._values.unknown import UNKNOWN, UNKNOWN_TEXT
+from ..._values.unknown import UNKNOWN_PATTERN, has_anonymous_unknown, has_unknown
 from ..language.document import ACCOUNT_ID, lower
 from .budget import UndecidedError
-from .globs import ANYTHING, FIELD_STAR, STAR, Form, Glob, Style, Symbol, Token, tokenize
+from .globs import ANY_TEXT, FIELD_STAR, STAR, Form, Glob, Style, Symbol, Token, tokenize
 
 MAX_LENGTH = 10_240
 
-_UNKNOWN_OR_VARIABLE = re.compile(rf"{UNKNOWN_TEXT.pattern}|\$\{{(?:[*?$]|[^${{}}]*)\}}")
+_UNKNOWN = re.compile(UNKNOWN_PATTERN)
+_UNKNOWN_OR_VARIABLE = re.compile(rf"{UNKNOWN_PATTERN}|\$\{{(?:[*?$]|[^${{}}]*)\}}")
 _ROOT = re.compile(r"arn:[^:]+:iam::(?P<account>[^:]+):root")
 _ROLE = re.compile(r"arn:(?P<partition>[^:]+):iam::(?P<account>[^:]+):role/(?:.*/)?(?P<name>[^/]+)")
 _serials = itertools.count(1)
@@ -24,14 +25,14 @@ def anonymous_serial(text: str) -> int:
 
     Two such texts can differ though they look equal, and the number keeps them apart.
     """
-    if UNKNOWN in text and UNKNOWN in (found.group() for found in UNKNOWN_TEXT.finditer(text)):
+    if has_anonymous_unknown(text):
         return next(_serials)
     return 0
 
 
 def text_pattern(text: str, style: Style, has_variables: bool = False, form: Form = "text") -> Glob:
     """Return the pattern for a resource or a condition value. Without `has_variables`, ${...} is plain text."""
-    if UNKNOWN in text:
+    if has_unknown(text):
         # An anonymous unknown value must be a new symbol each time, so it cannot come from the cache.
         return _text_pattern(text, style, has_variables, form)
     return _cached_text_pattern(text, style, has_variables, form)
@@ -39,7 +40,7 @@ def text_pattern(text: str, style: Style, has_variables: bool = False, form: For
 
 def _text_pattern(text: str, style: Style, has_variables: bool, form: Form) -> Glob:
     if text == "*" and style == "wildcards" and form != "arn":
-        return ANYTHING
+        return ANY_TEXT
     return Glob(text, _tokens(text, style, has_variables), form)
 
 
@@ -48,7 +49,7 @@ _cached_text_pattern = functools.lru_cache(maxsize=8192)(_text_pattern)
 
 def action_pattern(text: str) -> Glob:
     """Return the pattern for an action. Actions ignore case, so it matches them in lower case."""
-    if UNKNOWN in text:
+    if has_unknown(text):
         tokens = _tokens(text.strip(), "wildcards")
         return Glob(text, [token if isinstance(token, Symbol) else lower(token) for token in tokens])
     return _cached_action_pattern(text)
@@ -72,7 +73,7 @@ def principal_patterns(kind: str, name: str) -> list[Glob]:
         name_tokens = [STAR] if name == "*" else _tokens(name, "exact")
         return [Glob(name, [*f"{kind}=", *name_tokens])]
     if name == "*":
-        return [ANYTHING]
+        return [ANY_TEXT]
     if account := whole_account(name):
         return [_anyone_in_account(name, account)]
     itself = Glob(name, _tokens(name, "exact"), "arn" if name.count(":") >= 5 else "text")
@@ -109,7 +110,7 @@ def _tokens(text: str, style: Style, has_variables: bool = False) -> list[Token]
         raise UndecidedError(f"a value is longer than {MAX_LENGTH:,} characters")
     tokens: list[Token] = []
     end = 0
-    symbolic = _UNKNOWN_OR_VARIABLE if has_variables else UNKNOWN_TEXT
+    symbolic = _UNKNOWN_OR_VARIABLE if has_variables else _UNKNOWN
     for found in symbolic.finditer(text):
         tokens += tokenize(text[end : found.start()], style)
         tokens.append(_symbol_token(found.group(), style))
@@ -119,7 +120,7 @@ def _tokens(text: str, style: Style, has_variables: bool = False) -> list[Token]
 
 def _symbol_token(text: str, style: Style) -> Token:
     """Return the token for an unknown value or a ${...}."""
-    if UNKNOWN in text:
+    if has_unknown(text):
         return Symbol(text, style, is_variable=False, serial=anonymous_serial(text))
     inner = text.removeprefix("${").removesuffix("}")
     if inner in ("*", "?", "$"):

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..._values.unknown import UNKNOWN, unknown_text
+from ..._values.unknown import has_unknown, unknown_text
 from ..language.actions import split_action
 from ..language.document import Document, content_key, lower
 from ..language.statements import statements
@@ -29,7 +29,7 @@ from .clauses import (
     require_texts,
     single_value,
 )
-from .globs import ANYTHING, Glob, is_covered
+from .globs import ANY_TEXT, Glob, is_covered
 from .names import THE_POLICY, PolicyRef
 from .patterns import action_pattern, anonymous_serial, exact_principal_pattern, principal_patterns, text_pattern
 
@@ -140,7 +140,7 @@ class Rule:
 
 
 ALLOW_ALL = Rule(
-    source=None, allows=True, actions=Actions([ANYTHING], negated=False), clauses=(), condition={}, identity=""
+    source=None, allows=True, actions=Actions([ANY_TEXT], negated=False), clauses=(), condition={}, identity=""
 )
 
 
@@ -188,7 +188,7 @@ class _HashableDocument:
 def read_rules(document: Document, source: PolicyRef = THE_POLICY) -> tuple[Rule, ...]:
     """Return a rule for each statement. Raise UndecidedError, naming the source, if the document is malformed."""
     hashable = _HashableDocument(document)
-    if UNKNOWN in hashable.text:
+    if has_unknown(hashable.text):
         # An anonymous unknown value must be a new symbol each time, so it cannot come from the cache.
         return _read(document, source)
     return _cached_read(hashable, source)
@@ -213,7 +213,7 @@ def _read(document: Document, source: PolicyRef) -> tuple[Rule, ...]:
 
 
 def _rule(statement: Any, source: PolicyRef, has_variables: bool) -> Rule:
-    if isinstance(statement, str) and UNKNOWN in statement:
+    if isinstance(statement, str) and has_unknown(statement):
         raise UndecidedError("some statements are not known yet")
     if not isinstance(statement, dict) or statement.get("Effect") not in ("Allow", "Deny"):
         raise UndecidedError("a statement has no Effect of Allow or Deny")

@@ -22,7 +22,7 @@ from typing import NamedTuple
 
 from ..model.budget import ExhaustedError, UndecidedError
 from ..model.clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Request
-from ..model.globs import ANYTHING, Glob
+from ..model.globs import ANY_TEXT, Glob
 from ..model.rules import EVERY_SERVICE, Rule, service_of
 from .queries import Permissions, Query, Scope, queries
 from .search import Clauses, Search
@@ -58,7 +58,7 @@ class Gain:
         return all({pattern.text for pattern in clause.patterns} <= set(texts) for clause, texts in named.items())
 
 
-class Findings(NamedTuple):
+class Gains(NamedTuple):
     """The result of the solver."""
 
     gains: list[Gain]
@@ -66,7 +66,7 @@ class Findings(NamedTuple):
     undecided: str | None
 
 
-def find_gains(before: Permissions, after: Permissions, partial: bool, scope: Scope | None = None) -> Findings:
+def find_gains(before: Permissions, after: Permissions, partial: bool, scope: Scope | None = None) -> Gains:
     """Return what `after` allows and `before` does not, within the scope. `partial` is as in PolicyChange."""
     search = Search()
     gains: list[Gain] = []
@@ -75,7 +75,7 @@ def find_gains(before: Permissions, after: Permissions, partial: bool, scope: Sc
             gains += _QuerySolver(query, search).solve()
     except ExhaustedError as error:
         search.undecided.append(str(error))
-    return Findings(gains, next(iter(search.undecided), None))
+    return Gains(gains, next(iter(search.undecided), None))
 
 
 class _Restricted(NamedTuple):
@@ -116,7 +116,7 @@ class _QuerySolver:
     def solve(self) -> list[Gain]:
         query = self._query
         actions = query.grant.actions
-        by_service = {EVERY_SERVICE: [ANYTHING]} if actions.negated else actions.by_service
+        by_service = {EVERY_SERVICE: [ANY_TEXT]} if actions.negated else actions.by_service
         self._budget.spend(1 + len(by_service) // 8)
         services = self._possible_services(list(by_service))
         if query.boundary is None and not query.inside:
@@ -320,7 +320,7 @@ def _element_clause(grant: Rule, part: str) -> Clause:
     for clause in grant.clauses:
         if clause.part == part and not clause.negated:
             return clause
-    return Clause(part, (ANYTHING,))
+    return Clause(part, (ANY_TEXT,))
 
 
 def _lists_alternatives(clause: Clause) -> bool:

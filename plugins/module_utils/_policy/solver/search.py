@@ -19,7 +19,7 @@ from typing import NamedTuple, TypeAlias
 
 from ..model.budget import Budget, UndecidedError
 from ..model.clauses import PRINCIPAL, RESOURCE, Clause, Request, Values
-from ..model.globs import ANYTHING, Glob
+from ..model.globs import ANY_TEXT, Glob
 from .samples import STRANGER, variable_sample
 from .values import Constraint, find_values, may_be_multivalued
 
@@ -207,7 +207,7 @@ def _implied_clauses(required: Clauses) -> Iterator[Clause]:
         for symbol in clause.symbols:
             needs_value = symbol.is_variable and symbol.default is None
             if needs_value and all(symbol in glob.symbols for glob in clause.globs):
-                yield Clause(symbol.name, (ANYTHING,))
+                yield Clause(symbol.name, (ANY_TEXT,))
 
 
 def _guesses(samples: _Variables, relaxed_request: Request, clauses: Clauses, budget: Budget) -> Iterator[_Variables]:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from ..model.budget import Budget, UndecidedError
 from ..model.clauses import ACTION, ELEMENTS, Clause, Pattern, Values
-from ..model.globs import ANYTHING, Glob, is_covered, shortest_text
+from ..model.globs import ANY_TEXT, Glob, is_covered, shortest_text
 from ..model.intervals import Interval, representatives
 from ..model.patterns import text_pattern
 from .samples import samples
@@ -36,7 +36,7 @@ class Constraint(NamedTuple):
     holds: bool
 
 
-class _Membership(NamedTuple):
+class _Requirement(NamedTuple):
     """A value must match one of the patterns if `inside`, and otherwise none of them."""
 
     patterns: Sequence[Pattern]
@@ -77,8 +77,8 @@ def find_values(
     return None
 
 
-def _membership(constraint: Constraint) -> _Membership:
-    return _Membership(constraint.clause.patterns, inside=constraint.holds != constraint.clause.negated)
+def _membership(constraint: Constraint) -> _Requirement:
+    return _Requirement(constraint.clause.patterns, inside=constraint.holds != constraint.clause.negated)
 
 
 def _binds_every_value(constraint: Constraint) -> bool:
@@ -105,11 +105,11 @@ def _several_values(part: str, constraints: Sequence[Constraint], budget: Budget
     if any(constraint.clause.symbols for constraint in constraints):
         # The one value stands for all the texts that the symbols can be.
         return (first, first)
-    second = _one_value(part, [*for_all, _Membership((Glob("", first),), inside=False)], budget)
+    second = _one_value(part, [*for_all, _Requirement((Glob("", first),), inside=False)], budget)
     return None if second is None else (first, second)
 
 
-def _one_value(part: str, memberships: list[_Membership], budget: Budget) -> str | None:
+def _one_value(part: str, memberships: list[_Requirement], budget: Budget) -> str | None:
     """Find a value that meets all the memberships."""
     if any(inside and not patterns for patterns, inside in memberships):
         return None
@@ -138,9 +138,9 @@ def _one_value(part: str, memberships: list[_Membership], budget: Budget) -> str
     raise UndecidedError(f"{part} is compared as more than one type")
 
 
-def _by_scale(memberships: list[_Membership]) -> dict[str, list[_Membership]]:
+def _by_scale(memberships: list[_Requirement]) -> dict[str, list[_Requirement]]:
     """Group the memberships that have intervals into Numeric, Date and IpAddress."""
-    groups: dict[str, list[_Membership]] = {}
+    groups: dict[str, list[_Requirement]] = {}
     for membership in memberships:
         first = next(iter(membership.patterns), None)
         if isinstance(first, Interval):
@@ -148,7 +148,7 @@ def _by_scale(memberships: list[_Membership]) -> dict[str, list[_Membership]]:
     return groups
 
 
-def _find_point(memberships: list[_Membership], budget: Budget) -> str | None:
+def _find_point(memberships: list[_Requirement], budget: Budget) -> str | None:
     """Find a number, date or address. The last resort is other text, which lies outside every interval."""
     unwanted = dict.fromkeys(one for patterns, inside in memberships if not inside for one in patterns)
     wanted = [[one for one in patterns if one not in unwanted] for patterns, inside in memberships if inside]
@@ -175,11 +175,11 @@ def _matches_any(value: str, patterns: Iterable[Pattern]) -> bool:
     return any(pattern.matches(value) for pattern in patterns)
 
 
-def _fits(value: str, memberships: Iterable[_Membership]) -> bool:
+def _fits(value: str, memberships: Iterable[_Requirement]) -> bool:
     return all(_matches_any(value, patterns) == inside for patterns, inside in memberships)
 
 
-def _find_text(part: str, memberships: list[_Membership], budget: Budget) -> str | None:
+def _find_text(part: str, memberships: list[_Requirement], budget: Budget) -> str | None:
     """Find a text that meets memberships whose patterns are all globs."""
     # The text must match one pattern from each wanted group, and no unwanted pattern.
     wanted: list[Sequence[Glob]] = [_DOMAINS[part]] if part in _DOMAINS else []
@@ -188,9 +188,9 @@ def _find_text(part: str, memberships: list[_Membership], budget: Budget) -> str
         globs = [pattern for pattern in patterns if isinstance(pattern, Glob)]
         if not inside:
             unwanted += globs
-        elif ANYTHING not in globs:
+        elif ANY_TEXT not in globs:
             wanted.append(globs)
-    groups = _viable_groups(wanted or [[ANYTHING]], unwanted, budget)
+    groups = _viable_groups(wanted or [[ANY_TEXT]], unwanted, budget)
     if groups is None:
         return None
     # What a pattern with a symbol excludes is not known, so from here on it excludes nothing.

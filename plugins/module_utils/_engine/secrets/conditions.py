@@ -8,7 +8,7 @@ from typing import Any
 from ..._values.secrets import WITHHELD
 from ..._values.trees import map_texts
 from ..._values.unknown import has_unknown
-from .view import is_policy
+from ..model.view import is_policy
 
 # The condition keys whose values are shared secrets, and so say nothing of what is granted.
 SECRET_KEYS = ("sts:externalid", "aws:referer", "aws:useragent")

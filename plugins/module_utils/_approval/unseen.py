@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from .._access.facts import by_statement, other_end
-from .._engine.model.compatibility import PLACEHOLDER
+from .._engine.model.compatibility import has_placeholder
 from .._engine.model.findings import Basis
 from .._engine.model.kinds import Address
 from .._engine.model.view import View, differences, is_policy, shown, value_of
@@ -54,7 +54,7 @@ def aliases_for(approved: ApprovedPlan, plan: Record, record: Record) -> Aliases
     return aliases
 
 
-def drift_before(approved: ApprovedPlan, plan: Record, record: Record, aliases: Aliases) -> Iterator[Mismatch]:
+def changed_since_review(approved: ApprovedPlan, plan: Record, record: Record, aliases: Aliases) -> Iterator[Mismatch]:
     """Yield each fact of a plan's resource, and of all that its verdict reads, that is not as reviewed."""
     if plan.before is not None and record.before is not None:
         yield from mismatches(approved, record.located, plan.start)
@@ -69,7 +69,7 @@ def overwritten_unseen(approved: ApprovedPlan, plan: Record, record: Record, ali
     for fact, reviewed in record.changes.items():
         found = value_of(plan.start, fact) if fact in plan.changes and record.before is not None else None
         # An unknown value that a record writes stands for what this run writes, and not for what it finds there.
-        if found is not None and PLACEHOLDER.search(str(reviewed)) and not timeline.explains(fact, found, reviewed):
+        if found is not None and has_placeholder(reviewed) and not timeline.explains(fact, found, reviewed):
             yield Mismatch(fact, How.DIFFERENT)
 
     has_them_all = all(basis.covers_overwrites for basis in record.bases)

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..._values.unknown import UNKNOWN
-from ..journal.entries import JournalEntry
+from ..journal.lines import JournalOverwrites
 from ..model.delivery import Delivery
 from ..model.kinds import Address
 from ..model.view import UNIQUE_ID, Fact, Place, Unread, View, differences, hash_of, value_of, was_read
@@ -18,18 +18,18 @@ from ..model.view import UNIQUE_ID, Fact, Place, Unread, View, differences, hash
 _ANY_VALUE = "*"
 
 
-class History:
+class Overwrites:
     """For each fact of one resource, digests of the values that writes replaced, and of those that are now expected."""
 
-    def __init__(self, entries: Iterable[JournalEntry] = ()) -> None:
+    def __init__(self, entries: Iterable[JournalOverwrites] = ()) -> None:
         self._replaced: dict[Fact, set[str]] = {}
         self._written: dict[Fact, set[str]] = {}
         self._forgotten: list[Place] = []
         for entry in entries:
-            self.add_entry(entry)
+            self.add_from_journal(entry)
 
     @classmethod
-    def of(cls, writes: Iterable[Delivery]) -> History:
+    def of(cls, writes: Iterable[Delivery]) -> Overwrites:
         history = cls()
         for delivery in writes:
             history.add_delivery(delivery)
@@ -38,7 +38,7 @@ class History:
     def __bool__(self) -> bool:
         return bool(self._written)
 
-    def add_entry(self, entry: JournalEntry) -> None:
+    def add_from_journal(self, entry: JournalOverwrites) -> None:
         self.forget(place if isinstance(place, str) else (place[0], place[1]) for place in entry.forgotten)
         for section, name, replaced, expected in entry.facts:
             self.replace((section, name), replaced, expected)
@@ -76,9 +76,9 @@ class History:
         for fact in self.unexpected(view):
             self._written[fact] = {digest(value_of(view, fact))}
 
-    def as_entry(self, address: Address, time: float, deleted: bool = False) -> JournalEntry:
+    def for_the_journal(self, address: Address, time: float, deleted: bool = False) -> JournalOverwrites:
         facts = [[*fact, sorted(self._replaced[fact]), sorted(expected)] for fact, expected in self._written.items()]
-        return JournalEntry(*address, time=time, facts=facts, forgotten=self._forgotten, deleted=deleted)
+        return JournalOverwrites(*address, time=time, facts=facts, forgotten=self._forgotten, deleted=deleted)
 
     def _is_another_resource(self, view: View) -> bool:
         """Tell whether the run has deleted the resource, and the view is of one that somebody has made since."""

@@ -1,4 +1,4 @@
-"""The probe: a change set that is created only to read what an update would do, and is then deleted."""
+"""The question: a change set that is created only to read what an update would do, and is then deleted."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from ..._aws.bucket_keys import probe_key
+from ..._aws.bucket_keys import question_key
 from ..._engine.context import TaskAws
-from ..._engine.model.plan import Awaited, Call, Done, Lagging, Outdated, Probe, Sent
+from ..._engine.model.plan import Awaited, Call, Done, Lagging, Outdated, Question, Sent
 from ..._values.errors import AwsError, Match, TaskError
 from ..._values.trees import map_keys_and_texts
-from ..._values.unknown import UNKNOWN
+from ..._values.unknown import has_unknown
 from ..read.change_sets import NO_SUCH_CHANGE_SET, await_change_set, deletion, refusal_cause, refusal_error
-from ..read.probing import PROBE_PREFIX
+from ..read.need_to_ask import QUESTION_PREFIX
 from ..read.request import implied_actions, request
 from ..read.state import StackState
 from ..spec import StackSpec
@@ -26,16 +26,16 @@ _ABOUT_NESTING = Match("ValidationError", "nested")
 
 
 class _Attempt(NamedTuple):
-    """One way to create the probe."""
+    """One way to create the question."""
 
     role_arn: str | None
     # Whether to retry while the role cannot be assumed yet.
     waits_for_role: bool = False
 
 
-def probe(state: StackState, spec: StackSpec) -> Probe:
-    """Return the calls that create the probe, each with the calls that clean up after it."""
-    name = f"{PROBE_PREFIX}-{spec.run_id}"
+def question(state: StackState, spec: StackSpec) -> Question:
+    """Return the calls that create the question, each with the calls that clean up after it."""
+    name = f"{QUESTION_PREFIX}-{spec.run_id}"
     attempt = _attempts(spec)[state.role_refusals]
     params = request(state, spec)
     params.pop("RoleARN", None)
@@ -56,26 +56,28 @@ def probe(state: StackState, spec: StackSpec) -> Probe:
         params,
         errors=tuple(errors),
         implies=implied_actions(params, state, spec),
-        awaits=partial(_await_probe, spec),
-        undo=tuple(deletion(spec.name, old, "remove a question") for old in (name, *state.abandoned_probes)),
+        awaits=partial(_await_question, spec),
+        undo=tuple(deletion(spec.name, old, "remove a question") for old in (name, *state.abandoned_questions)),
     )
-    unasked = replace(state, probe_failure="CloudFormation cannot be asked before the stacks that it waits for change")
-    return Probe((*uploads, create), partial(_after_error, spec), unasked)
+    unasked = replace(
+        state, question_failure="CloudFormation cannot be asked before the stacks that it waits for change"
+    )
+    return Question((*uploads, create), partial(_after_error, spec), unasked)
 
 
 def _includes_nested_stacks(state: StackState) -> bool:
-    """Tell whether the probe has to cover nested stacks. Some valid trees cannot have change sets for those."""
+    """Tell whether the question has to cover nested stacks. Some valid trees cannot have change sets for those."""
     if state.wanted.children and state.outdated:
         return True
     return not all(child.same for child in state.comparison.children.values())
 
 
 def _attempts(spec: StackSpec) -> list[_Attempt]:
-    """List the ways to create the probe, in the order in which they are tried.
+    """List the ways to create the question, in the order in which they are tried.
 
     The task's service role may be new, or in check mode not there at all. Only fail_on_replacement is worth a wait.
     """
-    role = spec.role_arn if spec.role_arn and UNKNOWN not in spec.role_arn else None
+    role = spec.role_arn if spec.role_arn and not has_unknown(spec.role_arn) else None
     attempts = [_Attempt(role)] if role else []
     attempts.append(_Attempt(None))
     if spec.fail_on_replacement:
@@ -84,7 +86,7 @@ def _attempts(spec: StackSpec) -> list[_Attempt]:
 
 
 def _temporary_uploads(state: StackState, spec: StackSpec) -> tuple[list[Call], dict[str, Any]]:
-    """Return the uploads that the probe needs, and the request's template parameter pointed at them.
+    """Return the uploads that the question needs, and the request's template parameter pointed at them.
 
     They get keys of this run's own, so that they can be deleted again without harm to another run.
     """
@@ -96,7 +98,7 @@ def _temporary_uploads(state: StackState, spec: StackSpec) -> tuple[list[Call], 
         if upload.key in source.params.get("TemplateURL", "") or (state.outdated and not upload.key.endswith(".zip"))
     ]
     keys = {
-        upload.key: probe_key(spec.run_id, number, PurePosixPath(upload.key).suffix)
+        upload.key: question_key(spec.run_id, number, PurePosixPath(upload.key).suffix)
         for number, upload in enumerate(needed)
     }
 
@@ -113,8 +115,8 @@ def _temporary_uploads(state: StackState, spec: StackSpec) -> tuple[list[Call], 
     return calls, map_keys_and_texts(dict(source.params), rekeyed)
 
 
-def _await_probe(spec: StackSpec, aws: TaskAws, state: StackState, sent: Sent) -> Awaited:
-    """Wait for the probe, and put its result, or why it has none, into the state."""
+def _await_question(spec: StackSpec, aws: TaskAws, state: StackState, sent: Sent) -> Awaited:
+    """Wait for the question, and put its result, or why it has none, into the state."""
     try:
         change_set = await_change_set(aws, spec.name, sent.call.params["ChangeSetName"], spec.wait.timeout)
     except TaskError as error:
@@ -123,7 +125,7 @@ def _await_probe(spec: StackSpec, aws: TaskAws, state: StackState, sent: Sent) -
             raise
         return Awaited(_without_change_set(state, "it has gone"))
     if not change_set.refused:
-        return Awaited(replace(state, probe_result=change_set))
+        return Awaited(replace(state, question_result=change_set))
     cause = refusal_cause(aws, change_set, state.secret_flow())
     # A child can need a sibling's output, which a change set lacks and an update has.
     if state.comparison.differences and "nested" not in change_set.status_reason.lower():
@@ -132,13 +134,13 @@ def _await_probe(spec: StackSpec, aws: TaskAws, state: StackState, sent: Sent) -
 
 
 def _after_error(spec: StackSpec, state: StackState, error: AwsError) -> StackState:
-    """Return the state to go on with after a call of the probe failed, or raise if the update would fail too."""
+    """Return the state to go on with after a call of the question failed, or raise if the update would fail too."""
     about_role = ROLE_NOT_READY.matches(error) or (error.denied and "iam:PassRole" in error.reason)
     if about_role and state.role_refusals + 1 < len(_attempts(spec)):
         return replace(state, role_refusals=state.role_refusals + 1)
     if error.denied:
         what = "upload the template" if error.action.startswith("s3:") else "create change sets"
-        return replace(state, probe_failure=f"this caller may not {what}")
+        return replace(state, question_failure=f"this caller may not {what}")
     update_would_fail = state.comparison.differences and not about_role and not _ABOUT_NESTING.matches(error)
     if error.unanswered or update_would_fail:
         raise error
@@ -146,4 +148,4 @@ def _after_error(spec: StackSpec, state: StackState, error: AwsError) -> StackSt
 
 
 def _without_change_set(state: StackState, cause: str) -> StackState:
-    return replace(state, probe_failure=f"CloudFormation could make no change set ({cause})")
+    return replace(state, question_failure=f"CloudFormation could make no change set ({cause})")

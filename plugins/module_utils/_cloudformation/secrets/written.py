@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import Any
 
 from ..._values.secrets import WITHHELD
-from .model import SECRET_DECLARATION_KEYS, Template
-from .resolve import ANY_ITEM, Resolved, StackTree, is_scalar, names_in
-from .syntax import as_text, load_json
+from ..template.model import SECRET_DECLARATION_KEYS, Template
+from ..template.resolve import Resolved, StackTree, is_scalar
+from ..template.syntax import as_text, load_json
 
 # Without PyYAML, `syntax` refuses a YAML template before it gets here.
 with suppress(ImportError):
@@ -26,18 +26,16 @@ _QUESTION_MARK_STAND_IN = "\xbf"
 _KeyPath = tuple[str, ...]
 
 
-def takes_secret(node: Any, secrets: Collection[str]) -> bool:
-    """Tell whether a resolved node refers directly to one of the parameters in `secrets`, or to an unresolved name."""
-    if not secrets:
-        return False
-    return any(referent.name in secrets or referent.name == ANY_ITEM for referent in names_in(node))
-
-
 def has_secrets(deployed: Resolved | None) -> bool:
     """Tell whether a deployed stack takes a secret. Only such a parameter is left without a value."""
     if deployed is None:
         return False
     return "{{resolve:" in deployed.template.text or not deployed.template.declarations.keys() <= deployed.values.keys()
+
+
+def with_spellings(secrets: Iterable[str]) -> list[str]:
+    """Return the secrets in all the forms in which they may be quoted."""
+    return [spelling for secret in secrets for spelling in spellings(secret)]
 
 
 def spellings(secret: str) -> Iterator[str]:

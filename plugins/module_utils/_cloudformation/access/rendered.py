@@ -22,7 +22,7 @@ from typing import Any
 
 from ..._policy.language.document import listed
 from ..._values.trees import walk
-from ..._values.unknown import UNKNOWN_TEXT, has_unknown, unknown_text
+from ..._values.unknown import has_unknown, is_unknown, unknown_text
 from ..changes.update import StackUpdate
 from ..template.model import NESTED_STACK, Template
 from ..template.resolve import (
@@ -277,7 +277,7 @@ def _parameter_values(template: Template, parameters: Mapping[str, str]) -> dict
     for name, text in parameters.items():
         declared = template.declarations.get(name)
         is_list = declared is not None and "List" in declared.kind
-        if has_unknown(text) and is_list and not UNKNOWN_TEXT.fullmatch(text):
+        if has_unknown(text) and is_list and not is_unknown(text):
             items = map(str.strip, text.split(","))
             values[name] = [{_UNKNOWN_FUNCTION: item} if has_unknown(item) else item for item in items]
         elif has_unknown(text):

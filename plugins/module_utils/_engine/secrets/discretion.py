@@ -15,14 +15,14 @@ from ..._policy.model.names import BOUNDARY
 from ..._values.arns import last_segment
 from ..._values.secrets import withhold
 from ..._values.trees import walk
-from ..journal.entries import Mark
+from ..journal.lines import Mark
 from ..journal.store import Journal
 from ..model.compatibility import is_compatible
-from ..model.effect import SecretPolicy
 from ..model.findings import Basis, Findings
 from ..model.plan import Planned
-from ..model.shared_secrets import without_shared_secrets
+from ..model.secrets import SecretPolicy
 from ..model.view import View, is_policy
+from .conditions import without_shared_secrets
 
 _TOPIC = "secret-policies"
 # Takes a document and the name of its holder.

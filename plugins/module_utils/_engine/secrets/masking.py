@@ -11,12 +11,19 @@ from ..._policy.language.statements import statements
 from ..._policy.model.change import PolicyChange
 from ..._values.secrets import mask
 from ..._values.trees import walk
-from ..model.shared_secrets import SECRET_KEYS
+from ..model.secrets import Secrets
+from .conditions import SECRET_KEYS
 
 # The condition keys that say who the caller is.
 _CALLER_KEY = re.compile(r"aws:(principal|source|userid|username)|.*:(sub|calleraccount)$", re.IGNORECASE)
 _WILDCARD = re.compile(r"[*?]")
 _ARN_START = re.compile(r"arn:(?:[^:]*:){0,4}")
+
+
+def secrets_to_mask(secrets: Secrets, changes: Sequence[PolicyChange]) -> tuple[str, ...]:
+    """Return the secrets to mask in a review. One that the source spells out is shown, where it is part of a grant."""
+    shown = secrets_in_grants(changes, secrets.written)
+    return tuple(secret for secret in secrets.texts if secret not in shown)
 
 
 def secrets_in_grants(changes: Iterable[PolicyChange], secrets: Sequence[str]) -> dict[str, str]:

@@ -13,11 +13,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..._values.trees import walk
-from .naming import names_resource
-from .resolve import ANY_ITEM, Referent, StackTree, is_function, is_scalar, names_in
-from .secrets import takes_secret
-from .syntax import as_text
-from .transforms import calls_transform, is_custom_resource, is_sam_type
+from ..template.naming import names_resource
+from ..template.resolve import ANY_ITEM, Referent, StackTree, is_function, is_scalar, names_in, takes_secret
+from ..template.syntax import as_text
+from ..template.transforms import calls_transform, is_custom_resource, is_sam_type
 
 _SECRET_REFERENCES = ("{{resolve:secretsmanager:", "{{resolve:ssm-secure:")
 

@@ -17,7 +17,7 @@ class JournalError(TaskError):
         )
 
 
-class JournalEntry(NamedTuple):
+class JournalOverwrites(NamedTuple):
     """One task's writes to one resource, by which a later task tells a stale read. It holds only digests of values."""
 
     kind: str
@@ -28,12 +28,12 @@ class JournalEntry(NamedTuple):
     time: float
     # For each fact that changed: its section, its name, the values that were replaced, and the values now expected.
     facts: Sequence[Sequence[Any]] = ()
-    # Facts and whole sections about which earlier entries are no longer true.
+    # Facts and whole sections about which earlier overwrites are no longer true.
     forgotten: Sequence[Any] = ()
     deleted: bool = False
 
 
-class Expectation(NamedTuple):
+class JournalEffect(NamedTuple):
     """What a task has left of one resource or, in a check, would have left. It holds no secret."""
 
     kind: str
@@ -74,20 +74,20 @@ class Mark(NamedTuple):
     value: Any
 
 
-class JournalExcerpt(TypedDict):
+class JournalCopy(TypedDict):
     """Lines of a journal, on their way to or from a module that cannot reach the controller's files."""
 
     # Each has its age in place of its time, since two hosts' clocks may differ.
-    entries: list[Any]
-    expectations: list[Any]
+    overwrites: list[Any]
+    effects: list[Any]
     marks: list[Any]
 
 
-def excerpt_of(
-    entries: Sequence[JournalEntry], expectations: Sequence[Expectation], marks: Sequence[Mark], now: float
-) -> JournalExcerpt:
+def copy_of(
+    overwrites: Sequence[JournalOverwrites], effects: Sequence[JournalEffect], marks: Sequence[Mark], now: float
+) -> JournalCopy:
     return {
-        "entries": [list(entry._replace(time=now - entry.time)) for entry in entries],
-        "expectations": list(map(list, expectations)),
+        "overwrites": [list(one._replace(time=now - one.time)) for one in overwrites],
+        "effects": list(map(list, effects)),
         "marks": list(map(list, marks)),
     }

@@ -10,7 +10,7 @@ import re
 
 from ..._aws.replies import Reply
 from ..._values.secrets import MASK, WITHHELD
-from ..template.secret_flow import SecretFlow
+from .flow import SecretFlow
 
 _WITHHELD_REASON = "the reason is withheld, since it may quote a secret. CloudFormation's console shows it"
 # CloudFormation's own sentences, which name nothing but logical ids.

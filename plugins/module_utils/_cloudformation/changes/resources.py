@@ -8,7 +8,7 @@ from functools import cached_property
 
 from ..._engine.model.resource_change import MODIFY, REMOVE, Replacement, ResourceChange
 from ..template.resolve import Resolved, walk_stacks
-from .differences import Certainty
+from .differences import Likelihood
 from .disposal import on_removal, on_replacement
 from .replacement_rules import UNKNOWN_DEFINITION, Definition, replacement_by_rule
 from .schema import NOT_READ, TypeSchema
@@ -105,7 +105,7 @@ class DeploymentChanges:
             update = self._compare(self._old, Causes(self._known_schema, by_id))
         if not (update and self._new and self._new.resolved):
             return set()
-        return {name for name in self._new.resolved.outputs if update.output_change(name) is Certainty.NO}
+        return {name for name in self._new.resolved.outputs if update.output_change(name) is Likelihood.NO}
 
     def described(self, change: ResourceChange) -> ResourceChange:
         """Complete a change set's entry with what the templates and the deployed stack say of its resource."""
