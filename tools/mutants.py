@@ -1,4 +1,4 @@
-"""The mutants that mutmut makes of the planners, the gate and the policy code."""
+"""The mutants that mutmut makes of the planners, the gate, the judge, approval and the policy code."""
 
 import ast
 import importlib
@@ -13,6 +13,7 @@ PACKAGE = "ansible_collections.steady.aws.plugins.module_utils"
 
 # Files, and the functions that count where a file also reads AWS.
 SCOPE = {
+    "_access/**/*.py": ".*",
     "_approval/*.py": ".*",
     "_aws/tags.py": ".*",
     "_cloudformation/plan/calls.py": ".*",

@@ -20,7 +20,7 @@ def test_each_kind_with_options_has_a_resource():
     assert {kind.name for kind in KINDS if kind.options} == BY_KIND.keys()
 
 
-@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
+@pytest.mark.parametrize("kind", list(KINDS), ids=lambda kind: kind.name)
 def test_the_titles_of_each_kind_are_joined_under_its_plural(kind):
     assert kind.plural.startswith(kind.name[:-1])
     assert join_titles([kind.title("a"), kind.title("b")], KINDS.plurals) == f"2 {kind.plural} (a, b)"

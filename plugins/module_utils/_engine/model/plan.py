@@ -93,16 +93,39 @@ class Awaited(NamedTuple):
 
 @dataclass(frozen=True)
 class Call:
-    """One write. Its identity is its action, target and parameters."""
+    """One write. Its identity is its action, target and parameters. Most calls add only `errors` and `shows`."""
 
     action: str
     target: str
     reason: str = field(compare=False)
     # A Path is sent as that file's content.
     params: Mapping[str, Any] = field(repr=False)
+
+    # Sending it:
+
     errors: tuple[Match, ...] = field(default=(), compare=False)
     # Further actions that AWS checks, each with an ARN where the parameters do not give it.
     implies: tuple[str | tuple[str, str], ...] = field(default=(), compare=False)
+    # Parameters to lay over `params`, one set after the other, for as long as the error means TryVariant.
+    variants: tuple[Mapping[str, Any], ...] = field(default=(), compare=False)
+    # Whether a second copy is harmless. If not, a lost reply is settled by reading.
+    repeatable: bool = field(default=True, compare=False)
+    # The parameter that gets a request token, one for all attempts.
+    token: str = field(default="", compare=False)
+
+    # What comes before and after it:
+
+    # What must exist first, should this task be the one to create it.
+    needs: tuple[Address, ...] = field(default=(), compare=False)
+    # Waits until it may be sent.
+    ready: Callable[[TaskAws], None] | None = field(default=None, compare=False)
+    # Follows it to its end, from the state before it. What that returns takes the place of reading back.
+    awaits: Callable[[TaskAws, Any, Sent], Awaited] | None = field(default=None, compare=False)
+    # Set on a call that only makes room. These take it back, unless a call without `undo` succeeds after it.
+    undo: tuple[Call, ...] = field(default=(), compare=False)
+
+    # What it overwrites:
+
     # Where in the view its effect shows, so that a read from before it can be known.
     shows: tuple[Place, ...] = field(default=(), compare=False)
     # The facts that it sets to something other than the plan's end state.
@@ -110,23 +133,12 @@ class Call:
     # Where it changes the view in ways that no plan can tell. What the run knew of those places is forgotten.
     forgets: tuple[Place, ...] = field(default=(), compare=False)
     elsewhere: OverwriteElsewhere | None = field(default=None, compare=False)
-    # Parameters to lay over `params`, one set after the other, for as long as the error means TryVariant.
-    variants: tuple[Mapping[str, Any], ...] = field(default=(), compare=False)
-    # Waits until it may be sent.
-    ready: Callable[[TaskAws], None] | None = field(default=None, compare=False)
-    # Whether a second copy is harmless. If not, a lost reply is settled by reading.
-    repeatable: bool = field(default=True, compare=False)
-    # The parameter that gets a request token, one for all attempts.
-    token: str = field(default="", compare=False)
-    # Follows it to its end, from the state before it. What that returns takes the place of reading back.
-    awaits: Callable[[TaskAws, Any, Sent], Awaited] | None = field(default=None, compare=False)
-    # Set on a call that only makes room. These take it back, unless a call without `undo` succeeds after it.
-    undo: tuple[Call, ...] = field(default=(), compare=False)
+
+    # What the gate is told:
+
+    writes: Outgoing | None = field(default=None, compare=False, repr=False)
     # Set on a call that only sets up or removes a temporary safeguard. It needs no approval of its own.
     precaution: bool = field(default=False, compare=False)
-    # What must exist first, should this task be the one to create it.
-    needs: tuple[Address, ...] = field(default=(), compare=False)
-    writes: Outgoing | None = field(default=None, compare=False, repr=False)
     # What a review shows and compares, where the parameters hold secrets or bulk.
     content: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
     # Set where the resource's view says all that the call does, although it has a `content` or works in the background.

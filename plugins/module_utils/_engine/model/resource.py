@@ -63,6 +63,7 @@ class Resource(ABC, Generic[State]):
     """One thing in AWS, and what the task wants of it. It holds no state of the run.
 
     The engine calls `read` and then `plan`. It applies the plan's calls, reads until they show, and calls `report`.
+    A new kind needs the abstract methods, and mostly `manages` and `locate`. The rest are for the few that differ.
     """
 
     kind: ClassVar[ResourceKind]
@@ -80,11 +81,6 @@ class Resource(ABC, Generic[State]):
     # Errors of `read` that mean that AWS's replicas disagree for now.
     lagging_reads: ClassVar[tuple[Lagging, ...]] = ()
 
-    @classmethod
-    @abstractmethod
-    def observing(cls, watched: Watched) -> Resource[State]:
-        """Return a resource that wants nothing, and that reads and views what an approved plan has of this one."""
-
     @cached_property
     def address(self) -> Address:
         """Its address as far as the options give it, which is without the account."""
@@ -98,13 +94,11 @@ class Resource(ABC, Generic[State]):
         """Return its name or title so that it cannot be taken for a namesake in another of the task's regions."""
         return f"{text} in {self.region}" if self.region else text
 
+    # Every kind has these:
+
     @abstractmethod
     def read(self, aws: TaskAws) -> State:
         """Fetch all that `plan` needs. `aws` refuses writes."""
-
-    def read_back(self, aws: TaskAws, planned: Planned[State], written: Collection[Place]) -> State:
-        """Read the places of the view that have been written. All else may be taken from the plan's start."""
-        return self.read(aws)
 
     @abstractmethod
     def plan(self, current: State) -> Plan[State]:
@@ -115,16 +109,57 @@ class Resource(ABC, Generic[State]):
         """Return the facts that the task manages. They hold no secret."""
 
     @abstractmethod
+    def effects(self, before: State, after: State) -> Iterable[Effect]:
+        """Return what this change does, for the judge and for later tasks.
+
+        `read` must give `after` back from these, through `net_effect_at`.
+        """
+
+    @abstractmethod
     def report(self, aws: TaskAws, state: State, changed: bool) -> Result:
         """Return the resource's own keys of the result, and any `warnings`."""
+
+    @classmethod
+    @abstractmethod
+    def observing(cls, watched: Watched) -> Resource[State]:
+        """Return a resource that wants nothing, and that reads and views what an approved plan has of this one."""
+
+    # Most kinds have these:
 
     def manages(self, fact: Fact) -> bool:
         """Tell whether the task says what this fact of the view is to be. A plan shows the values of no others."""
         return True
 
+    def locate(self, state: State) -> Address:
+        """Return the address with all that `state` adds to it, such as the account."""
+        return self.address
+
     def scope(self) -> Mapping[str, Any]:
         """Return what it takes to read the same view without the task. The plan stores it, so it has no secret."""
         return {}
+
+    def check_references(self, aws: TaskAws, before: State, after: State) -> Iterable[str]:
+        """Look up what the plan newly refers to, and return warnings. Raise TaskError for what can never exist.
+
+        Called only in a check, for a plan with calls. A real run hears of these from AWS.
+        """
+        return ()
+
+    # For a kind that holds or names others, as a role does its instance profiles:
+
+    def parts(self) -> Iterable[Address]:
+        """Return the addresses of what its view holds beside itself, such as a role's instance profiles."""
+        return ()
+
+    def also_names(self) -> Iterable[Mapping[str, Any]]:
+        """Return request parameters, like `named_by`, for other things on which a later change can make a call."""
+        return ()
+
+    def read_back(self, aws: TaskAws, planned: Planned[State], written: Collection[Place]) -> State:
+        """Read the places of the view that have been written. All else may be taken from the plan's start."""
+        return self.read(aws)
+
+    # For a policy that has several owners:
 
     def is_overwritten(self, stale: Collection[Fact]) -> bool:
         """Tell whether a read in which just these facts lack the task's writes shows that another writer got in.
@@ -133,38 +168,18 @@ class Resource(ABC, Generic[State]):
         """
         return False
 
-    def locate(self, state: State) -> Address:
-        """Return the address with all that `state` adds to it, such as the account."""
-        return self.address
+    # For stacks:
 
-    @abstractmethod
-    def effects(self, before: State, after: State) -> Iterable[Effect]:
-        """Return what this change does, for the judge and for later tasks.
-
-        `read` must give `after` back from these, through `net_effect_at`.
-        """
+    def secrets(self, state: State | None) -> Secrets:
+        """Return what is secret. `state` is None until a read has succeeded."""
+        return Secrets()
 
     def alternative_effects(self, before: State) -> Iterable[Sequence[Effect]]:
         """Return each other set of effects that the plan may turn out to have. The judge has to pass them all."""
         return ()
 
-    def also_names(self) -> Iterable[Mapping[str, Any]]:
-        """Return request parameters, like `named_by`, for other things on which a later change can make a call."""
-        return ()
-
-    def parts(self) -> Iterable[Address]:
-        """Return the addresses of what its view holds beside itself, such as a role's instance profiles."""
-        return ()
-
     def held_names(self, state: State) -> Iterable[str]:
         """Return the names or ids of the resources that this one holds, as a stack does."""
-        return ()
-
-    def check_references(self, aws: TaskAws, before: State, after: State) -> Iterable[str]:
-        """Look up what the plan newly refers to, and return warnings. Raise TaskError for what can never exist.
-
-        Called only in a check, for a plan with calls. A real run hears of these from AWS.
-        """
         return ()
 
     def detect_drift(self, aws: TaskAws, state: State) -> DetectedDrift | None:
@@ -174,7 +189,3 @@ class Resource(ABC, Generic[State]):
     def on_failure(self, state: State | None) -> Result:
         """Return keys that help to understand a failure."""
         return {}
-
-    def secrets(self, state: State | None) -> Secrets:
-        """Return what is secret. `state` is None until a read has succeeded."""
-        return Secrets()
