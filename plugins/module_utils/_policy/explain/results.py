@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypedDict
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 from ..language.document import Document
-from .paths import Path
+
+if TYPE_CHECKING:
+    from .paths import Path
 
 Verdict = Literal["same", "wider", "narrower", "mixed", "unknown"]
 
