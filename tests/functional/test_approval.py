@@ -135,7 +135,7 @@ def test_a_circle_of_roles_can_be_cut_off_anywhere(sandbox, review, apply):
     for position in range(4):
         approved = review("iam_roles", **circle(position))
         sandbox.on("iam:[CU]*", faults.deny, skip=position)
-        apply(approved, "iam_roles", **circle(position), concurrency=1, fails=True)
+        apply(approved, "iam_roles", **circle(position), concurrency=1, fails="(AccessDenied)")
         sandbox.heal()
         assert apply(approved, "iam_roles", **circle(position))["changed"]
 
@@ -242,7 +242,7 @@ def test_the_reports_policy_lets_a_run_that_was_cut_off_go_on(sandbox, notes, re
     approved = review("iam_role", **role)
     sandbox.policy = policies_by_account(notes["permissions"], approved)["policies"][ACCOUNT]
     sandbox.on("iam:AttachRolePolicy", faults.deny, times=1)
-    apply(approved, "iam_role", **role, fails=True)
+    apply(approved, "iam_role", **role, fails="iam:AttachRolePolicy failed")
     assert apply(approved, "iam_role", **role)["changed"]
 
 

@@ -172,7 +172,7 @@ def test_a_task_that_failed_can_be_tried_again_in_the_same_run(sandbox, run, rev
     task = role(managed_policies=[ADMIN])
     briefing = {"approved": reviewed(task)}
     sandbox.on("iam:AttachRolePolicy", faults.error("Refused"), times=1)
-    run(task.module, **task.options, briefing=briefing, fails=True)
+    run(task.module, **task.options, briefing=briefing, fails="(Refused)")
     assert run(task.module, **task.options, briefing=briefing, same_run=True)["changed"]
 
 

@@ -37,7 +37,7 @@ def test_the_same_code_with_another_message_fails_at_once(sandbox, role):
 @pytest.mark.parametrize("fault", [faults.throttle, faults.fail, faults.lose_reply])
 def test_transient_faults_are_ridden_out_for_ninety_seconds(sandbox, clock, role, fault):
     sandbox.on("iam:GetRole", fault)
-    role(fails=True)
+    role(fails="iam:GetRole failed")
     assert clock.elapsed == pytest.approx(90)
 
 

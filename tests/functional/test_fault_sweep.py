@@ -124,7 +124,7 @@ def test_no_fault_leaves_it_worse(sandbox, aws, clock, run, kind, stage):
         result = run(subject.module, **options, fails=None)
         case = f"{schedule} struck {struck}, lag {lag}: {result.get('msg')}"
         assert FINAL & {*struck} or not result.get("failed"), case
-        assert not result.get("failed") or re.search("AccessDenied|Unauthorized|ProcessDied", str(result)), case
+        assert not result.get("failed") or re.search("is not authorized|AccessDenied|ProcessDied", str(result)), case
         # What got no answer, and can then not be read, counts as made.
         unreadable = "death" in struck or (len(schedule) > 1 and "denial" in struck)
         assert result["changed"] == any_effect(sandbox) or (unreadable and result["changed"]) or "death" in struck, case

@@ -55,7 +55,7 @@ def test_a_create_that_took_effect_before_the_network_went_is_a_change(sandbox, 
         sandbox.on("*", lambda request, proceed: None)
 
     sandbox.on("iam:CreateRole", then_nothing, times=1)
-    result = role(assume_role_policy_document=TRUST, fails=True)
+    result = role(assume_role_policy_document=TRUST, fails="(ConnectionClosedError)")
     assert result["changed"]
     assert result["plan"][0]["applied"]
 
@@ -73,7 +73,7 @@ def test_reading_settles_a_doubt_that_ends_in_a_denial(sandbox, lag, role, first
     lag(10)
     sandbox.on("iam:CreateRole", first, times=1)
     sandbox.on("iam:CreateRole", faults.deny)
-    assert role(assume_role_policy_document=TRUST, fails=True)["changed"] == changed
+    assert role(assume_role_policy_document=TRUST, fails="(AccessDenied)")["changed"] == changed
 
 
 def test_a_task_never_acts_on_a_read_from_before_an_earlier_tasks_write(sandbox, lag, role):
@@ -95,7 +95,7 @@ def test_one_stale_replica_among_fresh_ones_misleads_no_task(sandbox, clock, rol
 
 def test_what_a_failed_task_wrote_is_waited_for_too(lag, role):
     lag(8)
-    role(assume_role_policy_document=TRUST, managed_policies=[f"{S3_READ}x"], fails=True)
+    role(assume_role_policy_document=TRUST, managed_policies=[f"{S3_READ}x"], fails="AWS has no such policy")
     assert planned(role(state="absent", same_run=True)) == ["iam:DeleteRole"]
 
 
@@ -149,7 +149,7 @@ def test_a_lost_reply_makes_no_second_version_however_slow_the_reads(sandbox, la
 def test_a_write_that_never_gets_through_is_given_up(sandbox, managed):
     managed(policy=allow("s3:A"))
     sandbox.on("iam:CreatePolicyVersion", faults.fail)
-    assert not managed(policy=allow("s3:B"), fails=True)["changed"]
+    assert not managed(policy=allow("s3:B"), fails="(InternalFailure)")["changed"]
     assert len(sandbox.writes) == 2
 
 
@@ -162,7 +162,7 @@ def test_all_that_went_to_make_room_comes_back(sandbox, role):
     sandbox.on("iam:DeleteRolePolicy", faults.deny, skip=1)
     sandbox.on("iam:TagRole", faults.deny, times=1)
     for change in ({"inline_policies": {"c": sized(9000)}}, {"tags": {"new": "v"}}):
-        assert role(**change, fails=True)["plan"][-1]["applied"]
+        assert role(**change, fails="(AccessDenied)")["plan"][-1]["applied"]
         assert not role(**whole)["changed"]
 
 
@@ -170,7 +170,7 @@ def test_the_document_of_a_version_that_went_to_make_room_comes_back(sandbox, ma
     for action in "ABCDE":
         managed(policy=allow(f"s3:{action}"))
     sandbox.on("iam:CreatePolicyVersion", faults.error("MalformedPolicyDocument"), times=1)
-    managed(policy=allow("s3:F"), fails=True)
+    managed(policy=allow("s3:F"), fails="(MalformedPolicyDocument)")
     assert planned(managed(policy=allow("s3:A"))) == ["iam:SetDefaultPolicyVersion"]
 
 
@@ -205,7 +205,7 @@ def test_roles_that_wait_for_one_misspelt_principal_share_a_deadline(clock, run)
 def test_an_outage_has_one_deadline(sandbox, clock, run, failing, seconds):
     sandbox.on(failing, faults.error("ServiceUnavailable", status=503))
     roles = [{"name": f"r{n}", "assume_role_policy_document": TRUST} for n in range(64)]
-    assert not run("iam_roles", roles=roles, concurrency=1, fails=True)["changed"]
+    assert not run("iam_roles", roles=roles, concurrency=1, fails="(ServiceUnavailable)")["changed"]
     assert clock.elapsed == pytest.approx(seconds, abs=5)
 
 
@@ -219,7 +219,12 @@ def test_what_botocore_calls_transient_is_retried(sandbox, role, code):
 
 def test_a_quota_is_not_taken_for_throttling(sandbox, aws, run):
     sandbox.on("kms:PutKeyPolicy", faults.error("LimitExceededException"))
-    run("kms_key_policy", key_id=create_key(aws)["KeyId"], policy=granting("kms:*", ACCOUNT), fails=True)
+    run(
+        "kms_key_policy",
+        key_id=create_key(aws)["KeyId"],
+        policy=granting("kms:*", ACCOUNT),
+        fails="(LimitExceededException)",
+    )
     assert len(sandbox.writes) == 1
 
 

@@ -196,7 +196,7 @@ def test_an_instance_is_judged_by_the_roles_of_its_profiles(aws, run, role):
     instance = functools.partial(run, "ec2_instance_access", instance_id=create_instance(aws)[0]["InstanceId"])
     instance(instance_profile="writer")
     assert instance(instance_profile="reader", guard=STRICT)["access"]["verdict"] == "narrower"
-    instance(instance_profile="writer", guard=STRICT, fails=True)
+    instance(instance_profile="writer", guard=STRICT, fails="gains s3:* on *")
 
 
 def test_what_iam_would_refuse_fails_in_check_mode_unless_it_is_stored(sandbox, role):
@@ -251,6 +251,6 @@ def test_a_failure_between_two_writes_leaves_nothing_that_the_guard_refuses(role
 
 def test_a_task_that_fails_before_it_has_a_plan_has_no_verdict(sandbox, role):
     sandbox.on("iam:GetRole", faults.deny)
-    access = role(diff=True, fails=True)["access"]
+    access = role(diff=True, fails="(AccessDenied)")["access"]
     assert access["verdict"] == "unknown"
     assert access["reason"] == "role web could not be planned"

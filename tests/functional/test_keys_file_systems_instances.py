@@ -88,7 +88,7 @@ def test_an_intended_lockout_is_not_a_failure(sandbox, key):
 def test_a_lockout_whose_reply_was_lost_still_counts_as_a_change(sandbox, key):
     sandbox.on("kms:PutKeyPolicy", faults.lose_reply, times=1)
     sandbox.on("kms:PutKeyPolicy", faults.deny)
-    assert key(policy=granting("kms:Decrypt", ACCOUNT), fails=True)["changed"]
+    assert key(policy=granting("kms:Decrypt", ACCOUNT), fails="(AccessDeniedException)")["changed"]
 
 
 @pytest.mark.parametrize("name", ["KeyId", "Arn"])
@@ -177,10 +177,10 @@ def test_a_stopped_instance_keeps_its_profile_when_the_next_is_misspelt(sandbox,
     aws("ec2").stop_instances(InstanceIds=[launched[0]["InstanceId"]])
     arn = create_profile(aws, "b")
     for typo in ("typo", arn.replace("/b", "/path/b")):
-        instance(instance_profile=typo, fails=True)
+        instance(instance_profile=typo, fails="AWS has no instance profile")
         assert sandbox.writes == []
     sandbox.on("ec2:AssociateIamInstanceProfile", faults.deny, times=1)
-    instance(instance_profile=arn, fails=True)
+    instance(instance_profile=arn, fails="(UnauthorizedOperation)")
     assert not instance(instance_profile="a")["changed"]
     instance(instance_profile=arn)
     assert operations(sandbox.writes) == ["DisassociateIamInstanceProfile", "AssociateIamInstanceProfile"]

@@ -54,7 +54,7 @@ def test_a_policy_is_found_under_its_path_and_what_is_fixed_is_refused(sandbox, 
         assert "cannot change" in managed(policy=allow("s3:B"), **fixed, fails=True)["msg"]
         assert sandbox.writes == []
     sandbox.on("iam:ListPolicies", faults.deny)
-    managed(state="absent", fails=True)
+    managed(state="absent", fails="iam:ListPolicies failed")
 
 
 def test_absent_detaches_by_kind_and_drops_versions(sandbox, aws, managed):
@@ -78,4 +78,4 @@ def test_a_lost_reply_that_cannot_be_checked_counts_as_a_change(sandbox, managed
     managed(policy=allow("s3:A"))
     sandbox.on("iam:CreatePolicyVersion", faults.lose_reply)
     sandbox.on("iam:GetPolicy", faults.deny, skip=1)
-    assert managed(policy=allow("s3:B"), fails=True)["changed"]
+    assert managed(policy=allow("s3:B"), fails="iam:GetPolicy failed")["changed"]

@@ -138,7 +138,14 @@ def test_a_missing_template_keeps_all_from_starting(sandbox, stacks, upload):
 
 def test_a_stack_that_was_held_back_gets_no_warning(stacks):
     stacks(link("a"))
-    assert stacks(link("a", version="2"), entry("z", template_parameters={"No": 1}), fails=True)["warnings"] == []
+    assert (
+        stacks(
+            link("a", version="2"),
+            entry("z", template_parameters={"No": 1}),
+            fails="which the template does not declare",
+        )["warnings"]
+        == []
+    )
 
 
 def test_a_timeout_does_not_fail_the_stacks_that_have_ended(sandbox, stacks):
@@ -443,7 +450,7 @@ def test_a_failure_is_said_at_once_and_a_stack_that_hangs_now_and_then(sandbox, 
 
     sandbox.on("cloudformation:CreateStack", reject)
     sandbox.stack_seconds = {"slow": 600}
-    stacks(entry("bad"), entry("slow", wait_timeout=100), concurrency=1, fails=True)
+    stacks(entry("bad"), entry("slow", wait_timeout=100), concurrency=1, fails="has not ended after 100 s")
     assert progress[0].startswith(
         "stack bad has failed: cloudformation:CreateStack failed for stack bad: Template error"
     )

@@ -401,7 +401,7 @@ def test_a_host_is_judged_on_what_another_is_about_to_write_while_that_write_goe
 def test_what_a_host_failed_to_write_no_longer_counts(sandbox, tasks, run):
     tasks([user(), admin(trusting_service("ec2"))])
     sandbox.on("iam:PutUserPolicy", faults.deny)
-    run("iam_user", guard=GUARD, fails=True, **HALVES[0].options)
+    run("iam_user", guard=GUARD, fails="(AccessDenied)", **HALVES[0].options)
     assert run("iam_role", same_run=True, guard=GUARD, **admin().options)["changed"]
 
 

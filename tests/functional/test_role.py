@@ -157,7 +157,7 @@ def test_any_partition_is_accepted(role):
     ("typo", "waits"), [(f"{S3_READ}x", 0), ("AmazonS3ReadOnlyAcces", 10), (f"{IAM}policy/x", 120)]
 )
 def test_a_misspelt_policy_strips_nothing(sandbox, clock, role, existing, typo, waits):
-    result = role(managed_policies=[typo], fails=True)
+    result = role(managed_policies=[typo], fails=typo)
     assert (result["changed"], clock.elapsed) == (False, pytest.approx(waits))
     assert "iam:DetachRolePolicy" not in sandbox.calls
 
@@ -166,7 +166,7 @@ def test_a_full_role_gives_up_one_policy_at_a_time(sandbox, aws, role):
     arns = own_policies(aws, 12)
     role(assume_role_policy_document=TRUST, managed_policies=arns[:10])
     for typo in (f"{S3_READ}x", f"{IAM}policy/x"):
-        role(managed_policies=[*arns[1:10], typo], fails=True)
+        role(managed_policies=[*arns[1:10], typo], fails="so role web was left alone")
         assert sandbox.writes == []
     assert "allows 10" in role(managed_policies=arns, fails=True)["msg"]
 
@@ -190,7 +190,11 @@ def test_what_made_room_for_a_refused_policy_is_put_back(sandbox, aws, role):
     sandbox.on("iam:PutRolePolicy", faults.error("MalformedPolicyDocument"), times=1)
     sandbox.on("iam:AttachRolePolicy", faults.deny, times=1)
     for change in ({"inline_policies": {"new": large}}, {"managed_policies": arns[1:]}):
-        assert [step["applied"] for step in role(**change, fails=True)["plan"]] == [True, False, True]
+        assert [step["applied"] for step in role(**change, fails="RolePolicy failed for role web")["plan"]] == [
+            True,
+            False,
+            True,
+        ]
         assert not role(**whole)["changed"]
 
 
@@ -287,7 +291,7 @@ def test_the_task_waits_for_a_real_arn(sandbox, role):
 
 def test_writes_that_never_show_fail_the_task_unless_it_does_not_wait(sandbox, clock, role):
     sandbox.on("iam:GetRole", faults.error("NoSuchEntity", status=404))
-    result = role(assume_role_policy_document=TRUST, wait_timeout=30, fails=True)
+    result = role(assume_role_policy_document=TRUST, wait_timeout=30, fails="reads do not show them")
     assert (result["changed"], clock.elapsed) == (True, pytest.approx(30))
     assert role(name="b", assume_role_policy_document=TRUST, wait=False)["iam_role"]["arn"] == f"{IAM}role/b"
 

@@ -321,7 +321,10 @@ def test_an_update_that_rolled_back_took_no_new_value(aws, stack):
     aws("ssm").put_parameter(Name="/size", Value="1", Type="String")
     stack(template_body=REFERRING)
     aws("ssm").put_parameter(Name="/size", Value="2", Type="String", Overwrite=True)
-    stack(template_body=template(**REFERRING["Resources"], Bad=BROKEN_RESOURCE), fails=True)
+    stack(
+        template_body=template(**REFERRING["Resources"], Bad=BROKEN_RESOURCE),
+        fails="Failed to fetch nested-stack template",
+    )
     assert delay_of(aws, stack(template_body=REFERRING)) == "2"
 
 

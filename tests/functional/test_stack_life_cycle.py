@@ -70,7 +70,7 @@ def test_a_failed_first_create_names_its_cause_and_is_made_again(sandbox, stack)
     assert "ROLLBACK_COMPLETE: Child (AWS::CloudFormation::Stack) failed" in result["msg"]
     assert "Child CREATE_FAILED" in " ".join(result["log"])
 
-    stack(template_body=template({"P": {"Type": "String"}}), fails=True)
+    stack(template_body=template({"P": {"Type": "String"}}), fails="lacks P")
     assert sandbox.writes == []
     stack(template_body=GOOD, termination_protection=True, wait=False)
     assert operations(sandbox.writes) == ["UpdateTerminationProtection", "DeleteStack", "CreateStack"]
@@ -118,7 +118,7 @@ def test_a_failed_delete_can_retain_resources(sandbox, aws, stack):
 
 def test_protection_is_lifted_for_a_delete_only_when_the_task_says_so(sandbox, stack):
     stack(template_body=GOOD, termination_protection=True)
-    assert not stack(state="absent", fails=True)["changed"]
+    assert not stack(state="absent", fails="it has termination protection")["changed"]
     assert sandbox.writes == []
     stack(state="absent", termination_protection=False)
     assert operations(sandbox.writes) == ["UpdateTerminationProtection", "DeleteStack"]
@@ -132,7 +132,7 @@ def test_protection_comes_back_when_the_delete_is_refused(sandbox, aws, stack, o
     else:
         sandbox.on("cloudformation:ListImports", faults.deny)
         stack(stack_name="user", template_body=template(outputs={"Net": {"Value": {"Fn::ImportValue": "net-id"}}}))
-    result = stack(state="absent", termination_protection=False, fails=True)
+    result = stack(state="absent", termination_protection=False, fails="cloudformation:DeleteStack ")
     assert result["plan"][-1]["reason"] == "turn termination protection on"
     assert aws("cloudformation").describe_stacks(StackName="app")["Stacks"][0]["EnableTerminationProtection"]
 
@@ -294,7 +294,7 @@ def test_an_update_that_takes_too_long_is_cancelled_on_request(sandbox, stack, c
     stack(template_body=GOOD)
     show_status(sandbox, "UPDATE_IN_PROGRESS", skip=1)
     sandbox.on("cloudformation:CancelUpdateStack", lambda request, proceed: request.result(""))
-    result = stack(template_body=NEXT, wait_timeout=5, cancel_on_timeout=cancel, fails=True)
+    result = stack(template_body=NEXT, wait_timeout=5, cancel_on_timeout=cancel, fails="has not ended after 5 s")
     assert result["changed"]
     assert operations(sandbox.writes) == writes
     assert planned(result) == sandbox.writes

@@ -139,7 +139,7 @@ def test_an_event_of_an_earlier_template_is_withheld_where_cloudformation_marks_
     stack(
         template_body=template(PASSWORD, Queue=queue(), Bad=quoting(REF)),
         template_parameters={"Password": SECRET},
-        fails=True,
+        fails="Failed to fetch nested-stack template",
     )
     marked = r'<ResourceProperties>{"TemplateURL": "****"}</ResourceProperties>\g<0>'
     sandbox.on("*:DescribeStackEvents", faults.edit(f"<ResourceStatusReason>[^<]*{SECRET}", marked))

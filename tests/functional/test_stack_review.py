@@ -43,7 +43,7 @@ def test_a_childs_roles_are_judged_and_one_that_cannot_be_read_is_unknown(sandbo
     upload("child", template(Web=role(["s3:GetObject", "s3:PutObject"])))
     assert gained(stack(check=True, diff=True)) == [("role Web in stack app/Child", ["s3:PutObject"])]
     sandbox.on("s3:GetObject", faults.deny)
-    assert stack(**NO_NEW_ACCESS, fails=True)["access"]["verdict"] == "unknown"
+    assert stack(**NO_NEW_ACCESS, fails="its template could not be read")["access"]["verdict"] == "unknown"
 
 
 def test_a_value_that_the_parent_may_change_is_not_taken_to_stay(upload, stack):
@@ -53,7 +53,7 @@ def test_a_value_that_the_parent_may_change_is_not_taken_to_stay(upload, stack):
         return template(Queue=queue(QueueName=name), Child=parent(url, Arn={"Fn::GetAtt": "Queue.Arn"}))
 
     stack(template_body=body("a"))
-    stack(template_body=body("b"), **NO_NEW_ACCESS, fails=True)
+    stack(template_body=body("b"), **NO_NEW_ACCESS, fails="gains sqs:SendMessage on <Arn>")
 
 
 def test_executing_a_change_set_is_judged(sandbox, stack):
@@ -123,7 +123,7 @@ def test_a_change_set_that_was_replaced_since_the_review_is_refused(sandbox, sta
     stack(**deploy(2), create_changeset=True, changeset_name="release")
     approved = approve(execute)
     stack(**deploy(3), create_changeset=True, changeset_name="release")
-    stack(**execute, **approved, fails=True)
+    stack(**execute, **approved, fails="with another Content")
     assert sandbox.writes == []
 
 
@@ -211,7 +211,7 @@ def test_a_change_set_with_other_capabilities_is_not_the_reviewed_one(stack, app
     stack(**deploy(2), create_changeset=True, changeset_name="release", capabilities=[])
     approved = approve(execute)
     stack(**deploy(2), create_changeset=True, changeset_name="release", capabilities=["CAPABILITY_NAMED_IAM"])
-    stack(**execute, **approved, fails=True)
+    stack(**execute, **approved, fails="with another Content")
 
 
 def test_an_object_that_changed_behind_template_url_is_refused(upload, stack, approve):

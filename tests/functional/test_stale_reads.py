@@ -89,7 +89,11 @@ def test_a_protected_stack_that_is_made_again_is_not_waited_for(progress, stack,
 
 
 def test_a_stack_that_deleted_itself_is_not_waited_for(progress, stack):
-    stack(template_body=template(Child=BROKEN_RESOURCE), on_create_failure="DELETE", fails=True)
+    stack(
+        template_body=template(Child=BROKEN_RESOURCE),
+        on_create_failure="DELETE",
+        fails="Failed to fetch nested-stack template",
+    )
     assert stack(template_body=template(), same_run=True)["changed"]
     assert WAITING not in str(progress)
 

@@ -107,7 +107,7 @@ def test_where_callers_and_policies_both_change_those_who_stay_keep_their_access
     role(assume_role_policy_document=trusting(*ACCOUNTS[:2]), inline_policies={"a": allow("s3:*")})
     change = {"assume_role_policy_document": trusting(*ACCOUNTS[1:]), "inline_policies": {"a": allow("sqs:*")}}
     sandbox.on("iam:PutRolePolicy", faults.deny, times=1)
-    failed = role(**change, fails=True)
+    failed = role(**change, fails="(AccessDenied)")
     assert operations(planned(failed)) == ["UpdateAssumeRolePolicy", "PutRolePolicy", "UpdateAssumeRolePolicy"]
     assert {caller for _role, caller, _action in access()} == {CALLERS[2]}
     assert operations(planned(role(**change))) == ["PutRolePolicy", "UpdateAssumeRolePolicy"]
@@ -136,7 +136,7 @@ def test_a_bridge_that_an_approved_run_left_is_removed_by_the_next(sandbox, aws,
     role(managed_policies=crossing, check=True, briefing={"reported": True})
     approved = {"briefing": {"approved": list(notes["records"])}}
     sandbox.on("iam:[ADPTU]*", faults.error("ProcessDied"), skip=written)
-    role(managed_policies=crossing, **approved, fails=True)
+    role(managed_policies=crossing, **approved, fails="(ProcessDied)")
     sandbox.heal()
     assert role(managed_policies=crossing, **approved)["iam_role"]["tags"] == {}
     assert aws("iam").list_role_policies(RoleName="web")["PolicyNames"] == []
@@ -231,7 +231,7 @@ def test_a_policy_that_is_deleted_takes_its_place_in_the_order(run, safely, dele
 
 def test_a_task_that_says_nothing_of_managed_policies_leaves_the_bridge(sandbox, role, crossing, access):
     sandbox.on("iam:AttachRolePolicy", faults.deny, skip=1)
-    role(managed_policies=crossing, fails=True)
+    role(managed_policies=crossing, fails="(AccessDenied)")
     before = access()
     result = role(description="new", inline_policies={}, tags={})
     assert operations(planned(result)) == ["UpdateRole"]
@@ -244,7 +244,7 @@ def test_a_restricted_policy_comes_back_when_the_next_write_fails(sandbox, role,
     role(assume_role_policy_document=TRUST, inline_policies={"a": first, "b": second})
     swap, before = {"inline_policies": {"a": second, "b": first}, "guard": {"no_new_access": True}}, access()
     sandbox.on("iam:PutRolePolicy", faults.deny, skip=1, times=1)
-    role(**swap, fails=True)
+    role(**swap, fails="(AccessDenied)")
     assert access() == before
     assert role(**swap)["changed"]
 
@@ -310,6 +310,6 @@ def test_an_approved_fleet_that_fails_at_any_write_can_go_on(sandbox, run, notes
     writes = len(fleet(check=True, briefing={"reported": True})["plan"])
     approved = {"briefing": {"approved": list(notes["records"])}}
     sandbox.on("iam:[ACDPRSTU]*", faults.error("Refused"), skip=rng.randrange(1, writes), times=1)
-    fleet(**approved, fails=True)
+    fleet(**approved, fails="(Refused)")
     assert fleet(**approved)["changed"]
     assert not fleet(**approved)["changed"]
