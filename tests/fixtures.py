@@ -10,7 +10,7 @@ import time
 import boto3
 import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible_collections.steady.aws.plugins.module_utils._approval.plan import file_plan
+from ansible_collections.steady.aws.plugins.module_utils._approval.plan import write_index
 from ansible_collections.steady.aws.plugins.module_utils._approval.record import Record
 from ansible_collections.steady.aws.plugins.module_utils._kinds.registry import KINDS
 from ansible_collections.steady.aws.plugins.module_utils._values.clock import Clock
@@ -136,8 +136,8 @@ def run(sandbox, clock, progress, notes, journal):
 def _as_loaded(records, path):
     """Return what the controller tells a task of a plan with these records."""
     if not path.exists():
-        file_plan([Record.from_json(record) for record in records if "calls" in record], path)
-    return {"approved_id": "plan", "approved_file": str(path)}
+        write_index([Record.from_json(record) for record in records if "calls" in record], path)
+    return {"approved_id": "plan", "approved_index": str(path)}
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""The mutants that mutmut makes of the planners, the gate, the judge, approval and the policy code."""
+"""The mutants that mutmut makes of the planners, the gate and the policy code."""
 
 import ast
 import importlib
@@ -13,8 +13,6 @@ PACKAGE = "ansible_collections.steady.aws.plugins.module_utils"
 
 # Files, and the functions that count where a file also reads AWS.
 SCOPE = {
-    "_access/**/*.py": ".*",
-    "_approval/*.py": ".*",
     "_aws/tags.py": ".*",
     "_cloudformation/plan/calls.py": ".*",
     "_cloudformation/plan/planner.py": ".*",
@@ -36,6 +34,8 @@ SCOPE = {
     "_policy/**/*.py": ".*",
     "_resource_policies/*.py": "plan|put|delete|comparable|_write|_wanted",
 }
+# Only on request, since most tests of these need the sandbox.
+ON_REQUEST = {"_access/**/*.py": ".*", "_approval/*.py": ".*"}
 
 
 class UnimportableError(Exception):
@@ -79,9 +79,10 @@ class Mutant:
         return f"{self.file}:{self.line} {'.'.join(self.function)}\n  - {old}\n  + {new}\n"
 
 
-def files():
+def files(on_request=False):
     """Return each file in scope, with the pattern of its functions."""
-    return {str(path.relative_to(SOURCES)): names for glob, names in SCOPE.items() for path in SOURCES.glob(glob)}
+    scope = {**SCOPE, **ON_REQUEST} if on_request else SCOPE
+    return {str(path.relative_to(SOURCES)): names for glob, names in scope.items() for path in SOURCES.glob(glob)}
 
 
 def mutants_of(file, names):

@@ -134,7 +134,8 @@ class Mutating:
 
 
 def main(parts):
-    scope = {file: names for file, names in sorted(files().items()) if not parts or any(p in file for p in parts)}
+    known = files(on_request=bool(parts))
+    scope = {file: names for file, names in sorted(known.items()) if not parts or any(p in file for p in parts)}
     for part in parts:
         if not any(part in file for file in scope):
             sys.exit(f"No file in scope has {part} in its path under plugins/module_utils. See tools/mutants.py.")

@@ -53,10 +53,10 @@ class FiledPlan:
 
     def left_undone(self) -> list[Record]:
         """Return the records whose writes AWS did not hold when the run last looked."""
-        from ..module_utils._approval.plan import ApprovedPlan, open_plan
+        from ..module_utils._approval.plan import ApprovedPlan, open_index
         from ..module_utils._approval.progress import Progress
 
-        log = open_plan(self.path)
+        log = open_index(self.path)
         by_account = (Progress(run_memory.JOURNAL, self.id, ApprovedPlan(log, account)) for account in self._accounts)
         return [record for progress in by_account for record in progress.left_undone()]
 
@@ -84,8 +84,8 @@ def _directory_of(path: str) -> Path:
 
 
 def _file(path: str, directory: Path) -> None:
-    # Imported late, as is all that only an approved plan needs.
-    from ..module_utils._approval.plan import file_plan
+    # Imported late, so that a run without a plan does not load it.
+    from ..module_utils._approval.plan import write_index
     from ..module_utils._approval.plan_file import PlanError, read_plan
 
     try:
@@ -94,7 +94,7 @@ def _file(path: str, directory: Path) -> None:
         raise TaskError(f"{APPROVED_PLAN}: {path} {error}. Nothing was changed.") from None
     run_memory.make_directory()
     draft = Path(tempfile.mkdtemp(dir=directory.parent))
-    file_plan(plan.records, draft / _FILED)
+    write_index(plan.records, draft / _FILED)
     about = {
         "id": plan.id,
         "age": plan.created and time.time() - plan.created.timestamp(),

@@ -204,7 +204,7 @@ class ControllerAction(ActionBase):
         if path and not scope.is_preview(self._task, self._templar):
             plan = approved_plan.load(path)
             plan.require_younger_than(self._templar.template(task_vars.get(variables.PLAN_MAX_AGE)), path)
-            task_input.update({"approved_file": str(plan.path), "approved_id": plan.id})
+            task_input.update({"approved_index": str(plan.path), "approved_id": plan.id})
         return task_input
 
     def _span(self, task_vars: dict[str, Any], is_part_of_check: bool) -> str:
@@ -275,8 +275,8 @@ class ControllerAction(ActionBase):
         super().run(task_vars=task_vars)
         detach = bool(self._task.async_val) and not self._connection.has_native_async
         task_input["files"] = self._transferred(files)
-        if "approved_file" in task_input and not self._shares_files:
-            task_input["approved_file"] = self._transferred({"plan": task_input["approved_file"]}, "plan")["plan"]
+        if "approved_index" in task_input and not self._shares_files:
+            task_input["approved_index"] = self._transferred({"plan": task_input["approved_index"]}, "plan")["plan"]
         # The result of a detached task passes this plugin by. Only the report could still pick up its output.
         task_input["wants_output"] = not detach or task_input["reported"]
         if not self._shares_files:

@@ -155,8 +155,26 @@ def test_a_timeout_does_not_fail_the_stacks_that_have_ended(sandbox, stacks):
         return proceed()
 
     sandbox.on("cloudformation:CreateStack", time_out)
-    result = stacks(*CHAIN, fails=True, briefing={"timeout": 600})
+    result = stacks(*CHAIN, fails="timeout", briefing={"timeout": 600})
     assert by_name(result, "failed") == {"a": False, "b": True, "c": True}
+
+
+def test_a_timeout_fails_a_stack_that_is_being_planned_again(sandbox, stacks):
+    def time_out(request, proceed):
+        if request.stack == "b" and "Update a" in operations_in(sandbox) and not timed_out.is_set():
+            timed_out.set()
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGALRM)
+            has_ended.wait(30)
+        return proceed()
+
+    timed_out, has_ended, unchanged = threading.Event(), threading.Event(), entry("b", depends_on=["a"])
+    stacks(entry("a", template(Queue=tagged("1"))), unchanged)
+    sandbox.on("cloudformation:DescribeStacks", time_out)
+
+    result = stacks(entry("a", template(Queue=tagged("2"))), unchanged, fails="timeout", briefing={"timeout": 600})
+    has_ended.set()
+
+    assert by_name(result, "failed") == {"a": False, "b": True}
 
 
 def test_imports_wait_for_their_exports(sandbox, stacks):

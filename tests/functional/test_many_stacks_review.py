@@ -5,7 +5,8 @@ import functools
 import pytest
 
 from tests.functional.many_stacks import TEXT, by_name, entry, link, operations_in, output, tagged, trading
-from tests.functional.reviews import ADMIN, Task, gains, stack_policy, stack_role
+from tests.functional.reviews import ADMIN, Task, gains, role, stack_policy, stack_role
+from tests.sandbox import faults
 from tests.support import BROKEN_RESOURCE, S3_READ, allow, create_role, deny, template
 
 
@@ -169,3 +170,39 @@ def test_a_check_makes_no_change_set_before_an_earlier_tasks_export_exists(sandb
     result = run("cloudformation_stack", **trading("c", imports=["X"]), preview=True, check=True, same_run=True)
     assert [change["action"] for change in result["resource_changes"]] == ["modify"]
     assert sandbox.writes == []
+
+
+def two_in_a_row(tag):
+    body = template(Queue=tagged(tag))
+    return many(entry("b", body, depends_on=["a"]), entry("a", body))
+
+
+@pytest.mark.parametrize("overtaken", ["a", "b"])
+def test_a_changed_account_stops_the_stacks_although_another_host_overtakes_one(
+    sandbox, aws, run, tasks, reviewed, overtaken
+):
+    def other_host(_request, proceed):
+        run("cloudformation_stack", same_run=True, region="eu-west-1", **entry(overtaken))
+        return proceed()
+
+    tasks([two_in_a_row("1"), role()])
+    approved = reviewed(two_in_a_row("2"), role(description="new"))
+    aws("iam").update_role(RoleName="web", Description="by hand")
+    sandbox.on("iam:GetRole", other_host, times=1)
+
+    [result] = tasks([two_in_a_row("2")], approved=approved)
+
+    assert "AWS has changed since the review, in role web" in result["msg"]
+    assert operations_in(sandbox) == [f"Create {overtaken}"]
+
+
+def test_what_the_look_at_the_account_may_not_read_is_said_although_the_first_stack_is_planned_again(
+    sandbox, tasks, reviewed
+):
+    tasks([two_in_a_row("1"), role()])
+    approved = reviewed(two_in_a_row("2"), role(description="new"))
+    sandbox.on("iam:Get*", faults.deny)
+
+    [result] = tasks([two_in_a_row("2")], approved=approved)
+
+    assert "This task may not read role web" in str(result["warnings"])

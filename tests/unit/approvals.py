@@ -4,14 +4,14 @@ import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
-from ansible_collections.steady.aws.plugins.module_utils._approval.plan import file_plan
+from ansible_collections.steady.aws.plugins.module_utils._approval.plan import write_index
 from ansible_collections.steady.aws.plugins.module_utils._approval.record import Record
 from ansible_collections.steady.aws.plugins.module_utils._approval.recording import stored_record
 from ansible_collections.steady.aws.plugins.module_utils._approval.rules import TaskApproval
 from ansible_collections.steady.aws.plugins.module_utils._engine.journal.store import Journal
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.findings import Basis, Findings, Reading
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.kinds import Address
-from ansible_collections.steady.aws.plugins.module_utils._engine.model.plan import Call, Plan, Planned
+from ansible_collections.steady.aws.plugins.module_utils._engine.model.plan import Call, JudgedPlan, Plan
 
 from tests.support import ACCOUNT, IAM
 
@@ -29,11 +29,11 @@ def tagged(**tags):
 
 def planned(*calls, before=THERE, after=THERE, between=(), basis=None, address=WEB, **plan):
     findings = Findings(bases=(basis or Basis(),))
-    return Planned(address, "role web", Plan(None, calls or (call(),), **plan), before, after, between, findings)
+    return JudgedPlan(address, "role web", Plan(None, calls or (call(),), **plan), before, after, between, findings)
 
 
 def converged(view=THERE):
-    return Planned(WEB, "role web", Plan(None), view, view, ())
+    return JudgedPlan(WEB, "role web", Plan(None), view, view, ())
 
 
 def holding(inline, trust=None, attached=()):
@@ -54,8 +54,8 @@ def resting_on(*readings, **fields):
 def objections(reviewed, *plans, secrets=()):
     """Return why each plan is refused, or "", as the tasks of one run. `reviewed` are plans or stored records."""
     with tempfile.TemporaryDirectory() as directory:
-        stored = (stored_record(one, secrets) if isinstance(one, Planned) else one for one in reviewed)
-        file_plan(map(Record.from_json, stored), Path(directory, "plan"))
+        stored = (stored_record(one, secrets) if isinstance(one, JudgedPlan) else one for one in reviewed)
+        write_index(map(Record.from_json, stored), Path(directory, "plan"))
         found = []
         for plan in plans:
             identity = SimpleNamespace(account=plan.address.account, iam_arn=lambda resource: IAM + resource)

@@ -83,7 +83,7 @@ def situation(stack=LIVE, known=None, mode=PLAIN, **options):
         comparison = compare_stack(state.deployed, wanted, live, spec) if live else StackComparison()
         state = replace(state, wanted=wanted, comparison=comparison, source=Source({"TemplateBody": BODY}))
     state = replace(state, **known or {})
-    changes = deployment_changes(state, spec, schema_of if spec.analysed else no_schemas)
+    changes = deployment_changes(state, spec, schema_of if spec.needs_analysis else no_schemas)
     return replace(state, changes=changes), spec
 
 

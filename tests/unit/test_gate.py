@@ -11,9 +11,9 @@ from ansible_collections.steady.aws.plugins.module_utils._engine.model.kinds imp
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.mode import Mode
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.plan import (
     Call,
+    JudgedPlan,
     Outgoing,
     Plan,
-    Planned,
 )
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.planning import Planning
 from ansible_collections.steady.aws.plugins.module_utils._engine.model.resource_change import (
@@ -48,7 +48,9 @@ def call(reason="set x", action="iam:Put", target="role/web", **params):
 
 
 def planned(*calls, before=THERE, after=THERE, between=(), policies=(), key=KEY, **plan):
-    return Planned(key, "role web", Plan(None, calls or (call(),), **plan), before, after, between, Findings(policies))
+    return JudgedPlan(
+        key, "role web", Plan(None, calls or (call(),), **plan), before, after, between, Findings(policies)
+    )
 
 
 def resting_on(before, after, unread=()):
@@ -109,14 +111,14 @@ def graph(**resources):
     def planning(name, change, needs=((),), uses=()):
         calls = tuple(Call("a", "t", "r", {}, needs=tuple(Address("role", other) for other in one)) for one in needs)
         before, after = {"create": ({}, THERE), "delete": (THERE, {})}.get(change, (THERE, THERE))
-        plan = Planned(
+        plan = JudgedPlan(
             KEY, name, Plan(None, calls, uses=tuple(Address("role", other) for other in uses)), before, after, ()
         )
         resource = SimpleNamespace(address=Address("role", name), title=name)
         return (
             Planning(resource, error=Exception())
             if change == "failed"
-            else Planning(resource, planned=plan, calls=calls)
+            else Planning(resource, judged=plan, calls=calls)
         )
 
     def name(stage):

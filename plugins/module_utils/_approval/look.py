@@ -54,10 +54,10 @@ def look(aws: TaskAws, approved: ApprovedPlan, progress: Progress, observers: Ob
         return list(mismatches(approved, address, view, only_seen=True))
 
     pairs = zip(watched, observers(aws, watched), strict=True)
-    questions = [_Check(records[0].title, partial(of_resource, records, resource)) for records, resource in pairs]
+    checks = [_Check(records[0].title, partial(of_resource, records, resource)) for records, resource in pairs]
     if model:
-        questions += _about_the_model(approved, named, model)
-    return _answered(aws, questions)
+        checks += _about_the_model(approved, named, model)
+    return _answered(aws, checks)
 
 
 def _seen_in_aws(approved: ApprovedPlan, history: History) -> list[list[Record]]:
@@ -90,10 +90,10 @@ def _about_the_model(approved: ApprovedPlan, named: dict[Address, History], mode
         yield _Check(title_of(address, address.name), partial(new_holders, reference))
 
 
-def _answered(aws: TaskAws, questions: Sequence[_Check]) -> Look:
+def _answered(aws: TaskAws, checks: Sequence[_Check]) -> Look:
     def answer(position: int) -> Sequence[object] | None:
         try:
-            return questions[position].problems()
+            return checks[position].problems()
         except UnreadableError:
             return None
         except AwsError as error:
@@ -105,8 +105,8 @@ def _answered(aws: TaskAws, questions: Sequence[_Check]) -> Look:
     titles: dict[str, str] = {}
     problems: dict[str, list[object]] = {}
     unread: dict[str, None] = {}
-    for position, found in aws.for_each(answer, range(len(questions))).items():
-        title = titles.setdefault(questions[position].title.lower(), questions[position].title)
+    for position, found in aws.for_each(answer, range(len(checks))).items():
+        title = titles.setdefault(checks[position].title.lower(), checks[position].title)
         if found is None:
             unread[title] = None
         elif found:

@@ -1,6 +1,6 @@
 """The approved plan: the reviewed writes, and the values that each fact has along the reviewed run.
 
-The run's first task files it by address. Each later task parses only what it needs of that file.
+The run's first task writes an index of it, by address. Each later task parses only what it needs of that.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from .record import Record, routes_from
 from .timeline import Timeline
 
 
-class Write(NamedTuple):
+class RecordSummary(NamedTuple):
     """A record in short."""
 
     # Its place in the reviewed run.
@@ -41,7 +41,7 @@ class History:
 
     timeline: Timeline = field(default_factory=Timeline)
     # The records of the resource, in their order.
-    writes: list[Write] = field(default_factory=list)
+    writes: list[RecordSummary] = field(default_factory=list)
     # The numbers of the records whose verdicts are about its access.
     judged_by: list[int] = field(default_factory=list)
     # Its name as AWS spells it, if a verdict has read it there.
@@ -49,7 +49,7 @@ class History:
 
 
 class ApprovedPlan:
-    """The part of a filed plan that is in one account. Its addresses have no account."""
+    """The part of a plan that is in one account. Its addresses have no account."""
 
     def __init__(self, log: Log[Any], account: str) -> None:
         self._log, self.account = log, account
@@ -76,7 +76,7 @@ class ApprovedPlan:
         start, is_entered, end, _is_to_administrator = route
         return not self._routes.isdisjoint([(start, is_entered, end), (start, is_entered, None), (None, False, end)])
 
-    def records_for(self, address: Address) -> list[Write]:
+    def records_for(self, address: Address) -> list[RecordSummary]:
         """Return the records of what a task names so or, if there are none, those whose unknown name may be its."""
         address = address._replace(account="")
         fitting = [address] if self._log.under(_key("named", self.account, address)) else []
@@ -90,7 +90,7 @@ class ApprovedPlan:
     def _read_history(self, address: Address) -> History | None:
         for timeline, writes, judged_by, read_as in self._log.under(_key("history", self.account, address)):
             parsed = [
-                Write(number, address, {(a, b): value for a, b, value in changes}, due)
+                RecordSummary(number, address, {(a, b): value for a, b, value in changes}, due)
                 for number, changes, due in writes
             ]
             return History(Timeline.from_json(timeline), parsed, judged_by, read_as)
@@ -111,18 +111,18 @@ def by_home(address: Address, view: View) -> dict[Address, View]:
     return {home: own for home, own in homes.items() if own or not view}
 
 
-def open_plan(path: Path) -> Log[Any]:
+def open_index(path: Path) -> Log[Any]:
     return Log(path, lambda line: line)
 
 
-def file_plan(records: Iterable[Record], path: Path) -> None:
-    """Write the file that `open_plan` reads. The records are in the order of the report."""
+def write_index(records: Iterable[Record], path: Path) -> None:
+    """Write the file that `open_index` reads. The records are in the order of the report."""
     by_account: dict[str, list[tuple[int, Record]]] = {}
     for number, record in enumerate(sorted(records, key=lambda record: record.turn)):
         by_account.setdefault(record.address.account, []).append((number, record))
     path.touch()
     for account, numbered in by_account.items():
-        open_plan(path).append(_lines(account, numbered))
+        open_index(path).append(_lines(account, numbered))
 
 
 def _lines(account: str, numbered: Sequence[tuple[int, Record]]) -> Iterator[tuple[str, object]]:
@@ -160,7 +160,7 @@ def _add(histories: dict[Address, History], number: int, record: Record) -> None
             histories.setdefault(home, History()).timeline.add(facts, is_live)
 
     own = histories.setdefault(record.located, History())
-    own.writes.append(Write(number, record.located, record.changes, bool(record.calls) and record.is_due))
+    own.writes.append(RecordSummary(number, record.located, record.changes, bool(record.calls) and record.is_due))
     if record.before is None:
         add(record.located, in_part(record.end))
         add(record.located, in_part({section: dict.fromkeys(facts) for section, facts in record.end.items()}))

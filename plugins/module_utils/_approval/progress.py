@@ -13,7 +13,7 @@ from .._engine.model.kinds import Address
 from .._engine.model.view import ANYTHING, Fact, View, speaks_of, value_of
 from .._values.arns import last_segment
 from .digests import fits
-from .plan import ApprovedPlan, History, Write
+from .plan import ApprovedPlan, History, RecordSummary
 from .record import Record
 from .timeline import Timeline
 
@@ -90,15 +90,15 @@ def _digest(name: str) -> str:
     return hashlib.sha256(last_segment(name).lower().encode()).hexdigest()[:16]
 
 
-def _is_open(write: Write) -> bool:
+def _is_open(write: RecordSummary) -> bool:
     """Tell whether reading alone cannot show that a write has been made."""
     return not write.changes or any(has_placeholder(value) for value in write.changes.values())
 
 
-def _is_held(write: Write, view: View, later: Sequence[Write]) -> bool:
+def _is_held(write: RecordSummary, view: View, later: Sequence[RecordSummary]) -> bool:
     """Tell whether each fact that a write changes is as that leaves it, or as a later one does."""
 
-    def is_as_left_by(one: Write, fact: Fact) -> bool:
+    def is_as_left_by(one: RecordSummary, fact: Fact) -> bool:
         if fact not in one.changes:
             return False
         if has_placeholder(fact[1]):

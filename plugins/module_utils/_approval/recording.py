@@ -10,7 +10,7 @@ from typing import Any
 from .._access.facts import by_statement, in_part
 from .._engine.model.findings import Basis, Reading
 from .._engine.model.kinds import Address
-from .._engine.model.plan import Call, Planned
+from .._engine.model.plan import Call, JudgedPlan
 from .._engine.model.resource_change import ResourceChange
 from .._engine.model.view import (
     AND_OTHERS,
@@ -33,33 +33,33 @@ from .digests import pinned
 from .record import Record, RecordedCall
 
 
-def record_of(planned: Planned[Any]) -> Record:
+def record_of(judged: JudgedPlan[Any]) -> Record:
     """Return the plan's record with all its values, secrets too."""
-    before, after = _plain(shown(planned.before)), _plain(shown(planned.after))
+    before, after = _plain(shown(judged.before)), _plain(shown(judged.after))
     return Record(
-        planned.address,
-        planned.address._replace(name=planned.located_name or planned.address.name, account=""),
-        planned.title,
-        tuple(map(_recorded, planned.calls)),
-        before=None if planned.awaits_creation else before,
-        after=after if planned.calls else None,
-        bases=planned.findings.bases,
-        resource_changes=planned.plan.resource_changes,
-        unchecked=planned.plan.unchecked,
-        scope=planned.scope,
-        is_live=planned.is_live,
-        turn=planned.turn,
+        judged.address,
+        judged.address._replace(name=judged.located_name or judged.address.name, account=""),
+        judged.title,
+        tuple(map(_recorded, judged.calls)),
+        before=None if judged.awaits_creation else before,
+        after=after if judged.calls else None,
+        bases=judged.findings.bases,
+        resource_changes=judged.plan.resource_changes,
+        unchecked=judged.plan.unchecked,
+        scope=judged.scope,
+        is_live=judged.is_live,
+        turn=judged.turn,
     )
 
 
 def stored_record(
-    planned: Planned[Any], secrets: Sequence[str] = (), manages: Callable[[Fact], bool] = lambda fact: True
+    judged: JudgedPlan[Any], secrets: Sequence[str] = (), manages: Callable[[Fact], bool] = lambda fact: True
 ) -> dict[str, Any]:
     """Return the record for a report. It has no secret, and shows no value that the task only happens to have read.
 
     A task that writes is pinned to such values by their digests. One that does not leaves them out.
     """
-    whole = replace(record_of(planned), between=tuple(_plain(list(_on_the_way(planned)))))
+    whole = replace(record_of(judged), between=tuple(_plain(list(_on_the_way(judged)))))
     masked = Record.from_json(mask(replace(whole, bases=(), resource_changes=()).to_json(), secrets, WITHHELD))
     changed = set(differences(masked.before or {}, masked.after or {}))
 
@@ -76,7 +76,7 @@ def stored_record(
         after=None if masked.after is None else discreet(masked.after),
         between=masked.between,
         bases=tuple(_stored_basis(basis, whole, secrets) for basis in whole.bases),
-        resource_changes=tuple(_without_secrets(change, secrets) for change in planned.plan.resource_changes),
+        resource_changes=tuple(_without_secrets(change, secrets) for change in judged.plan.resource_changes),
         unchecked=masked.unchecked,
     ).to_json()
 
@@ -91,9 +91,9 @@ def _recorded(call: Call) -> RecordedCall:
     return RecordedCall(call.action, call.target, call.reason, content, call.precaution, lists, call.is_told_by_outcome)
 
 
-def _on_the_way(planned: Planned[Any]) -> Iterator[View]:
+def _on_the_way(judged: JudgedPlan[Any]) -> Iterator[View]:
     """Yield, for each state that the calls pass through, the facts that are as neither before them nor after."""
-    ends = shown(planned.before), shown(planned.after)
+    ends = shown(judged.before), shown(judged.after)
 
     def as_view(facts: Iterable[tuple[Fact, Any]]) -> Iterator[View]:
         view: dict[str, dict[str, Any]] = {}
@@ -102,10 +102,10 @@ def _on_the_way(planned: Planned[Any]) -> Iterator[View]:
                 view.setdefault(section, dict(AND_OTHERS))[name] = value
         yield from [view] if view else ()
 
-    for state in map(shown, planned.between):
+    for state in map(shown, judged.between):
         facts = (fact for fact in differences(ends[0], state) if fact[0] in state)
         yield from as_view((fact, value_of(state, fact)) for fact in facts) if state else [state]
-    for call in planned.calls:
+    for call in judged.calls:
         yield from as_view(call.leaves)
 
 

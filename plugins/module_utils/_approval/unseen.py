@@ -35,18 +35,18 @@ def mismatches(approved: ApprovedPlan, address: Address, view: View, only_seen: 
                 yield mismatch
 
 
-def aliases_for(approved: ApprovedPlan, plan: Record, record: Record) -> Aliases:
+def aliases_for(approved: ApprovedPlan, proposed: Record, record: Record) -> Aliases:
     """Pair each entry that the plan has no name for with one whose name the review could not know.
 
     An unknown name stands for one entry. The record's own come first, and then any that fit in all their facts.
     """
-    aliases = {plan.located: record.located}
+    aliases = {proposed.located: record.located}
     reviewed = {address for basis in record.bases for address in basis.readings}
-    for address, reading in plan.bases[0].readings.items() if approved.unnamed else ():
+    for address, reading in proposed.bases[0].readings.items() if approved.unnamed else ():
         if address in aliases or address in reviewed:
             continue
         free = [one for one in approved.unnamed if may_be(one, address) and one not in aliases.values()]
-        own = [one for one in free if one in reviewed and one not in plan.bases[0].readings]
+        own = [one for one in free if one in reviewed and one not in proposed.bases[0].readings]
         candidates = own if approved.history(address) else [*own, *free]
         fitting = (one for one in candidates if not any(mismatches(approved, one, reading.before)))
         if alias := next(fitting, None if approved.history(address) else next(iter(own), None)):
@@ -54,32 +54,36 @@ def aliases_for(approved: ApprovedPlan, plan: Record, record: Record) -> Aliases
     return aliases
 
 
-def changed_since_review(approved: ApprovedPlan, plan: Record, record: Record, aliases: Aliases) -> Iterator[Mismatch]:
+def changed_since_review(
+    approved: ApprovedPlan, proposed: Record, record: Record, aliases: Aliases
+) -> Iterator[Mismatch]:
     """Yield each fact of a plan's resource, and of all that its verdict reads, that is not as reviewed."""
-    if plan.before is not None and record.before is not None:
-        yield from mismatches(approved, record.located, plan.start)
-    for address, reading in plan.bases[0].readings.items():
+    if proposed.before is not None and record.before is not None:
+        yield from mismatches(approved, record.located, proposed.start)
+    for address, reading in proposed.bases[0].readings.items():
         found = mismatches(approved, aliases.get(address, address), reading.before) if reading.is_pinned else ()
-        yield from (_with_owner(mismatch, address, plan) for mismatch in found)
+        yield from (_with_owner(mismatch, address, proposed) for mismatch in found)
 
 
-def overwritten_unseen(approved: ApprovedPlan, plan: Record, record: Record, aliases: Aliases) -> Iterator[Mismatch]:
+def overwritten_unseen(
+    approved: ApprovedPlan, proposed: Record, record: Record, aliases: Aliases
+) -> Iterator[Mismatch]:
     """Yield what a write overwrites although the review had only a placeholder for it, or nothing at all."""
     timeline = (approved.history(record.located) or History()).timeline
     for fact, reviewed in record.changes.items():
-        found = value_of(plan.start, fact) if fact in plan.changes and record.before is not None else None
+        found = value_of(proposed.start, fact) if fact in proposed.changes and record.before is not None else None
         # An unknown value that a record writes stands for what this run writes, and not for what it finds there.
         if found is not None and has_placeholder(reviewed) and not timeline.explains(fact, found, reviewed):
             yield Mismatch(fact, How.DIFFERENT)
 
     has_them_all = all(basis.covers_overwrites for basis in record.bases)
-    for address, reading in plan.bases[0].readings.items():
-        if reading.is_written and (has_them_all or (address == plan.located and record.before is None)):
+    for address, reading in proposed.bases[0].readings.items():
+        if reading.is_written and (has_them_all or (address == proposed.located and record.before is None)):
             timeline = (approved.history(aliases.get(address, address)) or History()).timeline
             before = by_statement(reading.before)
             for fact in differences(before, by_statement(reading.after)):
                 if is_policy(old := value_of(before, fact)) and not timeline.explains(fact, old):
-                    yield _with_owner(Mismatch(fact, How.NEW), address, plan)
+                    yield _with_owner(Mismatch(fact, How.NEW), address, proposed)
 
 
 def unread_parts(actual: Basis, record: Record) -> Iterator[str]:
@@ -96,7 +100,7 @@ def title_of(address: Address, name: str) -> str:
     return f"{address.kind} {last_segment(name) if name.startswith('arn:') else name}"
 
 
-def _with_owner(mismatch: Mismatch, address: Address, plan: Record) -> Mismatch:
-    if address == plan.located:
+def _with_owner(mismatch: Mismatch, address: Address, proposed: Record) -> Mismatch:
+    if address == proposed.located:
         return mismatch
-    return mismatch._replace(owner=title_of(address, plan.bases[0].readings[address].name))
+    return mismatch._replace(owner=title_of(address, proposed.bases[0].readings[address].name))

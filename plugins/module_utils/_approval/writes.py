@@ -13,22 +13,22 @@ from .._engine.model.compatibility import has_placeholder, is_compatible, is_com
 from .._engine.model.resource_change import Disposal, Replacement, ResourceChange
 from .._engine.model.view import Fact, label, speaks_of, value_of
 from .digests import fits
-from .plan import Write
+from .plan import RecordSummary
 from .record import Record, RecordedCall
 from .timeline import Timeline, in_words
 
 IN_PLAYBOOK = "the playbook has changed since the review"
 
 
-def unreviewed_write(plan: Record, record: Record, later: Sequence[Write]) -> str | None:
+def unreviewed_write(proposed: Record, record: Record, later: Sequence[RecordSummary]) -> str | None:
     """Say how a plan is not the write of a record. `later` are the resource's records after that one."""
     # A precaution only sets up or removes a temporary safeguard, and the outcome shows that none is left.
-    others = unpaired([call for call in plan.calls if not call.precaution], record.calls, _is_same_call)
-    outcome_is_known = bool(plan.changes) and all(speaks_of(record.end, fact) for fact in plan.changes)
+    others = unpaired([call for call in proposed.calls if not call.precaution], record.calls, _is_same_call)
+    outcome_is_known = bool(proposed.changes) and all(speaks_of(record.end, fact) for fact in proposed.changes)
     if unexplained := [call for call in others if not (call.outcome_says_all and outcome_is_known)]:
         return _as_unreviewed(unexplained[0], record)
 
-    facts = _ending_otherwise(plan, record, later)
+    facts = _ending_otherwise(proposed, record, later)
     if facts and others:
         return _as_unreviewed(others[0], record)
     return (
@@ -36,18 +36,18 @@ def unreviewed_write(plan: Record, record: Record, later: Sequence[Write]) -> st
     )
 
 
-def unreviewed_losses(plan: Record, record: Record, namesakes: Iterable[Record]) -> str | None:
+def unreviewed_losses(proposed: Record, record: Record, namesakes: Iterable[Record]) -> str | None:
     """Say what the plan replaces or removes, or may, although the review did not show that.
 
     Any record of the same resource counts, since one task may execute what another has proposed.
     """
-    losses = [change for change in plan.resource_changes or () if change.is_loss]
+    losses = [change for change in proposed.resource_changes or () if change.is_loss]
     reviewed = [one.resource_changes for one in namesakes] if losses else []
     if None not in reviewed:
         shown = [change for changes in reviewed for change in changes or () if change.is_loss]
         if unreviewed := [loss.as_loss() for loss in losses if not any(_is_shown_by(loss, one) for one in shown)]:
             return f"it {in_words(unreviewed)}, which the review did not show"
-    return _unchecked_data(plan, record)
+    return _unchecked_data(proposed, record)
 
 
 def _is_alike(call: RecordedCall, reviewed: RecordedCall) -> bool:
@@ -73,28 +73,28 @@ def _as_unreviewed(call: RecordedCall, record: Record) -> str:
     return f"{IN_PLAYBOOK}: it would call {call.action} ({call.reason}), {how}"
 
 
-def _ending_otherwise(plan: Record, record: Record, later: Sequence[Write]) -> list[Fact]:
+def _ending_otherwise(proposed: Record, record: Record, later: Sequence[RecordSummary]) -> list[Fact]:
     """Return the facts that either of the two changes, and that the plan does not leave as reviewed.
 
     Leaving out a reviewed call, such as that for a boundary, ends in a state that nobody saw.
     """
 
     def is_as_written_later(fact: Fact) -> bool:
-        value = value_of(plan.end, fact)
-        return speaks_of(plan.end, fact) and any(
+        value = value_of(proposed.end, fact)
+        return speaks_of(proposed.end, fact) and any(
             fact in write.changes and fits(write.changes[fact], value) for write in later
         )
 
-    facts = [mismatch.fact for mismatch in Timeline([record.end]).mismatches(plan.end)]
-    facts += (fact for fact in record.changes if not speaks_of(plan.end, fact) and not has_placeholder(fact[1]))
-    return [one for one in facts if one in plan.changes or (one in record.changes and not is_as_written_later(one))]
+    facts = [mismatch.fact for mismatch in Timeline([record.end]).mismatches(proposed.end)]
+    facts += (fact for fact in record.changes if not speaks_of(proposed.end, fact) and not has_placeholder(fact[1]))
+    return [one for one in facts if one in proposed.changes or (one in record.changes and not is_as_written_later(one))]
 
 
-def _unchecked_data(plan: Record, record: Record) -> str | None:
+def _unchecked_data(proposed: Record, record: Record) -> str | None:
     """A resource that holds data is changed only if one of the two runs could check that it is not replaced."""
     unchecked = [
         change
-        for change in plan.resource_changes or ()
+        for change in proposed.resource_changes or ()
         if change.holds_data and change.replacement is Replacement.UNCHECKED and not _has_checked(record, change)
     ]
     if not unchecked:

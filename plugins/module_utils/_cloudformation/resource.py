@@ -94,7 +94,7 @@ class StackResource(Resource[StackState]):
             yield from self._effects_on_other_stacks(before, after)
         analysed = as_analysed(before, spec)
         # Nothing else of a deployment matters to a later task, so only a verdict needs the rest.
-        if spec.analysed or gives_policies(analysed.deployed) or gives_policies(analysed.wanted):
+        if spec.needs_analysis or gives_policies(analysed.deployed) or gives_policies(analysed.wanted):
             from .access.effects import access_effects
 
             # An import leaves a resource as it is, which the template does not show.

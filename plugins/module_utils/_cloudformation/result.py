@@ -46,7 +46,7 @@ def report_stack(state: StackState, spec: StackSpec, changed: bool) -> Result:
 def report_progress(state: StackState, spec: StackSpec) -> Result:
     """Return the keys that the result of a failed task has too."""
     result = report_events(state.events, spec.events_limit)
-    if spec.analysed:
+    if spec.needs_analysis:
         result["resource_changes"] = _resource_changes(state, spec)
     return result
 

@@ -91,14 +91,14 @@ class StackSpec:
         return self.preview or self.fail_on_replacement
 
     @property
-    def analysed(self) -> bool:
-        """Whether anybody asks what the task does to access, or to each resource."""
+    def needs_analysis(self) -> bool:
+        """Whether a diff, a guard, a review or a preview asks what the task does to access, or to each resource."""
         return self.mode.needs_policies or self.wants_change_set
 
     @property
     def shown(self) -> bool:
         """Whether the content is looked at: by a check, a verdict, a preview, or the stacks that come after this."""
-        return self.mode.check or self.analysed or self.is_listed
+        return self.mode.check or self.needs_analysis or self.is_listed
 
     @property
     def enforced(self) -> bool:

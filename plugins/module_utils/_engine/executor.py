@@ -49,7 +49,7 @@ class Executor:
     @property
     def has_changed(self) -> bool:
         """Whether a call of a plan may have changed something."""
-        return any(delivery.may_have_applied for delivery in self.deliveries if delivery.planned)
+        return any(delivery.may_have_applied for delivery in self.deliveries if delivery.judged)
 
     @property
     def next_delivery(self) -> Delivery | None:
@@ -58,7 +58,7 @@ class Executor:
     def load(self, planning: Planning[Any]) -> None:
         """Make a plan's calls the ones to send. Of the earlier calls, only those that may have applied stay listed."""
         earlier = [delivery for delivery in self.deliveries if delivery.may_have_applied]
-        self.deliveries = earlier + [Delivery(call, planning.planned) for call in planning.calls]
+        self.deliveries = earlier + [Delivery(call, planning.judged) for call in planning.calls]
         self.state, self.has_awaited = planning.state, False
 
     def unload(self) -> None:
@@ -184,7 +184,7 @@ class Executor:
             ended = delivery.call.awaits(self._aws, self.state, sent)
             self.state, self.has_awaited, delivery.observed = ended.state, True, ended.observed
             if ended.undo and self._clean_up(ended.undo, self.deliveries):
-                delivery.rolled_back, delivery.planned = True, None
+                delivery.rolled_back, delivery.judged = True, None
             self._clean_up(ended.then, self.deliveries)
             if ended.error:
                 raise ended.error

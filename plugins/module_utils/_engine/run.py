@@ -52,20 +52,20 @@ def _review(ended: list[Ended[Any]], results: Sequence[Result], aws: TaskAws, mo
         return {}
     # A module is compiled anew for each task, and a plain run needs none of this.
     from .._values.sharing import SharingParser
-    from .render.records import permissions_of, record_of
+    from .render.records import permissions_of, resource_record
     from .render.review import judgements_of, review
     from .secrets.discretion import Discretion, note_secret_policies
 
     discretion = Discretion(aws.task.journal)
     judgements = [judgements_of(one, discretion) for one in ended]
     reviewed = review(ended, judgements, mode)
-    for one in (one for one in ended if one.plans):
+    for one in (one for one in ended if one.judged_plans):
         note_secret_policies(aws.task.journal, one.resource.secrets(one.state).policies(), one.secrets())
 
     parser, output = SharingParser(), aws.task.output
     for result, of_resource in zip(results, judgements, strict=True) if mode.reported else ():
         # The records of a large task then take the memory that its plans have had.
         one = ended.pop(0)
-        output.setdefault("records", []).append(record_of(one, result, of_resource, discretion, parser))
+        output.setdefault("records", []).append(resource_record(one, result, of_resource, discretion, parser))
         output.setdefault("permissions", []).extend(permissions_of(one))
     return reviewed

@@ -22,7 +22,8 @@ from .._kinds.iam import OIDC_PROVIDER
 from .._values.errors import Match, TaskError
 from .._values.inputs import Options, require_format
 from .._values.unknown import UNKNOWN
-from .identity.rules import ALREADY_GONE, CREATED_MEANWHILE, retag
+from .identity.calls import retag
+from .identity.rules import ALREADY_GONE, CREATED_MEANWHILE
 
 _MOST_CLIENT_IDS = 100
 _MOST_THUMBPRINTS = 5

@@ -18,7 +18,7 @@ from .._engine.journal.store import Journal
 from .._engine.model.approval import Approval
 from .._engine.model.findings import Findings, Proposal, TaskEffects
 from .._engine.model.mode import Mode
-from .._engine.model.plan import Planned
+from .._engine.model.plan import JudgedPlan
 from .._engine.model.resource import Resource, Result
 from .._engine.model.view import Fact
 from .._engine.output import TaskOutput
@@ -69,8 +69,8 @@ class TaskInput(TypedDict, total=False):
     leaves_predictions: bool
     # Whether the run writes a report.
     reported: bool
-    # The path of the approved plan as the run has filed it, and what tells that plan from others.
-    approved_file: str
+    # The path of the approved plan's index, and what tells that plan from others.
+    approved_index: str
     approved_id: str
     # The guards that the task inherits, each with its name for messages.
     guards: list[tuple[str, Any]]
@@ -86,7 +86,10 @@ def converging(resource: Callable[[Options], Resource[Any]]) -> Logic:
 
 
 class EntryPoint:
-    """A module's logic and options. `rules` are Ansible's checks between options, such as mutually_exclusive."""
+    """A module's logic and options. `rules` are Ansible's checks between options, such as mutually_exclusive.
+
+    The module's action plugin normally calls `run` on the controller. Its `main` runs only where that cannot be done.
+    """
 
     def __init__(self, logic: Logic, options: Spec, rules: Mapping[str, Any] | None = None) -> None:
         self.logic, self.options, self.rules = logic, options, rules or {}
@@ -182,13 +185,13 @@ def _client(options: Options, task: TaskContext, say: Callable[[str], None], clo
 
 
 def _approval(task_input: TaskInput) -> Approval | None:
-    if "approved_file" not in task_input:
+    if "approved_index" not in task_input:
         return None
-    # Imported late, as is all that only an approved plan or a report needs.
+    # Imported late, so that a run without a plan does not load it.
     from .._approval.rules import TaskApproval
     from .._resource_policies.registry import read_policy_set
 
-    return TaskApproval(Path(task_input["approved_file"]), task_input["approved_id"], _observers, read_policy_set)
+    return TaskApproval(Path(task_input["approved_index"]), task_input["approved_id"], _observers, read_policy_set)
 
 
 def _observers(aws: TaskAws, watched: Sequence[Sequence[Record]]) -> Sequence[Resource[Any]]:
@@ -198,10 +201,10 @@ def _observers(aws: TaskAws, watched: Sequence[Sequence[Record]]) -> Sequence[Re
     return observers(aws, watched)
 
 
-def _record(planned: Planned[Any], secrets: Sequence[str], manages: Callable[[Fact], bool]) -> dict[str, Any]:
+def _record(judged: JudgedPlan[Any], secrets: Sequence[str], manages: Callable[[Fact], bool]) -> dict[str, Any]:
     from .._approval.recording import stored_record
 
-    return stored_record(planned, secrets, manages)
+    return stored_record(judged, secrets, manages)
 
 
 def _judge(aws: TaskAws, proposal: Proposal, task: TaskEffects, trusted_accounts: Sequence[str]) -> Findings:

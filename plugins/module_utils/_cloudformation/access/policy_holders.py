@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from ..._kinds.resource_policies import FILE_SYSTEM, KEY, REPOSITORY
 from ..._policy.language.document import Document, PolicyError, listed, parse
 from ..._policy.language.statements import EFS_DEFAULT, PolicyKind, statements
 from ..._policy.model.names import THE_POLICY, TRUST, PolicyRef, Slot
@@ -37,7 +38,7 @@ _IDENTITY_POLICY_TYPES = (
     "AWS::IAM::GroupPolicy",
 )
 # What a report calls a resource with a policy among its properties, where that is not just "resource".
-_NOUNS = {"AWS::KMS::Key": "key", "AWS::EFS::FileSystem": "file system", "AWS::ECR::Repository": "repository"}
+_NOUNS = {"AWS::KMS::Key": KEY.name, "AWS::EFS::FileSystem": FILE_SYSTEM.name, "AWS::ECR::Repository": REPOSITORY.name}
 
 # The types whose properties are read here one by one. In any other, the policies are searched for.
 MODELLED_TYPES = frozenset(

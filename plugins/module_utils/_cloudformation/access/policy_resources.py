@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from ..._kinds.resource_policies import BUCKET, QUEUE, SECRET, TOPIC
 from ..._values.unknown import UNKNOWN
 from .subjects import SubjectType
 
@@ -18,14 +19,15 @@ class PolicyResource(NamedTuple):
     adds_statement: bool = False
 
 
-_BUCKET = SubjectType("bucket", "Bucket")
+# A subject whose noun is the name of a kind is the same to the judge as that kind's own task has it.
+_BUCKET = SubjectType(BUCKET.name, "Bucket")
 _EVENT_BUS = SubjectType("event bus", "EventBus")
 _FUNCTION = SubjectType("function", "Function")
 _LAYER = SubjectType("layer", "LayerVersion")
-_QUEUE = SubjectType("queue", "Queue")
-_SECRET = SubjectType("secret", "Secret")
+_QUEUE = SubjectType(QUEUE.name, "Queue")
+_SECRET = SubjectType(SECRET.name, "Secret")
 _STREAM = SubjectType("stream", "Stream")
-_TOPIC = SubjectType("topic", "Topic")
+_TOPIC = SubjectType(TOPIC.name, "Topic")
 
 POLICY_RESOURCES = {
     "AWS::Lambda::Permission": PolicyResource(_FUNCTION, "FunctionName", adds_statement=True),

@@ -32,7 +32,7 @@ _EXPORT_PATIENCE = 10
 
 
 def plan_stack(state: StackState, spec: StackSpec) -> Plan[StackState]:
-    """Plan the calls for a stack. If the plan is a question, the executor runs it and asks for a plan again."""
+    """Plan the calls for a stack. If the plan is a question, the engine asks it, and has the stack planned again."""
     if not spec.present:
         return _plan_delete(state, spec)
     if needs_question(state, spec):
@@ -70,11 +70,11 @@ def _plan_delete(state: StackState, spec: StackSpec) -> Plan[StackState]:
 
 
 def _listed_changes(state: StackState, spec: StackSpec) -> tuple[ResourceChange, ...]:
-    return tuple(changes_for_review(state, spec)) if spec.analysed else ()
+    return tuple(changes_for_review(state, spec)) if spec.needs_analysis else ()
 
 
 def _listed_gaps(state: StackState, spec: StackSpec) -> tuple[str, ...]:
-    return tuple(unchecked(state, spec)) if spec.analysed else ()
+    return tuple(unchecked(state, spec)) if spec.needs_analysis else ()
 
 
 def _states_during_create(before: StackState, after: StackState, spec: StackSpec) -> tuple[StackState, ...]:

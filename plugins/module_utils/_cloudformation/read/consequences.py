@@ -20,7 +20,7 @@ from .state import StackState, as_analysed
 def with_consequences(aws: TaskAws, state: StackState, spec: StackSpec) -> StackState:
     """Return the state of a stack that may change, with all that follows from the change."""
     schemas, exports = SchemaReader(aws), ExportReader(aws)
-    state = replace(state, changes=deployment_changes(state, spec, schemas if spec.analysed else no_schemas))
+    state = replace(state, changes=deployment_changes(state, spec, schemas if spec.needs_analysis else no_schemas))
     if spec.shown:
         analysed = as_analysed(state, spec)
         state = replace(state, iam_imports=read_iam_imports(exports, analysed.deployed, analysed.wanted))
@@ -32,7 +32,7 @@ def with_consequences(aws: TaskAws, state: StackState, spec: StackSpec) -> Stack
     root = stack_sides(state, spec)
 
     def with_schemas() -> StackUpdate | None:
-        return root.update if spec.analysed else deployment_changes(state, spec, schemas).update
+        return root.update if spec.needs_analysis else deployment_changes(state, spec, schemas).update
 
     findings = [*missing_imports(exports, root, spec.title), *exports_in_use(exports, root, spec.title, with_schemas)]
     # A change set may be executed once the other stack has changed.

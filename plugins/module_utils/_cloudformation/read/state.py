@@ -121,7 +121,7 @@ class StackState:
 
 def as_analysed(state: StackState, spec: StackSpec) -> StackState:
     """Return the state with SAM expanded if the task asks for access or resources. The translator is slow to load."""
-    return state.expanded if spec.analysed else state
+    return state.expanded if spec.needs_analysis else state
 
 
 def _resource_paths(tree: Deployed | Wanted) -> set[str]:

@@ -73,7 +73,7 @@ class Applier(Generic[State]):
             return False
         if self._error:
             return self._read_back is None and bool(self._unanswered())
-        has_written = any(one.planned and one.in_effect for one in self._executor.deliveries)
+        has_written = any(one.judged and one.in_effect for one in self._executor.deliveries)
         return self._read_back is not None or (has_written and not self._executor.has_awaited)
 
     def fail(self, error: TaskError) -> None:
@@ -82,7 +82,7 @@ class Applier(Generic[State]):
 
     def stop(self, error: TaskError) -> None:
         """Fail with the error of a task that was stopped, unless nothing was left to do."""
-        has_work_left = not self._planning.planned or (self._planning.calls and not self._has_followed_all)
+        has_work_left = not self._planning.judged or (self._planning.calls and not self._has_followed_all)
         if has_work_left or (self.resource.detects_drift and not self._drift):
             self.fail(error)
 
@@ -143,7 +143,7 @@ class Applier(Generic[State]):
         return self._plannings[-1]
 
     def _unanswered(self) -> list[Delivery]:
-        return [one for one in self._executor.deliveries if one.planned and one.outcome_unknown]
+        return [one for one in self._executor.deliveries if one.judged and one.outcome_unknown]
 
     @contextmanager
     def _keeping_error(self) -> Iterator[None]:
@@ -219,9 +219,9 @@ class Applier(Generic[State]):
 
     def _go_on_with(self, planning: Planning[State]) -> None:
         """Pass another plan through the gate, and make its calls the ones to send."""
-        judged = self._planner.judge(planning)
-        if judged.planned and judged.planned is not self._planning.planned:
-            self._plannings.append(judged)
-            self._executor.load(judged)
-        if judged.error:
-            raise judged.error
+        gated = self._planner.pass_gate(planning)
+        if gated.judged and gated.judged is not self._planning.judged:
+            self._plannings.append(gated)
+            self._executor.load(gated)
+        if gated.error:
+            raise gated.error

@@ -51,7 +51,7 @@ def _unless_failed(ended: Ended[Any], step: Callable[[Ended[Any]], Ended[Any]]) 
 def _note_writes(ended: Ended[Any]) -> None:
     """Note which values the writes have replaced. A write whose outcome is still unknown counts as made."""
     aws, writes = ended.aws, [delivery for delivery in ended.deliveries if delivery.may_be_in_effect]
-    if not any(delivery.planned for delivery in writes):
+    if not any(delivery.judged for delivery in writes):
         return
     address = ended.resource.kind.completed(aws, ended.planning.address_with(ended.state))
     time = max(aws.clock.now() if delivery.ended_at is None else delivery.ended_at for delivery in writes)
@@ -59,7 +59,7 @@ def _note_writes(ended: Ended[Any]) -> None:
     if ended.settled_view is not None:
         overwrites.accept(ended.settled_view)
     aws.task.journal.add_overwrites(
-        overwrites.for_the_journal(address, time, deleted=not ended.error and not exists(ended.plans[-1].after))
+        overwrites.for_the_journal(address, time, deleted=not ended.error and not exists(ended.judged_plans[-1].after))
     )
     if not ended.error:
         _note_state(ended)
@@ -73,7 +73,7 @@ def _note_writes(ended: Ended[Any]) -> None:
 def _note_state(ended: Ended[Any]) -> None:
     """Keep the state that the writes have left, in case reads deny it to a later task."""
     own = ended.planning.own_resources
-    effects = ended.resource.effects(ended.plans[0].start, ended.state)
+    effects = ended.resource.effects(ended.judged_plans[0].start, ended.state)
     own_effects = (effect for effect in effects if (effect.address.kind, effect.address.name) in own)
     record_effects(ended.aws, own_effects, ended.mode.secrets, is_prediction=False)
 
@@ -88,7 +88,7 @@ def _note_approved_writes(ended: Ended[Any]) -> Ended[Any]:
     """Tell the later tasks and the report which reviewed writes are now in effect."""
     approved = ended.mode.approved
     if approved is not None and not ended.mode.check and not ended.is_held_back:
-        approved.note_end(ended.aws, ended.plans[-1], ended.resource.held_names(ended.state))
+        approved.note_end(ended.aws, ended.judged_plans[-1], ended.resource.held_names(ended.state))
     return ended
 
 
@@ -114,7 +114,7 @@ def _drift_warnings(title: str, drift: DetectedDrift) -> Iterator[str]:
 
 def _note_prediction(ended: Ended[Any]) -> None:
     """Tell the later tasks of a check what this plan would leave. A plan that is blocked has no known end."""
-    plan, task = ended.plans[-1].plan, ended.aws.task
+    plan, task = ended.judged_plans[-1].plan, ended.aws.task
     if not (task.leaves_predictions and plan.calls):
         return
     if plan.has_known_end:

@@ -16,7 +16,7 @@ from ..._values.unknown import has_unknown
 from ..context import TaskAws
 from ..deadline import while_lagging
 from ..model.delivery import Delivery
-from ..model.plan import Planned
+from ..model.plan import JudgedPlan
 from ..model.planning import Planning
 from ..model.resource import Resource
 from ..model.view import SETTINGS, Fact, View, exists, is_hidden, is_policy, label, value_of
@@ -70,7 +70,7 @@ class ReadBack:
 
     def __init__(self, aws: TaskAws, planning: Planning[Any], deliveries: Sequence[Delivery]) -> None:
         self._aws, self._planning, self._resource = aws, planning, planning.resource
-        self._planned = cast(Planned[Any], planning.planned)
+        self._judged = cast(JudgedPlan[Any], planning.judged)
         self._writes = [delivery for delivery in deliveries if delivery.may_be_in_effect]
         # Since when, in seconds of waiting, every read has shown that another writer got in.
         self._overwritten_since = math.inf
@@ -110,11 +110,11 @@ class ReadBack:
             return read_once(aws, resource)
         calls = [delivery.call for delivery in self._writes]
         written = {place for call in calls for place in (*call.shows, *dict(call.leaves))}
-        return while_lagging(aws, partial(resource.read_back, aws, self._planned, written), resource.lagging_reads)
+        return while_lagging(aws, partial(resource.read_back, aws, self._judged, written), resource.lagging_reads)
 
     def _stale_facts(self, state: Any, view: View) -> list[Fact]:
         """Return the facts that show a value which this task, or an earlier one, has replaced."""
-        after = self._planned.after
+        after = self._judged.after
         if exists(after) and not exists(view):
             return [(SETTINGS, name) for name in after[SETTINGS]]
         address = self._planning.address_with(state)
@@ -127,7 +127,7 @@ class ReadBack:
 
     def _gives_up(self, stale: list[Fact], view: View, waited: float) -> bool:
         """Tell whether to go on without a fresh read. Raise where the task cannot succeed without one."""
-        timeout, after = self._resource.wait.timeout, self._planned.after
+        timeout, after = self._resource.wait.timeout, self._judged.after
         if self._only_ids_differ(stale, view):
             return waited >= min(timeout, _UNIQUE_ID_PATIENCE)
         if waited < timeout:
@@ -142,13 +142,13 @@ class ReadBack:
 
     def _only_ids_differ(self, facts: list[Fact], view: View) -> bool:
         """Tell whether each of the facts is a policy that AWS has stored with ARNs in place of unique ids."""
-        after = self._planned.after
+        after = self._judged.after
         return all(_is_respelling_of_ids(value_of(after, fact), value_of(view, fact)) for fact in facts)
 
     def _surprises(self, view: View) -> Iterator[str]:
         """Warn of each value that AWS has stored in another form than it was sent in."""
         for fact in Overwrites.of(self._writes).unexpected(view):
-            sent = value_of(self._planned.after, fact)
+            sent = value_of(self._judged.after, fact)
             if not has_unknown(sent) and not is_hidden(fact[0]):
                 yield (
                     f"AWS accepted the {label(fact)} of {self._resource.title}, but "

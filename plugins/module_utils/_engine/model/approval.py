@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from ..context import TaskAws
-from .plan import Planned
+from .plan import JudgedPlan
 from .view import Fact
 
 # Returns a plan as a report stores it. It takes the secrets to mask, and a test for the facts that the task manages.
-Recorder = Callable[[Planned[Any], Sequence[str], Callable[[Fact], bool]], dict[str, Any]]
+Recorder = Callable[[JudgedPlan[Any], Sequence[str], Callable[[Fact], bool]], dict[str, Any]]
 
 
 class Look(NamedTuple):
@@ -25,11 +25,11 @@ class Look(NamedTuple):
 class Approval(Protocol):
     """An approved plan, as one task has it."""
 
-    def objection(self, aws: TaskAws, planned: Planned[Any]) -> str:
+    def objection(self, aws: TaskAws, judged: JudgedPlan[Any]) -> str:
         """Say why the plan does not cover these writes. If it does, return "", and keep their record for them."""
 
     def look(self, aws: TaskAws, before_writing: bool) -> Look:
         """Compare the account with the plan, unless the run has. Without a write to come, only note what is done."""
 
-    def note_end(self, aws: TaskAws, planned: Planned[Any], held: Iterable[str]) -> None:
+    def note_end(self, aws: TaskAws, judged: JudgedPlan[Any], held: Iterable[str]) -> None:
         """Note that a plan has been applied. `held` are the names of the resources that its own holds."""

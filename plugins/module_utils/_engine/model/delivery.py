@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from .plan import Call, Planned
+from .plan import Call, JudgedPlan
 from .view import Fact
 
 
@@ -13,7 +13,7 @@ from .view import Fact
 class Delivery:
     call: Call
     # None for a call that asks a question or cleans up, which is never a change by itself.
-    planned: Planned[Any] | None = None
+    judged: JudgedPlan[Any] | None = None
     sent: bool = False
     # This call changed something.
     applied: bool = False

@@ -12,7 +12,7 @@ from ..._values.unknown import has_unknown
 from ..context import TaskAws
 from .delivery import Delivery
 from .mode import Mode
-from .plan import Planned, State
+from .plan import JudgedPlan, State
 from .planning import Planning
 from .resource import Resource
 from .resource_drift import DetectedDrift
@@ -66,15 +66,15 @@ class Ended(Generic[State]):
         return self.planning.resource
 
     @property
-    def plans(self) -> list[Planned[State]]:
+    def judged_plans(self) -> list[JudgedPlan[State]]:
         """The plans as a review shows them. A resource that could not be planned has none."""
-        return [planning.planned for planning in self.plannings if planning.planned]
+        return [planning.judged for planning in self.plannings if planning.judged]
 
     @property
     def changed(self) -> bool:
         """Whether a write may have taken effect or, in a check, would."""
         is_predicted = self.mode.check and not self.error and not self.is_held_back
-        return any(is_predicted or one.may_have_applied for one in self.deliveries if one.planned)
+        return any(is_predicted or one.may_have_applied for one in self.deliveries if one.judged)
 
     @property
     def is_not_fully_applied(self) -> bool:
@@ -96,12 +96,12 @@ class Ended(Generic[State]):
             return Outcome.REFUSED
         if self.error:
             return Outcome.HELD_BACK if self.skipped_for else Outcome.FAILED
-        planned = self.plans[-1]
-        if self.is_held_back and planned.calls:
+        judged = self.judged_plans[-1]
+        if self.is_held_back and judged.calls:
             return Outcome.HELD_BACK
         if not self.mode.check:
             return Outcome.APPLIED if self.changed else Outcome.UNCHANGED
-        if _may_change_nothing(planned):
+        if _may_change_nothing(judged):
             return Outcome.UNDETERMINED
         return Outcome.PLANNED if self.planning.is_to_change else Outcome.UNCHANGED
 
@@ -110,8 +110,8 @@ class Ended(Generic[State]):
         return [*self.mode.secrets, *self.resource.secrets(self.state).texts]
 
 
-def _may_change_nothing(planned: Planned[Any]) -> bool:
+def _may_change_nothing(judged: JudgedPlan[Any]) -> bool:
     """Tell whether the plan has calls only because reading cannot rule out a change."""
-    after = shown(planned.after)
-    is_certain = any(not has_unknown(value_of(after, fact)) for fact in differences(shown(planned.before), after))
-    return bool(planned.plan.undetermined) and not is_certain
+    after = shown(judged.after)
+    is_certain = any(not has_unknown(value_of(after, fact)) for fact in differences(shown(judged.before), after))
+    return bool(judged.plan.undetermined) and not is_certain

@@ -237,8 +237,8 @@ class Plan(Generic[State]):
 
 
 @dataclass(frozen=True)
-class Planned(Generic[State]):
-    """A plan with the views of its states. The gate checks this, and the diff and the report show it."""
+class JudgedPlan(Generic[State]):
+    """A plan with the views of its states and the judge's findings, as the gate checks it and a review shows it."""
 
     address: Address
     title: str

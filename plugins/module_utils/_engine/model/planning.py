@@ -11,7 +11,7 @@ from ..._values.errors import RefusedError, TaskError
 from .effect import Effect
 from .findings import TaskEffects
 from .kinds import Address
-from .plan import Call, Plan, Planned, State
+from .plan import Call, JudgedPlan, Plan, State
 from .resource import Resource
 from .view import Fact
 
@@ -35,7 +35,7 @@ class Planning(Generic[State]):
     effects: Callable[[], Sequence[Effect]] = tuple
 
     # After the gate: the plan as a review shows it, and the calls that the run is to send unless there is an error.
-    planned: Planned[State] | None = None
+    judged: JudgedPlan[State] | None = None
     calls: tuple[Call, ...] = ()
     hints: tuple[str, ...] = ()
 
@@ -89,7 +89,7 @@ class Planning(Generic[State]):
     def with_plan(self, state: State, plan: Plan[State]) -> Planning[State]:
         """Return the planning with a plan of this state, which is yet to be judged."""
         effects = functools.cache(functools.partial(_effects, self.resource, state, plan.after))
-        return replace(self, state=state, plan=plan, effects=effects, planned=None, calls=())
+        return replace(self, state=state, plan=plan, effects=effects, judged=None, calls=())
 
     def warned(self, *warnings: str) -> Planning[State]:
         return replace(self, warnings=(*self.warnings, *warnings)) if warnings else self

@@ -12,7 +12,7 @@ from ..._values.inputs import Options
 from ..context import TaskAws
 from .effect import Effect
 from .kinds import Address, ResourceKind
-from .plan import Lagging, Plan, Planned, State
+from .plan import JudgedPlan, Lagging, Plan, State
 from .resource_drift import DetectedDrift
 from .secrets import Secrets
 from .view import Fact, Place, View, value_of
@@ -155,7 +155,7 @@ class Resource(ABC, Generic[State]):
         """Return request parameters, like `named_by`, for other things on which a later change can make a call."""
         return ()
 
-    def read_back(self, aws: TaskAws, planned: Planned[State], written: Collection[Place]) -> State:
+    def read_back(self, aws: TaskAws, judged: JudgedPlan[State], written: Collection[Place]) -> State:
         """Read the places of the view that have been written. All else may be taken from the plan's start."""
         return self.read(aws)
 

@@ -20,12 +20,12 @@ from ..model.planning import Planning
 from ..model.resource import Resource
 from ..reads.effects import for_the_journal
 from ..review.gate import check_plan
-from ..review.verdict import with_verdict, without_verdict
+from ..review.judging import with_findings, without_findings
 from .reader import Reader
 
 
 class Planner(Generic[State]):
-    """Takes one resource's planning from one stage to the next: `read`, `plan` and `judge`.
+    """Takes one resource's planning from one stage to the next: `read`, `plan` and `pass_gate`.
 
     The stages may be repeated at any time. No stage raises TaskError: each returns a planning that has it.
     """
@@ -35,8 +35,9 @@ class Planner(Generic[State]):
         client = aws.in_region(resource.region) if resource.region else aws
         self.aws = client.about(resource.with_region(resource.title)).with_own_permissions()
         self.aws.say = lambda line: aws.say(self._masked(line))
+        # It is shared with the applier, since a plan may ask a question, and a read must show the calls made so far.
         self.executor = Executor(self.aws, self._masked)
-        self._reader = Reader(self.aws, mode, self.executor, may_plan_either_way=not resource.is_shared)
+        self._reader = Reader(self.aws, mode, self.executor, resource)
         self._conflicts = Deadline(self.aws)
         # The latest read, which tells what is secret.
         self._latest = Planning(resource)
@@ -47,10 +48,11 @@ class Planner(Generic[State]):
         return self._reader.is_overtaken
 
     def read(self, planning: Planning[State]) -> Planning[State]:
-        """Start anew from a read that shows the run's writes, or that is safe without them."""
-        self._latest = planning.anew()
-        self._latest = self._latest.then(self._reader.read)
-        return self._latest
+        """Start anew, without the planning's error and warnings, from a read that shows the run's writes."""
+        self._latest = replace(self._latest, resource=planning.resource)
+        read = planning.anew().then(self._reader.read)
+        self._latest = self._latest if read.error else read
+        return read
 
     def plan_unasked(self, planning: Planning[State]) -> Planning[State]:
         """Plan the state that was read, without a question and without waiting for what blocks the plan."""
@@ -77,12 +79,12 @@ class Planner(Generic[State]):
                     return self._blocked(planning, blocker, is_provisional)
             planning = self.read(planning)
 
-    def judge(self, planning: Planning[State]) -> Planning[State]:
-        """Pass the plan through the gate. No call gets to the executor another way."""
+    def pass_gate(self, planning: Planning[State]) -> Planning[State]:
+        """Pass the plan through the gate. None of a plan's calls gets to the executor another way."""
 
         def in_turn(planning: Planning[State]) -> Planning[State]:
             with self.turn_to_be_judged() if planning.plan and planning.plan.calls else nullcontext():
-                return planning.then(self._with_verdict).then(self._gated).then(self._announced)
+                return planning.then(self._with_findings).then(self._gated).then(self._announced)
 
         return planning.then(in_turn)
 
@@ -94,7 +96,7 @@ class Planner(Generic[State]):
 
     def leave_unjudged(self, planning: Planning[State]) -> Planning[State]:
         """Keep a plan for the result that rests on too little to be judged or applied."""
-        return planning.then(lambda one: replace(one, planned=without_verdict(self.aws, self.mode, one)))
+        return planning.then(lambda one: replace(one, judged=without_findings(self.aws, self.mode, one)))
 
     def turn_to_be_judged(self) -> AbstractContextManager[None]:
         """Wait until no other task of the run is being judged in this account."""
@@ -135,10 +137,10 @@ class Planner(Generic[State]):
             return planning.warned(f"A real run would stop here, unless an earlier task helps: {blocker.message}")
         return replace(planning, plan=None).failed(TaskError(blocker.message))
 
-    def _with_verdict(self, planning: Planning[State]) -> Planning[State]:
-        planned = with_verdict(self.aws, self.mode, planning)
-        self._note_permissions(planned.plan)
-        return replace(planning, planned=planned, calls=planned.calls).warned(*planned.plan.warnings)
+    def _with_findings(self, planning: Planning[State]) -> Planning[State]:
+        judged = with_findings(self.aws, self.mode, planning)
+        self._note_permissions(judged.plan)
+        return replace(planning, judged=judged, calls=judged.calls).warned(*judged.plan.warnings)
 
     def _note_permissions(self, plan: Plan[Any]) -> None:
         for call in plan.calls:
@@ -148,9 +150,9 @@ class Planner(Generic[State]):
                 self.aws.need(action, call.params)
 
     def _gated(self, planning: Planning[State]) -> Planning[State]:
-        if not (planning.planned and planning.calls):
+        if not (planning.judged and planning.calls):
             return planning
-        refusals, hints = check_plan(self.aws, planning.planned, self.mode)
+        refusals, hints = check_plan(self.aws, planning.judged, self.mode)
         return replace(planning, hints=tuple(hints), error=RefusedError(" ".join(refusals)) if refusals else None)
 
     def _announced(self, planning: Planning[State]) -> Planning[State]:

@@ -17,16 +17,15 @@ from ..._values.unknown import has_unknown
 from ..context import TaskAws
 from ..deadline import while_lagging
 from ..executor import Executor
-from ..model.kinds import Address
 from ..model.mode import Mode
-from ..model.plan import Planned, State
+from ..model.plan import JudgedPlan, State
 from ..model.planning import Planning
 from ..model.resource import Resource
 from ..model.view import Fact, exists, is_hidden, label
 from ..reads.freshness import announce_wait, read_again, recent_overwrites
 from ..reads.overwrites import Overwrites
 from ..review.gate import check_plan
-from ..review.verdict import with_verdict
+from ..review.judging import with_findings
 
 # For how many seconds a read that denies an earlier task's write is simply taken for IAM's delay.
 _USUAL_LAG = 10
@@ -41,10 +40,10 @@ def read_once(aws: TaskAws, resource: Resource[State]) -> State:
 class Reader:
     """Reads one resource for its planner. `executor` has the task's own writes, which a read must show too."""
 
-    def __init__(self, aws: TaskAws, mode: Mode, executor: Executor, may_plan_either_way: bool) -> None:
+    def __init__(self, aws: TaskAws, mode: Mode, executor: Executor, resource: Resource[Any]) -> None:
         self._aws, self._mode, self._executor = aws, mode, executor
-        self._may_plan_either_way = may_plan_either_way
-        self._located = Address("", "")
+        self._may_plan_either_way = not resource.is_shared
+        self._located = resource.address
         self._overwrites_when_read = 0
 
     @property
@@ -67,8 +66,8 @@ class Reader:
             stale = stale_facts(state)
             if not stale:
                 return self._with_state(planning, state)
-            if planned := self._plan_either_way(self._with_state(planning, state)):
-                disputed = replace(self._with_state(planning, planned.start), disputed=tuple(stale))
+            if judged := self._plan_either_way(self._with_state(planning, state)):
+                disputed = replace(self._with_state(planning, judged.start), disputed=tuple(stale))
                 return disputed.warned(_dispute(resource.title, stale))
             timeout -= _USUAL_LAG
         # The journal's overwrites expire with this timeout, so the last read is believed.
@@ -96,7 +95,7 @@ class Reader:
                 overwrites.add_delivery(delivery, may_have_failed=delivery.outcome_unknown)
         return overwrites
 
-    def _plan_either_way(self, observed: Planning[State]) -> Planned[State] | None:
+    def _plan_either_way(self, observed: Planning[State]) -> JudgedPlan[State] | None:
         """Return a plan that is right whether or not the observed state is stale, if the gate passes both cases."""
         aws, mode, resource = self._aws, self._mode, observed.resource
         try:
@@ -105,17 +104,17 @@ class Reader:
             if self._overwrites(resource).unexpected(resource.view(expected)):
                 return None
             plannings = (observed.with_plan(state, resource.plan(state)) for state in (observed.state, expected))
-            plans = [with_verdict(aws, mode, planning) for planning in plannings]
+            plans = [with_findings(aws, mode, planning) for planning in plannings]
         except TaskError:
             return None
-        if any(planned.calls and check_plan(aws, planned, mode).refusals for planned in plans):
+        if any(judged.calls and check_plan(aws, judged, mode).refusals for judged in plans):
             return None
         return right_either_way(*plans)
 
 
-def right_either_way(observed: Planned[Any], expected: Planned[Any]) -> Planned[Any] | None:
+def right_either_way(observed: JudgedPlan[Any], expected: JudgedPlan[Any]) -> JudgedPlan[Any] | None:
     """Return the plan that converges from both states, or None if neither does."""
-    if any(planned.plan.question or planned.plan.blocker for planned in (observed, expected)):
+    if any(judged.plan.question or judged.plan.blocker for judged in (observed, expected)):
         return None
     # If the resource does exist, AWS refuses the create, and the task plans again.
     if observed.creates and not exists(observed.before):
@@ -127,7 +126,7 @@ def right_either_way(observed: Planned[Any], expected: Planned[Any]) -> Planned[
     return None
 
 
-def _covers(larger: Planned[Any], smaller: Planned[Any]) -> bool:
+def _covers(larger: JudgedPlan[Any], smaller: JudgedPlan[Any]) -> bool:
     """Tell whether `larger` has all calls of `smaller`, and others only if they are harmless where not needed."""
     if any(call not in larger.calls for call in smaller.calls):
         return False

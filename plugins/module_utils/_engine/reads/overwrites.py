@@ -113,15 +113,15 @@ class Overwrites:
 def _effects(delivery: Delivery) -> list[tuple[Fact, list[Any], Any]]:
     """Return each fact that a call changed, with the values that it may have had before, and the one it has now."""
     new_values = dict((*delivery.call.leaves, *delivery.observed))
-    if not delivery.planned:
+    if not delivery.judged:
         return [(fact, [], value) for fact, value in new_values.items()]
-    before, after, shows = delivery.planned.before, delivery.planned.after, delivery.call.shows
+    before, after, shows = delivery.judged.before, delivery.judged.after, delivery.call.shows
     for fact in differences(before, after):
         if fact in shows or fact[0] in shows:
             new_values.setdefault(fact, value_of(after, fact))
     if delivery.rolled_back:
         return [(fact, [value], value_of(before, fact)) for fact, value in new_values.items()]
-    earlier_views = (before, *delivery.planned.between)
+    earlier_views = (before, *delivery.judged.between)
     return [(fact, [value_of(view, fact) for view in earlier_views], value) for fact, value in new_values.items()]
 
 

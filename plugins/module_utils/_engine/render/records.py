@@ -17,7 +17,7 @@ from ..._values.unknown import without_digests
 from ..context import TaskAws
 from ..model.mode import Mode
 from ..model.outcome import Ended, Outcome
-from ..model.plan import Planned
+from ..model.plan import JudgedPlan
 from ..model.resource import Resource, Result
 from ..model.resource_change import REMOVE
 from ..model.view import SETTINGS, exists
@@ -28,7 +28,7 @@ from ..secrets.discretion import Discretion
 _Need = tuple[str, Mapping[str, Any]]
 
 
-def record_of(
+def resource_record(
     ended: Ended[Any],
     result: Result,
     judgements: Sequence[SubjectJudgement],
@@ -38,8 +38,8 @@ def record_of(
     """Return a resource's record. `result` is the resource's own."""
     resource = ended.resource
     record = ResourceRecord(title=resource.title, given_name=resource.name, change="none", access=list(judgements))
-    if ended.plans:
-        record.update(_plan_fields(ended, discretion.of(ended.plans[0])))
+    if ended.judged_plans:
+        record.update(_plan_fields(ended, discretion.of(ended.judged_plans[0])))
         if not ended.mode.check:
             record["writes"] = result["plan"]
     if ended.drift:
@@ -65,29 +65,29 @@ def task_permissions(aws: TaskAws, mode: Mode) -> Iterator[NeededPermissions]:
         yield from _permissions(aws, mode, needs, (), {})
 
 
-def _plan_fields(ended: Ended[Any], planned: Planned[Any]) -> ResourceRecord:
+def _plan_fields(ended: Ended[Any], judged: JudgedPlan[Any]) -> ResourceRecord:
     """Describe the first plan, which is the one that a check would have shown."""
-    secrets = [*ended.mode.secrets, *planned.secrets]
-    undetermined = list(planned.plan.undetermined)
-    if planned.plan.blocker:
-        undetermined.append(planned.plan.blocker.message)
-    stored = ended.mode.recorder(planned, secrets, ended.resource.manages) if ended.mode.recorder else {}
+    secrets = [*ended.mode.secrets, *judged.secrets]
+    undetermined = list(judged.plan.undetermined)
+    if judged.plan.blocker:
+        undetermined.append(judged.plan.blocker.message)
+    stored = ended.mode.recorder(judged, secrets, ended.resource.manages) if ended.mode.recorder else {}
     return {
         **cast(ResourceRecord, stored),
-        "change": _change(planned) if ended.changed or ended.is_not_fully_applied else "none",
-        "losses": mask([loss.as_loss() for loss in planned.plan.losses], secrets),
+        "change": _change(judged) if ended.changed or ended.is_not_fully_applied else "none",
+        "losses": mask([loss.as_loss() for loss in judged.plan.losses], secrets),
         "doubts": mask(undetermined, secrets),
     }
 
 
-def _change(planned: Planned[Any]) -> Change:
-    if not planned.calls:
-        return "unknown" if planned.plan.blocker else "none"
-    if exists(planned.before) and not exists(planned.after):
+def _change(judged: JudgedPlan[Any]) -> Change:
+    if not judged.calls:
+        return "unknown" if judged.plan.blocker else "none"
+    if exists(judged.before) and not exists(judged.after):
         return "delete"
-    if not exists(planned.before) and exists(planned.after) and not planned.awaits_creation:
+    if not exists(judged.before) and exists(judged.after) and not judged.awaits_creation:
         return "create"
-    if any(loss.action != REMOVE for loss in planned.plan.losses):
+    if any(loss.action != REMOVE for loss in judged.plan.losses):
         return "replace"
     return "update"
 
@@ -111,9 +111,9 @@ def _maintenance_needs(resource: Resource[Any], needs: Sequence[_Need]) -> Itera
 
 def _known_paths(ended: Ended[Any]) -> Paths:
     """Return the resource's IAM path, unless the plan changes it, or an earlier task has yet to choose it."""
-    if not ended.plans or ended.plans[-1].awaits_creation:
+    if not ended.judged_plans or ended.judged_plans[-1].awaits_creation:
         return {}
-    sides = (view[SETTINGS] for view in (ended.plans[-1].before, ended.plans[-1].after) if exists(view))
+    sides = (view[SETTINGS] for view in (ended.judged_plans[-1].before, ended.judged_plans[-1].after) if exists(view))
     paths = {settings.get("path", "/") for settings in sides} or {"/"}
     address = ended.resource.address
     return {(address.kind, address.name): paths.pop()} if len(paths) == 1 else {}

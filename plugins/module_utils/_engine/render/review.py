@@ -10,7 +10,7 @@ from ..._values.text import printable
 from ..._values.unknown import show_unknown_names
 from ..model.mode import Mode
 from ..model.outcome import Ended
-from ..model.plan import Planned
+from ..model.plan import JudgedPlan
 from ..model.resource import Result
 from ..secrets.discretion import Discretion
 from .diff import ViewChange, diff_entries
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def review(ended: Sequence[Ended[Any]], judgements: Sequence[Sequence[SubjectJudgement]], mode: Mode) -> Result:
     """Return the task's `access` and, if it is asked for, its `diff`."""
     access, lines = _summary([judgement for of_resource in judgements for judgement in of_resource], mode)
-    if unplanned := [one.resource.title for one in ended if not one.plans]:
+    if unplanned := [one.resource.title for one in ended if not one.judged_plans]:
         access = {"reason": f"{unplanned[0]} could not be planned", **access, "verdict": "unknown"}
     return {"access": access, "diff": _diff(ended, lines, mode)} if mode.diff else {"access": access}
 
@@ -30,8 +30,8 @@ def review(ended: Sequence[Ended[Any]], judgements: Sequence[Sequence[SubjectJud
 def judgements_of(ended: Ended[Any], discretion: Discretion) -> list[SubjectJudgement]:
     """Return a judgement for each subject whose access one resource changes."""
     plans = _plans_to_show(ended)
-    changes = [change for planned in plans for change in discretion.of(planned).findings.changes]
-    paths = [planned.findings.paths for planned in plans]
+    changes = [change for judged in plans for change in discretion.of(judged).findings.changes]
+    paths = [judged.findings.paths for judged in plans]
     if not changes and not any(found.opened or found.unchecked for found in paths):
         return []
     # This loads the solver, which a converged task does not need.
@@ -42,12 +42,12 @@ def judgements_of(ended: Ended[Any], discretion: Discretion) -> list[SubjectJudg
     return [*judge_changes(changes, ended.mode, secrets), *of_paths]
 
 
-def _plans_to_show(ended: Ended[Any]) -> list[Planned[Any]]:
+def _plans_to_show(ended: Ended[Any]) -> list[JudgedPlan[Any]]:
     """Return the plans that changed something, or that would have."""
-    wanted = [delivery.planned for delivery in ended.deliveries if delivery.may_have_applied]
+    wanted = [delivery.judged for delivery in ended.deliveries if delivery.may_have_applied]
     if ended.is_not_fully_applied:
-        wanted += [planned for planned in ended.plans[-1:] if planned.calls]
-    return [planned for planned in ended.plans if any(planned is other for other in wanted)]
+        wanted += [judged for judged in ended.judged_plans[-1:] if judged.calls]
+    return [judged for judged in ended.judged_plans if any(judged is other for other in wanted)]
 
 
 def _summary(judgements: Sequence[SubjectJudgement], mode: Mode) -> tuple[Result, list[str]]:
@@ -61,15 +61,15 @@ def _summary(judgements: Sequence[SubjectJudgement], mode: Mode) -> tuple[Result
 
 
 def _diff(ended: Sequence[Ended[Any]], access_lines: Sequence[str], mode: Mode) -> list[Result]:
-    plans = [(planned, [*mode.secrets, *planned.secrets]) for one in ended for planned in _plans_to_show(one)]
-    remarks = [mask(line, secrets) for planned, secrets in plans for line in _resource_lines(planned)]
+    plans = [(judged, [*mode.secrets, *judged.secrets]) for one in ended for judged in _plans_to_show(one)]
+    remarks = [mask(line, secrets) for judged, secrets in plans for line in _resource_lines(judged)]
     text = "".join(f"{printable(show_unknown_names(line))}\n" for line in (*access_lines, *remarks))
     prepared = [{"prepared": f"{text}\n"}] if text else []
-    changes = (ViewChange(planned.title, planned.before, planned.after, secrets) for planned, secrets in plans)
+    changes = (ViewChange(judged.title, judged.before, judged.after, secrets) for judged, secrets in plans)
     return prepared + diff_entries(changes, mode.kinds.plurals)
 
 
-def _resource_lines(planned: Planned[Any]) -> list[str]:
+def _resource_lines(judged: JudgedPlan[Any]) -> list[str]:
     """Say what becomes of each resource that the plan's own holds, and what was not checked."""
-    sentences = [change.as_sentence() for change in planned.plan.resource_changes]
-    return [f"{planned.title}: {line}" for line in (*sentences, *planned.plan.unchecked)]
+    sentences = [change.as_sentence() for change in judged.plan.resource_changes]
+    return [f"{judged.title}: {line}" for line in (*sentences, *judged.plan.unchecked)]

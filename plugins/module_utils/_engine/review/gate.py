@@ -1,4 +1,4 @@
-"""The rules that every plan passes before its first write.
+"""The rules that every plan passes before its first write. Only a question, which is undone, is asked earlier.
 
 A module is compiled anew for each task, so each rule imports its machinery only when it applies.
 """
@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from ..._aws.client import Aws
 from ..._values.errors import RefusedError
-from ..._values.text import join_first, join_titles
+from ..._values.text import join_first, join_titles, printable
 from ..context import TaskAws
 from ..model.approval import Approval
 from ..model.mode import Mode
-from ..model.plan import Planned
+from ..model.plan import JudgedPlan
 from ..model.planning import Planning
 
 _MOST_NAMED = 3
@@ -27,14 +27,14 @@ class GateResult(NamedTuple):
     hints: list[str]
 
 
-def check_plan(aws: TaskAws, planned: Planned[Any], mode: Mode) -> GateResult:
+def check_plan(aws: TaskAws, judged: JudgedPlan[Any], mode: Mode) -> GateResult:
     """Apply every rule to a plan. One with a malformed policy is refused for that alone."""
-    linted = _lint(aws, planned)
+    linted = _lint(aws, judged)
     if linted.refusals:
         return linted
-    refusals = [*_losses(planned), *_guards(aws, planned, mode), *_masking(planned, mode)]
-    if mode.approved is not None and (objection := mode.approved.objection(aws, planned)):
-        refusals.append(f"The approved plan does not cover {planned.title}: {objection}. Review the run again.")
+    refusals = [*_losses(judged), *_guards(aws, judged, mode), *_masking(judged, mode)]
+    if mode.approved is not None and (objection := mode.approved.objection(aws, judged)):
+        refusals.append(f"The approved plan does not cover {judged.title}: {objection}. Review the run again.")
     return GateResult(refusals, linted.hints)
 
 
@@ -44,8 +44,8 @@ def check_account(
     """Refuse the run's first write in an account if anything that the approved plan holds there has changed."""
     changed, unread = approved.look(aws, before_writing=True)
     if unread:
-        titles = join_titles(unread, plurals)
-        first_writer = first_writer.warned(
+        titles = printable(join_titles(unread, plurals))
+        aws.task.warnings.append(
             f"This task may not read {titles}, so a change there is found only by a task that may."
         )
     if not changed:
@@ -58,10 +58,10 @@ def check_account(
     return first_writer.failed(RefusedError(message))
 
 
-def _lint(aws: Aws, planned: Planned[Any]) -> GateResult:
+def _lint(aws: Aws, judged: JudgedPlan[Any]) -> GateResult:
     """Check the policies that the plan writes. A document that AWS already holds is not checked."""
     result = GateResult([], [])
-    outgoing = [call.writes for call in planned.calls if call.writes]
+    outgoing = [call.writes for call in judged.calls if call.writes]
     if not outgoing:
         return result
     from ..._policy import lint
@@ -69,24 +69,24 @@ def _lint(aws: Aws, planned: Planned[Any]) -> GateResult:
     for option, kind, document in outgoing:
         mistakes = lint.refusals(document, kind, aws.connection.partition("iam") if kind == "identity" else "")
         for mistake in mistakes:
-            result.refusals.append(f"AWS would refuse {option} of {planned.title}: {mistake.rstrip('.')}.")
+            result.refusals.append(f"AWS would refuse {option} of {judged.title}: {mistake.rstrip('.')}.")
         if not mistakes:
             result.hints.extend(f"{option}: {hint}" for hint in lint.hints(document, kind))
     return result
 
 
-def _losses(planned: Planned[Any]) -> list[str]:
-    if not (planned.plan.forbids_losses and planned.plan.losses):
+def _losses(judged: JudgedPlan[Any]) -> list[str]:
+    if not (judged.plan.forbids_losses and judged.plan.losses):
         return []
-    losses = " and ".join(loss.as_loss() for loss in planned.plan.losses)
+    losses = " and ".join(loss.as_loss() for loss in judged.plan.losses)
     message = (
-        f"The update of {planned.title} {losses}, so it was not started. Turn fail_on_replacement off to allow that."
+        f"The update of {judged.title} {losses}, so it was not started. Turn fail_on_replacement off to allow that."
     )
     return [message]
 
 
-def _guards(aws: Aws, planned: Planned[Any], mode: Mode) -> list[str]:
-    changes, paths, _bases = planned.findings
+def _guards(aws: Aws, judged: JudgedPlan[Any], mode: Mode) -> list[str]:
+    changes, paths, _bases = judged.findings
     if not mode.guards or not (changes or paths.opened or paths.unchecked):
         return []
     from ..._policy.guard import refusals
@@ -102,14 +102,14 @@ def _guards(aws: Aws, planned: Planned[Any], mode: Mode) -> list[str]:
     return list(dict.fromkeys(messages))
 
 
-def _masking(planned: Planned[Any], mode: Mode) -> list[str]:
-    if not (mode.check and mode.reported and planned.secrets):
+def _masking(judged: JudgedPlan[Any], mode: Mode) -> list[str]:
+    if not (mode.check and mode.reported and judged.secrets):
         return []
     from ..secrets.masking import secrets_in_grants
 
-    subjects = dict.fromkeys(secrets_in_grants(planned.findings.changes, planned.secrets).values())
+    subjects = dict.fromkeys(secrets_in_grants(judged.findings.changes, judged.secrets).values())
     return [
-        f"{planned.title} cannot be reviewed: the value of a NoEcho parameter is also a part of what {subject} is "
+        f"{judged.title} cannot be reviewed: the value of a NoEcho parameter is also a part of what {subject} is "
         "granted, so masking it would hide the grant. Review with a stand-in that occurs nowhere else."
         for subject in subjects
     ]

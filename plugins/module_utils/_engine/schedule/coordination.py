@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ..apply.applier import Applier
 from ..model.findings import TaskEffects
 from ..model.planning import Planning
 from ..model.resource import Resource
@@ -44,7 +43,7 @@ class Coordination:
 
         def judge(position: int) -> None:
             planner = planners[position]
-            plannings[position] = planner.check_references(planner.judge(plannings[position]))
+            plannings[position] = planner.check_references(planner.pass_gate(plannings[position]))
 
         workers.each(plan, positions)
         if len(plannings) > 1 and planners[0].mode.needs_policies:
@@ -74,9 +73,13 @@ class Coordination:
         """Tell whether another resource needs this one's work in the background to end."""
         return False
 
-    def before_writing(self, position: int, planner: Planner[Any], appliers: Sequence[Applier[Any]]) -> Applier[Any]:
-        """Return the applier for a resource whose turn has come in a real run."""
-        return appliers[position]
+    def rests_on_predictions(self, position: int) -> bool:
+        """Tell whether a resource has to be planned again when its turn comes in a real run."""
+        return False
+
+    def plan_again(self, position: int, states: Sequence[Any]) -> Planning[Any]:
+        """Plan such a resource from AWS, and pass the gate. `states` are those of all resources as last seen."""
+        raise NotImplementedError
 
     def prefetch(self, resources: Sequence[Resource[Any]]) -> None:
         """Read many resources at once, where that is cheaper than each reading for itself."""
@@ -95,21 +98,21 @@ def _links_in_plans(active: dict[int, Planning[Any]]) -> Iterator[Link]:
     of them that are deleted.
     """
     positions = {one.resource.address: position for position, one in active.items()}
-    plans = {position: one.planned for position, one in active.items() if one.planned}
-    deleted = {position for position, planned in plans.items() if not exists(planned.after)}
+    plans = {position: one.judged for position, one in active.items() if one.judged}
+    deleted = {position for position, judged in plans.items() if not exists(judged.after)}
     new = {position for position in active if position not in plans or not exists(plans[position].before)}
-    needed = {positions.get(address) for planned in plans.values() for call in planned.calls for address in call.needs}
+    needed = {positions.get(address) for judged in plans.values() for call in judged.calls for address in call.needs}
     creations = {position: Stage(position, rest=False) for position in new & needed}
 
-    for position, planned in plans.items():
+    for position, judged in plans.items():
         first, rest = creations.get(position, Stage(position)), Stage(position)
-        for index, call in enumerate(planned.calls):
+        for index, call in enumerate(judged.calls):
             others = (positions[address] for address in call.needs if address in positions)
             for other in (other for other in others if other in creations):
-                reason = f"{planned.title} needs {active[other].resource.title}"
+                reason = f"{judged.title} needs {active[other].resource.title}"
                 yield Link(creations[other], rest if index else first, reason, Strength.ADVISABLE)
-        for other in sorted({positions[address] for address in planned.plan.uses if address in positions} - {position}):
-            reason = f"{planned.title} uses {active[other].resource.title}"
+        for other in sorted({positions[address] for address in judged.plan.uses if address in positions} - {position}):
+            reason = f"{judged.title} uses {active[other].resource.title}"
             if other in deleted:
                 yield link(position, other, reason, Strength.ADVISABLE)
             elif position not in deleted:

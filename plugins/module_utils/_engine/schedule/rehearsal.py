@@ -21,11 +21,9 @@ from graphlib import TopologicalSorter
 from typing import Any
 
 from ..._values.errors import SkippedError
-from ..apply.applier import Applier
 from ..journal.lines import JournalEffect
 from ..model.planning import Planning
 from ..model.resource import Resource
-from ..planning.planner import Planner
 from ..reads.effects import for_the_journal
 from .coordination import Coordination, Ordered, Planners, Plannings
 from .links import Link, Stage, prerequisites
@@ -54,7 +52,6 @@ class Rehearsal(Coordination, ABC):
         self._predictions: _Predictions = {}
         # For each resource, its latest read, and the predictions that this has rested on.
         self._reads: dict[int, tuple[_Predictions, Planning[Any]]] = {}
-        self._is_refused = False
 
     @abstractmethod
     def declared_links(self) -> Iterable[Link]:
@@ -82,7 +79,7 @@ class Rehearsal(Coordination, ABC):
 
         def judge(index: int) -> None:
             position, consulted = order[index], set[int]()
-            self._plannings[position] = self._judged(position, self._plannings[position], order[:index], consulted)
+            self._plannings[position] = self._gated(position, self._plannings[position], order[:index], consulted)
             self._waits_for[position] |= consulted
 
         workers.each(judge, range(len(order)))
@@ -99,21 +96,19 @@ class Rehearsal(Coordination, ABC):
     def is_waited_for(self, position: int) -> bool:
         return any(position in earlier for earlier in self._waits_for.values())
 
-    def before_writing(self, position: int, planner: Planner[Any], appliers: Sequence[Applier[Any]]) -> Applier[Any]:
-        """Replace a plan that has rested on predictions. If the gate refuses the new one, nothing else starts."""
-        rehearsed = self._plannings[position]
-        if self._is_refused:
-            return Applier(planner, rehearsed, is_held_back=True)
-        if not self._predictions_before(position):
-            return appliers[position]
-        states = {earlier: appliers[earlier].state for earlier in self._prerequisites[position]}
-        planning = planner.plan(planner.read(rehearsed.anew(self.resource_after(position, states))))
+    def rests_on_predictions(self, position: int) -> bool:
+        return bool(self._predictions_before(position))
+
+    def plan_again(self, position: int, states: Sequence[Any]) -> Planning[Any]:
+        planner = self._planners[position]
+        resource = self.resource_after(
+            position, {earlier: states[earlier] for earlier in self._prerequisites[position]}
+        )
+        planning = planner.plan(planner.read(self._plannings[position].anew(resource)))
         if planner.mode.guards:
             planning = planning.then(partial(self._predict, position))
-            planning = self._judged(position, planning, self._running_beside(position), set())
-        planning = planner.judge(planning)
-        self._is_refused |= planning.is_refused
-        return Applier(planner, planning)
+            planning = self._gated(position, planning, self._running_beside(position), set())
+        return planner.pass_gate(planning)
 
     def _set_order(self, links: Iterable[Link]) -> None:
         stages = prerequisites(range(len(self._plannings)), links)
@@ -152,14 +147,14 @@ class Rehearsal(Coordination, ABC):
             self._predictions[position] = prediction
         return planning
 
-    def _judged(
+    def _gated(
         self, position: int, planning: Planning[Any], others: Iterable[int], consulted: set[int]
     ) -> Planning[Any]:
         """Pass a plan through the gate on top of the others' predictions, and add those that matter to `consulted`."""
         planner = self._planners[position]
         predictions = {other: self._predictions[other] for other in others if other in self._predictions}
         with planner.aws.rehearsing(partial(_predicted, predictions, consulted)):
-            return planner.check_references(planner.judge(planning))
+            return planner.check_references(planner.pass_gate(planning))
 
     def _running_beside(self, position: int) -> list[int]:
         """Return the resources that may run beside one. A new plan for it may touch what its rehearsal did not."""

@@ -41,6 +41,7 @@ class Scheduler:
         self._plannings: Plannings = [Planning(resource) for resource in resources]
         self._prerequisites: Prerequisites = {}
         self._appliers: list[Applier[Any]] = []
+        self._is_refused_midway = False
 
     def run(self) -> Scheduled:
         """Converge the resources."""
@@ -63,12 +64,20 @@ class Scheduler:
             ended[position] = described(ended[position])
         return Scheduled(ended, order)
 
+    @property
+    def _is_held_back(self) -> bool:
+        """Whether nothing may be written, because one plan is refused, or one that is needed could not be made."""
+        needs_every_plan = self._coordination.needs_every_plan or self._mode.approved is not None
+        return any(one.is_refused or (needs_every_plan and one.error) for one in self._plannings)
+
     def _plan(self, workers: Workers, locks: ExitStack) -> None:
         """Plan and order all resources. A real run plans again what another host has written in the meantime."""
         self._plan_at(range(len(self._planners)), workers)
         if not self._mode.check:
             self._plan_at(self._overtaken(lambda planning: planning.is_refused), workers)
             self._compare_with_approved_plan()
+        # Planning again could drop the refusal of a task that is held back.
+        if not (self._mode.check or self._is_held_back):
             locks.enter_context(self._taking_turns())
             self._plan_at(self._overtaken(lambda planning: planning.is_to_write), workers)
         self._plannings, self._prerequisites = self._coordination.order(self._planners, self._plannings)
@@ -109,7 +118,7 @@ class Scheduler:
         writers = [
             (planner.aws, planning.resource, planning.address)
             for planner, planning in zip(self._planners, self._plannings, strict=True)
-            if planning.is_to_write and planning.planned and exists(planning.planned.before)
+            if planning.is_to_write and planning.judged and exists(planning.judged.before)
         ]
         addresses = (str(resource.kind.completed(aws, address)) for aws, resource, address in writers)
         # A host that cannot reach the journal has the controller lock the whole kind for it.
@@ -118,9 +127,8 @@ class Scheduler:
         return self._aws.task.journal.locking(addresses, self._aws.clock, timeout, jointly=shared_kinds)
 
     def _apply(self, workers: Workers) -> None:
-        """Make the writes, unless one plan is refused, or one that is needed could not be made."""
-        needs_every_plan = self._coordination.needs_every_plan or self._mode.approved is not None
-        is_held_back = any(one.is_refused or (needs_every_plan and one.error) for one in self._plannings)
+        """Make the writes, and wait until they show."""
+        is_held_back = self._is_held_back
         self._appliers = [Applier(*pair, is_held_back) for pair in zip(self._planners, self._plannings, strict=True)]
         workers.walk(self._apply_stage, self._prerequisites)
         self._read_back(workers)
@@ -134,14 +142,26 @@ class Scheduler:
         if self._mode.check or not applier.may_start:
             return
 
-        planner = self._planners[position]
-        applier = self._appliers[position] = self._coordination.before_writing(position, planner, self._appliers)
+        self._renew(position)
+        planner, applier = self._planners[position], self._appliers[position]
         if applier.may_start:
             apply = applier.apply_first_stage if stage.is_first else applier.apply
             apply(self._coordination.is_waited_for(position))
         if applier.error and len(self._appliers) > 1:
             # The task's result may be a long time coming.
             planner.aws.say(f"{planner.aws.subject} has failed: {applier.error}")
+
+    def _renew(self, position: int) -> None:
+        """Replace a plan that has rested on predictions. Once the gate refuses such a new one, nothing else starts."""
+        planner, planning = self._planners[position], self._plannings[position]
+        if self._is_refused_midway:
+            self._appliers[position] = Applier(planner, planning, is_held_back=True)
+        elif self._coordination.rests_on_predictions(position):
+            # A task that is stopped meanwhile has no plan for it, and so fails.
+            self._appliers[position] = Applier(planner, planning.anew())
+            renewed = self._coordination.plan_again(position, [applier.state for applier in self._appliers])
+            self._is_refused_midway |= renewed.is_refused
+            self._appliers[position] = Applier(planner, renewed)
 
     def _failed_prerequisite(self, stage: Stage) -> str:
         """Return the title of the resource whose failure keeps a stage from starting, if there is one."""

@@ -19,7 +19,7 @@ from ..journal.lines import Mark
 from ..journal.store import Journal
 from ..model.compatibility import is_compatible
 from ..model.findings import Basis, Findings
-from ..model.plan import Planned
+from ..model.plan import JudgedPlan
 from ..model.secrets import SecretPolicy
 from ..model.view import View, is_policy
 from .conditions import without_shared_secrets
@@ -46,12 +46,12 @@ class Discretion:
         """Return the policies of a principal, or the managed policy, that a stack has put a secret into."""
         return self._templates.get(holder.lower(), ())
 
-    def of(self, planned: Planned[Any]) -> Planned[Any]:
+    def of(self, judged: JudgedPlan[Any]) -> JudgedPlan[Any]:
         """Return the plan with placeholders for those secrets. What its own calls send is the task's, and stays."""
-        if not planned.calls:
+        if not judged.calls:
             # Its record has only what the task manages.
-            return planned
-        sent = [call.reviewed_content for call in planned.calls]
+            return judged
+        sent = [call.reviewed_content for call in judged.calls]
         own_texts = {node for node in walk(list(map(dict, sent))) if isinstance(node, str)}
 
         def as_in_template(value: Any, holder: str) -> Any:
@@ -61,7 +61,7 @@ class Discretion:
         def document(value: Any, holder: str) -> Any:
             return without_shared_secrets(as_in_template(value, holder), own_texts)
 
-        def view(state: View, holder: str = planned.address.name, spell: _Spelling = document) -> View:
+        def view(state: View, holder: str = judged.address.name, spell: _Spelling = document) -> View:
             return {
                 section: {key: spell(one, holder) for key, one in facts.items()} for section, facts in state.items()
             }
@@ -81,14 +81,14 @@ class Discretion:
         def changes(listed: Sequence[PolicyChange], spell: _Spelling) -> tuple[PolicyChange, ...]:
             sides = ((change.subject, side) for change in listed for side in (change.before, change.after))
             names = {subject: side.principal.name for subject, side in sides if side.principal}
-            return tuple(_respelt(one, names.get(one.subject, planned.address.name), spell) for one in listed)
+            return tuple(_respelt(one, names.get(one.subject, judged.address.name), spell) for one in listed)
 
-        own, paths, bases = planned.findings
+        own, paths, bases = judged.findings
         return replace(
-            planned,
-            before=view(planned.before),
-            after=view(planned.after),
-            between=tuple(map(view, planned.between)),
+            judged,
+            before=view(judged.before),
+            after=view(judged.after),
+            between=tuple(map(view, judged.between)),
             findings=Findings(changes(own, document), paths, tuple(map(basis, bases))),
         )
 

@@ -1,19 +1,20 @@
-"""IAM's writes to the policies of a role, a user or a group, each with what its errors mean and where it shows."""
+"""IAM's writes to policies, groups and tags, each with what its errors mean and where it shows."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from ..._account.conventions import NOT_VISIBLE_YET, is_aws_managed
 from ..._account.users.view import IN_GROUP, MEMBER
-from ..._aws.tags import ALL_TAGS, to_aws
+from ..._aws.tags import ALL_TAGS, MOST_TAGS, Tags, TagSpec, to_aws
 from ..._engine.model.plan import Call, Explained, Lagging, Outgoing, OverwriteElsewhere
 from ..._engine.model.view import SETTINGS, Place
 from ..._kinds.iam import GROUP, USER
 from ..._policy.language.document import Document, serialize
 from ..._values.arns import last_segment
-from ..._values.errors import Match
+from ..._values.errors import Match, TaskError
 from .holder import BRIDGE, Holder, entity_of, takes_tags
 from .rules import ALREADY_GONE
 
@@ -130,3 +131,32 @@ def missing_policy(arn: str) -> Match:
         advice = "AWS has no such policy. Check the spelling and the path, such as policy/service-role/."
         return Explained("NoSuchEntity", _NO_SUCH_POLICY, advice)
     return Lagging("NoSuchEntity", _NO_SUCH_POLICY)
+
+
+def retag(kind: str, call: Callable[..., Call], current: Tags, spec: TagSpec) -> tuple[list[Call], list[Call]]:
+    """Return the tagging calls in two lists: those to make among a plan's additions, and among its removals.
+
+    `kind` is the entity as in TagRole, and `call` builds a call on it.
+    """
+    if len(spec.applied_to(current)) > MOST_TAGS:
+        raise TaskError(f"With the tags that it keeps, the {kind.lower()} would have more than {MOST_TAGS}.")
+
+    def tag(tags: Tags) -> Call:
+        # Where case is ignored, a respelt key replaces the old spelling.
+        keys = [*tags, *(key for key in current if key not in to_remove and key not in spec.applied_to(current))]
+        made = call(f"Tag{kind}", f"set tags {', '.join(tags)}", NOT_VISIBLE_YET, Tags=to_aws(tags))
+        # A reviewed value may turn out to be there already, so a review holds the tags to their end state instead.
+        return replace(made, shows=tuple((ALL_TAGS, key) for key in keys), content={}, outcome_says_all=True)
+
+    def untag() -> Call:
+        made = call(f"Untag{kind}", f"remove tags {', '.join(to_remove)}", NOT_VISIBLE_YET, TagKeys=to_remove)
+        return replace(made, shows=tuple((ALL_TAGS, key) for key in to_remove), outcome_says_all=True)
+
+    to_set, to_remove = spec.to_set(current), spec.to_remove(current)
+    if len({*current, *to_set}) > MOST_TAGS and to_remove:
+        # There is no room for the new tags, so the old ones are removed first.
+        restore = tag({key: current[key] for key in to_remove})
+        return [replace(untag(), undo=(restore,)), tag(to_set)], []
+    additions = [tag(to_set)] if to_set else []
+    removals = [untag()] if to_remove else []
+    return additions, removals

@@ -15,8 +15,9 @@ from ..._kinds.iam import POLICY
 from ..._values.arns import last_segment
 from ..order.policies import Documents, PolicyOrder, PolicyWrites
 from . import calls
+from .calls import retag
 from .holder import BRIDGE, H, Holder, entity_of, in_groups, is_marked_with_bridge, replacing, without_inline_documents
-from .rules import UNKNOWN_NAME_PATIENCE, retag
+from .rules import UNKNOWN_NAME_PATIENCE
 from .spec import HolderSpec
 
 
@@ -63,7 +64,7 @@ def stripped(holder: H) -> H:
     return in_groups(replacing(holder, attached=(), inline={}), ())
 
 
-def plan_policies(holder: H, wanted: H, lookups: Lookups, spec: HolderSpec) -> HolderWrites[H]:
+def plan_policies_and_tags(holder: H, wanted: H, lookups: Lookups, spec: HolderSpec) -> HolderWrites[H]:
     """Return the calls that give an existing holder the wanted policies and tags, in a safe order."""
     start = _without_bridge(holder)
     order = PolicyOrder(start, _without_bridge(wanted), lookups.documents, lookups.attachment_quota)

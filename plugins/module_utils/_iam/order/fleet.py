@@ -98,7 +98,7 @@ def order_fleet(planners: Planners, plannings: Plannings, iam: IamReader) -> Ord
         planner, resource = planners[position], plannings[position].resource
         if isinstance(resource, ManagedPolicyResource):
             in_two_steps = replace(plannings[position], resource=resource.in_two_steps())
-            ordered[position] = planner.judge(planner.plan_unasked(in_two_steps))
+            ordered[position] = planner.pass_gate(planner.plan_unasked(in_two_steps))
     # The others wait only for such a policy's first step.
     links = [one._replace(earlier=Stage(one.earlier.position, one.earlier.position not in split)) for one in links]
     return in_linked_order(ordered, links)
@@ -184,7 +184,7 @@ class _Holders:
         self._policies_of_groups = {
             one.resource.address.name: [address_of(arn) for side in _sides(one) if side for arn in side.attached]
             for one in groups
-            if one.planned
+            if one.judged
         }
 
     def entry(self, position: int, planning: Planning[Any], aws: TaskAws) -> _Entry:
@@ -298,7 +298,7 @@ def _profile_moves(plannings: Plannings) -> list[Link]:
     moves = [
         link(positions[ROLE.address(giver)], taker, f"{planning.resource.title} takes a profile from role {giver}")
         for taker, planning in enumerate(plannings)
-        if planning.planned and isinstance(planning.state, RoleState)
+        if planning.judged and isinstance(planning.state, RoleState)
         for giver in planning.state.takes_profiles_from
     ]
     if circle := find_circle(moves):

@@ -19,6 +19,7 @@ from ..._policy.language.document import Document, serialize
 from ..._policy.language.statements import EMPTY_POLICY, quota_size
 from ..._values.errors import Match, TaskError
 from ..._values.unknown import UNKNOWN
+from ..identity.calls import retag
 from ..identity.rules import (
     ALREADY_GONE,
     CREATED_MEANWHILE,
@@ -26,7 +27,6 @@ from ..identity.rules import (
     UNKNOWN_NAME_PATIENCE,
     require_deletable_at,
     require_unchanged,
-    retag,
 )
 from .spec import PolicySpec
 

@@ -17,7 +17,7 @@ from ..._values.arns import last_segment
 from ..._values.errors import TaskError
 from ..identity.plan import (
     Lookups,
-    plan_policies,
+    plan_policies_and_tags,
     plan_stripping,
     policy_warnings,
     unknown_policy_blocker,
@@ -177,7 +177,7 @@ def _reconcile(role: Role, wanted: Role, state: RoleState, spec: RoleSpec) -> _W
     Callers lose their trust before the policies change, and gain it afterwards. So nobody ever has the old role's
     access by the new trust, or the new role's access by the old.
     """
-    policies = plan_policies(role, wanted, state.lookups, spec)
+    policies = plan_policies_and_tags(role, wanted, state.lookups, spec)
     trust = plan_trust(role, wanted, policies.order, _trusted(state))
     settings = [key for key in ("description", "max_session_duration") if getattr(role, key) != getattr(wanted, key)]
 

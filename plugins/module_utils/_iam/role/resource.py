@@ -22,7 +22,7 @@ from ..._aws.replies import Reply
 from ..._engine.context import TaskAws
 from ..._engine.model.effect import Effect
 from ..._engine.model.kinds import Address
-from ..._engine.model.plan import Call, Plan, Planned
+from ..._engine.model.plan import Call, JudgedPlan, Plan
 from ..._engine.model.resource import Resource, Result, Watched
 from ..._engine.model.view import Fact, Place, Unread, View, same, section_of
 from ..._engine.reads.freshness import was_replaced
@@ -79,8 +79,8 @@ class RoleResource(Resource[RoleState]):
             state = self._with_trusted(aws, state)
         return self._with_documents(aws, state)
 
-    def read_back(self, aws: TaskAws, planned: Planned[RoleState], written: Collection[Place]) -> RoleState:
-        before, after = planned.start, planned.plan.after
+    def read_back(self, aws: TaskAws, judged: JudgedPlan[RoleState], written: Collection[Place]) -> RoleState:
+        before, after = judged.start, judged.plan.after
         if after.role is None or self._iam.snapshot.has(ROLE.name, self.name):
             return self.read(aws)
         sections = set(map(section_of, written))

@@ -16,7 +16,7 @@ from ..identity.calls import set_membership
 from ..identity.holder import entity_of
 from ..identity.plan import (
     Lookups,
-    plan_policies,
+    plan_policies_and_tags,
     plan_stripping,
     policy_warnings,
     unknown_policy_blocker,
@@ -52,7 +52,7 @@ def plan_user_or_group(state: UserOrGroupState, spec: UserOrGroupSpec) -> Plan[U
     if state.held is None:
         held = held._replace(boundary=wanted.boundary, tags=wanted.tags)
         creation.append(calls.create(held))
-    policies = plan_policies(held, wanted, state.lookups, spec)
+    policies = plan_policies_and_tags(held, wanted, state.lookups, spec)
     move = [calls.move(wanted)] if held.path != wanted.path else []
     # Those who leave never have the group's new policies, and those who join never have its old ones.
     leaving, joining = _member_changes(held, wanted, spec)

@@ -9,15 +9,15 @@ from ..context import TaskAws
 from ..journal.announcements import turns_taken
 from ..model.findings import Findings, Proposal
 from ..model.mode import Mode
-from ..model.plan import Plan, Planned, State
+from ..model.plan import JudgedPlan, Plan, State
 from ..model.planning import Planning
 
 
-def with_verdict(aws: TaskAws, mode: Mode, planning: Planning[State]) -> Planned[State]:
+def with_findings(aws: TaskAws, mode: Mode, planning: Planning[State]) -> JudgedPlan[State]:
     """Return the plan with what it does to access, if anybody asks."""
-    planned = without_verdict(aws, mode, planning)
-    if not (planned.calls and mode.judge):
-        return planned
+    judged = without_findings(aws, mode, planning)
+    if not (judged.calls and mode.judge):
+        return judged
     # Imported late, so that a converged run does not load the solver.
     from ..secrets.masking import secrets_to_mask
     from ..secrets.privacy import with_private_values
@@ -25,15 +25,15 @@ def with_verdict(aws: TaskAws, mode: Mode, planning: Planning[State]) -> Planned
     alternatives = list(planning.resource.alternative_effects(planning.state))
     proposal = Proposal(planning.effects(), alternatives, mode.reviewed, mode.is_review)
     found: Findings = mode.judge(aws, proposal, planning.task_effects, mode.trusted_accounts)
-    findings = found._replace(changes=with_private_values(found.changes, planned.before, planned.after))
+    findings = found._replace(changes=with_private_values(found.changes, judged.before, judged.after))
     secrets = secrets_to_mask(planning.resource.secrets(planning.state), findings.changes)
-    return replace(planned, findings=findings, secrets=secrets)
+    return replace(judged, findings=findings, secrets=secrets)
 
 
-def without_verdict(aws: TaskAws, mode: Mode, planning: Planning[State]) -> Planned[State]:
+def without_findings(aws: TaskAws, mode: Mode, planning: Planning[State]) -> JudgedPlan[State]:
     """Return the plan with the views of its states."""
     resource, state, plan = planning.resource, planning.state, cast(Plan[State], planning.plan)
-    return Planned(
+    return JudgedPlan(
         address=resource.kind.completed(aws, resource.address) if mode.reviewed else resource.address,
         title=resource.title,
         plan=plan,
