@@ -42,12 +42,8 @@ class TagSpec(NamedTuple):
         return self.wanted is not None and (self.purge or key in self.wanted)
 
     def as_scope(self) -> dict[str, Any]:
-        """Return what it takes to tell the managed tags from the others. See `from_scope`."""
+        """Return what it takes to tell the managed tags from the others."""
         return {"ignore_tags": list(self.ignored)} if self.ignored else {}
-
-    @classmethod
-    def from_scope(cls, scope: Mapping[str, Any], ignore_case: bool = False) -> TagSpec:
-        return cls(None, ignore_case=ignore_case, ignored=tuple(scope.get("ignore_tags", ())))
 
     def applied_to(self, current: Tags) -> dict[str, str]:
         """Return the tags as the task leaves them."""

@@ -19,10 +19,8 @@ from .read import (
     Part,
     Profile,
     Role,
-    profile_names,
     read_parts,
     read_profile,
-    read_profiles_of,
     read_role,
 )
 from .view import profile_view, role_view
@@ -61,12 +59,6 @@ def inline_left_in_span(aws: TaskAws, name: str) -> dict[str, Document]:
     role = (left.state or {}).get("role") or {}
     inline = left.linked_values(ITS_INLINE_POLICIES, role.get("inline") or {})
     return {policy: document for policy, document in inline.items() if not has_placeholder(document)}
-
-
-def current_memberships(aws: TaskAws, role: str) -> tuple[str, ...]:
-    """Name the instance profiles that an existing role is in, after the earlier tasks."""
-    listed = profile_names(read_profiles_of(aws, role))
-    return tuple(net_effect_at(aws, ROLE, ROLE.address(role)).linked(ITS_PROFILES, listed))
 
 
 def current_profile(aws: TaskAws, name: str, fetch: Callable[[], Profile | None]) -> Profile | None:
