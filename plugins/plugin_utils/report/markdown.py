@@ -101,7 +101,8 @@ def _details(report: Report, room: int) -> Iterator[str]:
 def _folds(records: Sequence[ResourceRecord], places: Places) -> list[_Fold]:
     statements = []
     for record in records:
-        before, after = record.get("before") or {}, record.get("after")
+        stored, after = record.get("before"), record.get("after")
+        before = stored if isinstance(stored, dict) else {}
         if after is not None and (entries := diff_entries([ViewChange("", before, after)], KINDS.plurals)):
             text = json.dumps([record["change"], entries], sort_keys=True)
             statements.append(Statement(record["title"], place_of(record), text))
