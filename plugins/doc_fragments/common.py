@@ -72,6 +72,11 @@ options:
         description: Whether to refuse a change that gains anything.
         type: bool
         default: false
+      no_new_administrators:
+        description: Whether to refuse a change by which anyone newly is, or can become, an administrator.
+        type: bool
+        default: false
+        version_added: 4.0.0
       within:
         description: A policy, as a mapping or as JSON text. A change that gains anything outside it is refused.
         type: raw
@@ -85,6 +90,13 @@ options:
             or any subject of a shared OpenID Connect provider.
         type: list
         elements: str
+      trusted_organizations:
+        description:
+          - Ids of organizations. A grant passes that is confined to one of them, by its id or by a path in it.
+          - With this, O(guard.trusted_accounts) applies even if it is not given.
+        type: list
+        elements: str
+        version_added: 4.0.0
       exempt:
         description: Subjects that this guard spares. Other guards still bind them.
         type: list
@@ -99,6 +111,31 @@ options:
             description: Why it is spared. The report prints this.
             type: str
             required: true
+          actions:
+            description: Spares only the gains of these actions. Wildcards work.
+            type: list
+            elements: str
+            version_added: 4.0.0
+          resources:
+            description: Spares only the gains on these ARNs. Wildcards and policy variables work.
+            type: list
+            elements: str
+            version_added: 4.0.0
+          principals:
+            description:
+              - Spares only what is granted to these accounts, organizations, ARNs or services.
+              - An exemption with any other limit but O(guard.exempt[].until) spares no trust without this one.
+            type: list
+            elements: str
+            version_added: 4.0.0
+          condition:
+            description: Spares only the gains that are confined by this condition, which is spelt as in a policy.
+            type: dict
+            version_added: 4.0.0
+          until:
+            description: The last day on which it holds, in UTC, such as V(2027-06-30).
+            type: str
+            version_added: 4.0.0
   ignore_tags:
     description: Patterns of tag keys, such as V(cost:*), that belong to other tools and are never set or removed.
     type: list

@@ -4,6 +4,7 @@ import json
 from typing import NamedTuple
 
 import pytest
+import yaml
 
 from tests.support import GITHUB, IAM, TRUST, allow, template
 
@@ -99,3 +100,9 @@ def reviewed(tasks, notes):
         return json.loads(json.dumps(notes["records"]))
 
     return reviewed
+
+
+def suggested(result):
+    """Return the exemptions with which a refusal ends, as a playbook would have them."""
+    _reasons, _heading, lines = result["msg"].partition("If this is meant, add to guard.exempt:\n")
+    return yaml.safe_load(lines) or []

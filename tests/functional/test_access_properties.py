@@ -7,7 +7,8 @@ from collections import Counter
 import pytest
 from ansible_collections.steady.aws.plugins.module_utils import access
 from ansible_collections.steady.aws.plugins.module_utils._policy.compare import judge, sentences
-from ansible_collections.steady.aws.plugins.module_utils._policy.guard import Guard, refusals
+from ansible_collections.steady.aws.plugins.module_utils._policy.guard.breaches import refusals
+from ansible_collections.steady.aws.plugins.module_utils._policy.guard.settings import Guard
 from ansible_collections.steady.aws.plugins.module_utils._policy.language.alignment import aligned
 from ansible_collections.steady.aws.plugins.module_utils._policy.lint import mistakes
 from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import PolicyChange

@@ -137,7 +137,7 @@ NOT_VARIED = {
 
 
 def test_the_playbooks_vary_every_field_of_the_model(sandbox, aws, run, notes, monkeypatch):
-    types = typing.get_args(eval(entries.Entry, vars(entries)))
+    types = typing.get_args(entries.Entry)
     missing = {f"{kind.__name__}.{name}" for kind in types for name in kind._fields}
     assert missing >= NOT_VARIED
     missing -= NOT_VARIED

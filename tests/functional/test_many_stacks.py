@@ -163,16 +163,20 @@ def test_a_timeout_fails_a_stack_that_is_being_planned_again(sandbox, stacks):
     def time_out(request, proceed):
         if request.stack == "b" and "Update a" in operations_in(sandbox) and not timed_out.is_set():
             timed_out.set()
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGALRM)
-            has_ended.wait(30)
+            # Python sleeps through a signal that comes just as a thread starts to wait for a lock.
+            while not has_ended.wait(0.05):
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGALRM)
         return proceed()
 
+    signal.signal(signal.SIGALRM, lambda *signal_and_frame: None)
     timed_out, has_ended, unchanged = threading.Event(), threading.Event(), entry("b", depends_on=["a"])
     stacks(entry("a", template(Queue=tagged("1"))), unchanged)
     sandbox.on("cloudformation:DescribeStacks", time_out)
 
-    result = stacks(entry("a", template(Queue=tagged("2"))), unchanged, fails="timeout", briefing={"timeout": 600})
-    has_ended.set()
+    try:
+        result = stacks(entry("a", template(Queue=tagged("2"))), unchanged, fails="timeout", briefing={"timeout": 600})
+    finally:
+        has_ended.set()
 
     assert by_name(result, "failed") == {"a": False, "b": True}
 

@@ -90,8 +90,8 @@ def test_a_guard_passes_a_path_that_stays_within_its_limits(verdict):
     passing = role("ci", inline_policies={"a": PASS})
     assert "msg" not in verdict(passing, guard={"never": ["ec2:*"], **NO_OUTSIDERS})
     assert "msg" not in verdict(vendor(ASSUME), guard={"trusted_accounts": [OUTSIDE]})
-    assert verdict(passing, guard={"never": ["s3:DeleteObject"]})["msg"] == (
-        f"guard.never refuses the change: {TO_ETL}. That allows s3:DeleteObject."
+    assert verdict(passing, guard={"never": ["s3:DeleteObject"]})["msg"].startswith(
+        f"guard.never refuses the change: {TO_ETL}. That allows s3:DeleteObject.\n"
     )
 
 

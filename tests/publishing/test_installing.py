@@ -107,7 +107,7 @@ def test_a_plan_in_format_1_pins_a_policy_with_an_unknown_value(
         task("iam_role", name="web", assume_role_policy_document=TRUST, managed_policies=["shared"]),
     ]
     playbook(tasks, "--check", collections=release, environment=reporting)
-    assert "managed policy shared differs" in playbook([stack, attaching], *approved, fails=True).results[1]["msg"]
+    assert "document of policy shared differs" in playbook([stack, attaching], *approved, fails=True).results[1]["msg"]
     # Such a plan does not ask for all of its writes.
     assert playbook([stack, narrowing], *approved, environment=reporting).changed == [False, True]
     assert playbook(tasks, *approved).changed == [False, False, True]

@@ -27,12 +27,14 @@ def tagged(**tags):
     return {**THERE, "tag": tags}
 
 
-def planned(*calls, before=THERE, after=THERE, between=(), basis=None, address=WEB, **plan):
+def planned(*calls, between=(), basis=None, address=WEB, **plan):
+    before, after = (plan.pop(side, THERE) for side in ("before", "after"))
     findings = Findings(bases=(basis or Basis(),))
     return JudgedPlan(address, "role web", Plan(None, calls or (call(),), **plan), before, after, between, findings)
 
 
-def converged(view=THERE):
+def converged(view=None):
+    view = THERE if view is None else view
     return JudgedPlan(WEB, "role web", Plan(None), view, view, ())
 
 

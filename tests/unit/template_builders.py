@@ -1,7 +1,7 @@
 """Short ways to write a stack's resources, and to hear what a change to them grants."""
 
 import json
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
 
 from ansible_collections.steady.aws.plugins.module_utils._access.entries import ManagedPolicy
 from ansible_collections.steady.aws.plugins.module_utils._access.judge import compare
@@ -28,7 +28,7 @@ from ansible_collections.steady.aws.tests.unit.policy_builders import OWN, allow
 
 PSEUDO = {"AWS::Partition": "aws", "AWS::Region": "eu-west-1", "AWS::AccountId": OWN}
 READER, WRITER = (f"arn:aws:iam::aws:policy/{name}" for name in ("Reader", "Writer"))
-MANAGED = {READER: policy(allow()), WRITER: policy(allow("s3:PutObject"))}
+MANAGED = MappingProxyType({READER: policy(allow()), WRITER: policy(allow("s3:PutObject"))})
 SECRET = {"Parameters": {"P": {"Type": "String", "NoEcho": True}}}
 SIDE = {"children": {}, "resources": None, "is_unfinished": False, "same_object": False, "changing_inputs": ()}
 UNJUDGED = "may gain access that cannot be judged:"

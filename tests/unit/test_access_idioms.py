@@ -2,7 +2,8 @@
 
 import pytest
 from ansible_collections.steady.aws.plugins.module_utils._policy.compare import judge, sentences
-from ansible_collections.steady.aws.plugins.module_utils._policy.guard import Guard, refusals
+from ansible_collections.steady.aws.plugins.module_utils._policy.guard.breaches import refusals
+from ansible_collections.steady.aws.plugins.module_utils._policy.guard.settings import Guard
 from ansible_collections.steady.aws.plugins.module_utils._policy.hints import hints
 from ansible_collections.steady.aws.plugins.module_utils.access import PolicyError, allows, compare
 from ansible_collections.steady.aws.tests.unit.account_builders import ADMIN

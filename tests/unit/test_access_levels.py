@@ -8,7 +8,7 @@ from ansible_collections.steady.aws.plugins.module_utils._policy.explain.levels 
     summary_of,
     weightiest_first,
 )
-from ansible_collections.steady.aws.plugins.module_utils._policy.guard import Exemption, Guard
+from ansible_collections.steady.aws.plugins.module_utils._policy.guard.settings import Exemption, Guard
 from ansible_collections.steady.aws.tests.unit.planning import allow
 
 
@@ -54,7 +54,7 @@ def test_a_summary_names_the_services_with_notable_actions_then_the_weighty_ones
         ),
         (
             Guard(never=("iam:*",), exemptions=(Exemption("role a", "why"), Exemption("role b", "why"))),
-            "guard: never iam:*; exempts role a, role b",
+            "guard: never iam:*; exempts role a (without limits), role b (without limits)",
         ),
     ],
 )

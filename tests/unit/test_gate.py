@@ -27,7 +27,7 @@ from ansible_collections.steady.aws.plugins.module_utils._engine.secrets.masking
     secrets_in_grants,
     secrets_to_mask,
 )
-from ansible_collections.steady.aws.plugins.module_utils._policy.guard import Guard
+from ansible_collections.steady.aws.plugins.module_utils._policy.guard.settings import Guard
 from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import PolicyChange
 from ansible_collections.steady.aws.tests.unit.planning import allow, trusting
 from ansible_collections.steady.aws.tests.unit.policy_builders import labelled
@@ -58,7 +58,7 @@ def resting_on(before, after, unread=()):
 
 
 def judge(aws, plan, mode):
-    return tuple(check_plan(aws, plan, mode))
+    return tuple(check_plan(aws, plan, mode)[:2])
 
 
 def writing(document):

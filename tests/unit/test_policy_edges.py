@@ -3,7 +3,8 @@
 import pytest
 from ansible_collections.steady.aws.plugins.module_utils._policy.compare import judge, sentences
 from ansible_collections.steady.aws.plugins.module_utils._policy.explain import known_actions
-from ansible_collections.steady.aws.plugins.module_utils._policy.guard import Guard, refusals
+from ansible_collections.steady.aws.plugins.module_utils._policy.guard.breaches import refusals
+from ansible_collections.steady.aws.plugins.module_utils._policy.guard.settings import Guard
 from ansible_collections.steady.aws.plugins.module_utils._policy.language.alignment import aligned
 from ansible_collections.steady.aws.plugins.module_utils._policy.language.document import MAX_DEPTH, PolicyError, parse
 from ansible_collections.steady.aws.plugins.module_utils._policy.language.statements import has_deny, principals

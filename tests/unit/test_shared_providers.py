@@ -1,7 +1,8 @@
 """The guard and the lint agree on which trusts in a shared OIDC provider are confined to one customer."""
 
 import pytest
-from ansible_collections.steady.aws.plugins.module_utils._policy.guard import Guard, refusals
+from ansible_collections.steady.aws.plugins.module_utils._policy.guard.breaches import refusals
+from ansible_collections.steady.aws.plugins.module_utils._policy.guard.settings import Guard
 from ansible_collections.steady.aws.plugins.module_utils._policy.hints import hints
 from ansible_collections.steady.aws.tests.unit.policy_builders import GITHUB, OWN, change, oidc, policy
 

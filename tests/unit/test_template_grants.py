@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from ansible_collections.steady.aws.plugins.module_utils._policy.guard import Guard, refusals
+from ansible_collections.steady.aws.plugins.module_utils._policy.guard.breaches import refusals
+from ansible_collections.steady.aws.plugins.module_utils._policy.guard.settings import Guard
 from ansible_collections.steady.aws.plugins.module_utils._values.unknown import UNKNOWN, unknown_text
 from ansible_collections.steady.aws.tests.unit.policy_builders import OTHER, OWN, allow, deny, policy
 from ansible_collections.steady.aws.tests.unit.template_builders import (

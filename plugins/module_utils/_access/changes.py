@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from .._account.conventions import group_reference
 from .._account.principal import Principal
@@ -25,6 +25,8 @@ from .found import AsFound
 from .holdings import managed_refs, read_managed
 from .model import Model, UnreadableError
 from .providers import changes_of_role, with_unknown_roles
+
+_Entry = TypeVar("_Entry")
 
 _ITS_DOCUMENT = PolicyRef(Slot.OTHER, "its document")
 _DEFAULT_POLICY = PolicyRef(Slot.SOLE, "default policy")
@@ -124,14 +126,14 @@ class Comparison:
             reason = f"{subject.name} is new in the template, but {old.arn} exists already"
             yield replace(alone, after=replace(after, unread=(reason,)))
             return
-        arn = next(one.arn for one in (new, old) if one)
+        arn = _latest(old, new).arn
         is_held = bool(self._reach_holders(address, arn))
         may_have_other_holders = bool(old and new and self._caveat_of(address))
         if may_have_other_holders or not is_held:
-            yield alone
+            yield replace(alone, is_unheld=not self._caveat_of(address))
 
     def _provider(self, address: Address, old: Provider | None, new: Provider | None) -> Iterator[PolicyChange]:
-        subject, arn = self.subject_of(address), next(one.arn for one in (new, old) if one)
+        subject, arn = self.subject_of(address), _latest(old, new).arn
         if old == new:
             return
         try:
@@ -172,7 +174,7 @@ class Comparison:
 
     def _policy_set(self, address: Address, old: PolicySet | None, new: PolicySet | None) -> Iterator[PolicyChange]:
         """Other policies may allow what these deny, for as long as their holder is there."""
-        known = next(one for one in (new, old) if one is not None)
+        known = _latest(old, new)
         before, after = _policies_in(old, self.before), _policies_in(new, self.after)
         is_lasting = old is not None and new is not None
         owner = (known.owner or self.after.caller.account) if known.kind == "resource" else ""
@@ -200,7 +202,8 @@ class Comparison:
         before, after = self._held(self.before, old), self._held(self.after, new)
         # A group's members have further policies, and so has an outside principal that is known from a template alone.
         has_more = address.kind == GROUP.name or (subject.is_outside and bool(self._caveat_of(address)))
-        yield PolicyChange(subject, "identity", before, after, partial=has_more and bool(old and new))
+        groups = dict(map(self._group_as_named, new.groups if new else ()))
+        yield PolicyChange(subject, "identity", before, after, partial=has_more and bool(old and new), groups=groups)
         if old and new and (values := self._request_values(old, new)):
             earlier, later = (replace(after, request_values=one) for one in values)
             yield PolicyChange(subject, "identity", earlier, later)
@@ -232,8 +235,7 @@ class Comparison:
 
         def named(ref: PolicyRef) -> PolicyRef:
             found = self.before.found.get(address_of(policies.origins[ref].name)) if ref.slot is Slot.MANAGED else None
-            group = self.before.found.get(GROUP.address(ref.group)) if has_unknown(ref.group) else None
-            ref = ref._replace(group=group.subject.name) if group and group.subject else ref
+            ref = ref._replace(group=self._group_as_named(ref.group)[0]) if ref.group else ref
             return ref._replace(name=found.subject.name) if found and found.subject else ref
 
         documents = {named(ref): document for ref, document in policies.documents.items()}
@@ -243,6 +245,12 @@ class Comparison:
         return replace(
             policies, documents=documents, origins={named(ref): one for ref, one in policies.origins.items()}
         )
+
+    def _group_as_named(self, name: str) -> tuple[str, Subject]:
+        """Return the name that a member's policies have for a group, and the group as a subject."""
+        found = self.before.found.get(GROUP.address(name))
+        subject = (found and found.subject) or Subject(GROUP.name, name)
+        return subject.name if has_unknown(name) else name, subject
 
     def _caveat_of(self, address: Address) -> str:
         """Say why the verdict on an entry is not the whole truth, or return ""."""
@@ -254,6 +262,11 @@ class Comparison:
 
     def _as_found(self, change: PolicyChange, address: Address) -> PolicyChange:
         return replace(change, caveat=change.caveat or self._caveat_of(address), from_template=self.is_of_templates)
+
+
+def _latest(old: _Entry | None, new: _Entry | None) -> _Entry:
+    """Return an entry as it is afterwards or, if it goes, as it was."""
+    return cast(_Entry, old if new is None else new)
 
 
 def _tag_values(old: Tag, new: Tag) -> tuple[Values | None, Values | None]:

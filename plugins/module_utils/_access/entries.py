@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Union
 
 from .._account.policies.current import document_in, sets_document
 from .._account.principal import CREATED, EXISTS, Principal, after_effects
@@ -81,7 +81,8 @@ class Grant(NamedTuple):
     stands_for_others: bool = False
 
 
-Entry: TypeAlias = "Principal | ManagedPolicy | Provider | Profile | PolicySet | Workload | Grant"
+# The pylint of ansible-test refuses | here.
+Entry = Union[Principal, ManagedPolicy, Provider, Profile, PolicySet, Workload, Grant]  # noqa: UP007
 
 
 def replaces_entry(address: Address, effect: AnyEffect) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from .._account.principal import Principal
 from .._account.roles.read import is_trust_of_nobody
@@ -15,7 +15,7 @@ from .._values.arns import last_segment
 from .entries import ManagedPolicy
 
 # Gives a managed policy by its ARN, or None if it does not exist or cannot be read.
-PolicyLookup = Callable[[str], "ManagedPolicy | None"]
+PolicyLookup = Callable[[str], Optional[ManagedPolicy]]  # noqa: UP045
 
 
 class Holding(NamedTuple):

@@ -17,6 +17,7 @@ from .._engine.model.effect import Effect, Effects, Found, Knowledge
 from .._engine.model.findings import Basis, Findings, Proposal, TaskEffects
 from .._engine.model.kinds import Address
 from .._kinds.iam import POLICY, PRINCIPAL_KINDS, ROLE, USER
+from .._policy.model.trusted import Trusted
 from .basis import basis_of
 from .changes import Comparison
 from .entries import ENTRY, replaces_entry
@@ -26,9 +27,7 @@ from .model import Model
 from .paths.review import find_paths, with_outside_callers
 
 
-def judge(
-    aws: TaskAws, proposal: Proposal, task: TaskEffects, trusted_accounts: Sequence[str], read: PolicySetReader
-) -> Findings:
+def judge(aws: TaskAws, proposal: Proposal, task: TaskEffects, trusted: Trusted, read: PolicySetReader) -> Findings:
     """Return what a plan does to access, together with the task's other plans. This is the engine's Judge."""
 
     def findings_of(effects: Sequence[Effect]) -> Findings:
@@ -42,7 +41,7 @@ def judge(
         # A run that is cut off after it has made a role may have to read the rest of that.
         for address in (address for address, one in just_read.items() if address.kind == ROLE.name and not one.entry):
             run.in_aws.note_spared(address, comparison.subject_of(address).name)
-        changes = with_outside_callers(aws, comparison, trusted_accounts)
+        changes = with_outside_callers(aws, comparison, trusted)
         paths = find_paths(aws, run, comparison, effects, task, proposal.is_review)
         return Findings(tuple(changes), paths, (basis_of(comparison, found, paths),) if proposal.wants_basis else ())
 

@@ -154,6 +154,10 @@ class AccessCheck:
         return view
 
     def _value(self, address: Address, name: str, fact: Fact, stored: Any, at_hand: Sequence[Any]) -> Any:
+        if stored == ANYTHING != fact[1]:
+            # Plan format 1 leaves a role's trust free.
+            actual = self._actual.readings.get(address)
+            return actual and value_of(actual.after, fact)
         if fact[1] == ANYTHING or not (is_digest(stored) or (is_policy(stored) and has_placeholder(stored))):
             return stored
 

@@ -21,6 +21,7 @@ from .._kinds.iam import USER
 from .._kinds.registry import KINDS
 from .._policy.hints import unknown_action_hints
 from .._policy.model.budget import ExhaustedError
+from .._policy.model.trusted import Trusted
 from .._values.errors import TaskError
 from .._values.inputs import Options
 from .._values.text import join_titles
@@ -34,7 +35,7 @@ _NO_LAST_USE = (
 
 def audit_access(options: Options, aws: TaskAws, mode: Mode) -> Result:
     """Answer the task's question, and add the answer to the report."""
-    request, trusted = parse_request(options), _trusted_accounts(options, mode)
+    request, trusted = parse_request(options), _trusted(options, mode)
     try:
         model = AccountInRun(aws).model()
         audit = Audit(model)
@@ -61,10 +62,10 @@ def audit_access(options: Options, aws: TaskAws, mode: Mode) -> Result:
     }
 
 
-def _trusted_accounts(options: Options, mode: Mode) -> list[str]:
-    """Return the task's own list or, without one, the accounts that every guard with such a list trusts."""
+def _trusted(options: Options, mode: Mode) -> Trusted:
+    """Return the task's own list or, without one, whom its guards trust."""
     given = parse_accounts("trusted_accounts", options["trusted_accounts"])
-    return mode.trusted_accounts if given is None else given
+    return mode.trusted if given is None else Trusted(tuple(given))
 
 
 class _Describer:

@@ -9,8 +9,8 @@ from .._aws.client import Aws
 from .._aws.replies import Reply
 from .._aws.shapes import given
 from .._engine.model.resource_drift import DetectedDrift, PropertyDrift, ResourceDrift
-from .._engine.secrets.conditions import SECRET_KEYS
 from .._kinds.stacks import DRIFT_ACTIONS
+from .._policy.language.statements import SECRET_KEYS
 from .._values.clock import Backoff
 from .._values.errors import Match, TaskError
 from .._values.secrets import MASK, WITHHELD, mask, withhold

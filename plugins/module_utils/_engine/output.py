@@ -36,6 +36,8 @@ class ResourceRecord(TypedDict, total=False):
     given_name: str
     status: Literal["ok", "failed", "undetermined"]
     msg: str
+    # Of a refused plan, the exemptions that would pass it: the name of a guard, with a line of YAML.
+    lacks: list[tuple[str, str]]
     doubts: list[str]
     # The value of an Outcome.
     outcome: str
@@ -48,7 +50,8 @@ class ResourceRecord(TypedDict, total=False):
     account: str
     region: str
     calls: list[dict[str, Any]]
-    before: StoredView | None
+    # A placeholder if something else has yet to make the resource.
+    before: StoredView | str
     after: StoredView | None
     free: list[str]
     # Only in a real run.

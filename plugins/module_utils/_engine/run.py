@@ -34,7 +34,7 @@ def converge_batch(
     """Converge the resources, and return each one's result and the task's own keys. `noun` is what to call them."""
     ended, order = Scheduler(resources, aws, mode, coordination).run()
     own = list(map(own_result, ended))
-    shared = {**shared_result(ended, own, order, aws, mode), **batch_failure(ended, own, noun)}
+    shared = {**shared_result(ended, own, order, aws, mode), **batch_failure(ended, noun)}
     entries = [{"name": one.name, "failed": False, **result} for one, result in zip(resources, own, strict=True)]
     return entries, {**shared, **_review(ended, own, aws, mode)}
 

@@ -25,6 +25,7 @@ from .._engine.output import TaskOutput
 from .._engine.run import converge
 from .._kinds.registry import KINDS
 from .._policy.language.document import serialize
+from .._policy.model.trusted import Trusted
 from .._policy.options import parse_policy
 from .._values import processes
 from .._values.clock import SYSTEM_CLOCK, Clock, Stopped, stop_with_run
@@ -33,7 +34,7 @@ from .._values.inputs import Options, Spec, require_known, require_usable_text
 from .._values.parallel import Once
 from .._values.secrets import mask, withhold
 from .._values.time_limit import TimeLimit
-from .guards import guard_warnings, parse_guards
+from .guards import parse_guards
 from .options import ASSUME_ROLE, CONNECTION, RULES, validated
 
 if TYPE_CHECKING:
@@ -131,6 +132,10 @@ class EntryPoint:
             with time_limit.enforced():
                 sdk.require(sys.executable)
                 self._check_texts(options, real_run=not task_input.get("check"))
+                guards, guard_warnings = parse_guards(
+                    [*task_input.get("guards", ()), ("guard", options["guard"])], clock.now()
+                )
+                task.warnings.extend(guard_warnings)
                 mode = Mode(
                     check=task_input.get("check", False),
                     diff=task_input.get("diff", False),
@@ -138,12 +143,11 @@ class EntryPoint:
                     approved=_approval(task_input),
                     recorder=_record,
                     kinds=KINDS,
-                    guards=parse_guards([*task_input.get("guards", ()), ("guard", options["guard"])]),
+                    guards=guards,
                     secrets=secrets,
                     time_limit=time_limit,
                 )
                 mode = replace(mode, judge=_judge) if mode.needs_policies else mode
-                task.warnings.extend(guard_warnings(mode.guards))
                 aws = _client(options, task, lambda line: say(mask(line, secrets)), clock)
                 result = self.logic({**options, "files": task_input.get("files", {})}, aws, mode)
                 if mode.reported:
@@ -207,12 +211,12 @@ def _record(judged: JudgedPlan[Any], secrets: Sequence[str], manages: Callable[[
     return stored_record(judged, secrets, manages)
 
 
-def _judge(aws: TaskAws, proposal: Proposal, task: TaskEffects, trusted_accounts: Sequence[str]) -> Findings:
+def _judge(aws: TaskAws, proposal: Proposal, task: TaskEffects, trusted: Trusted) -> Findings:
     # This loads the solver, which a converged task does not need.
     from .._access.judge import judge
     from .._resource_policies.registry import read_policy_set
 
-    return judge(aws, proposal, task, trusted_accounts, read_policy_set)
+    return judge(aws, proposal, task, trusted, read_policy_set)
 
 
 def _role_chain(assume_role: object) -> list[Options]:

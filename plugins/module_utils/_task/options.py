@@ -29,13 +29,23 @@ GUARD: dict[str, Any] = {
     "type": "dict",
     "options": {
         "no_new_access": {"type": "bool", "default": False},
+        "no_new_administrators": {"type": "bool", "default": False},
         "within": {"type": "raw"},
         "never": {"type": "list", "elements": "str"},
         "trusted_accounts": {"type": "list", "elements": "str"},
+        "trusted_organizations": {"type": "list", "elements": "str"},
         "exempt": {
             "type": "list",
             "elements": "dict",
-            "options": {"subject": {"type": "str", "required": True}, "reason": {"type": "str", "required": True}},
+            "options": {
+                "subject": {"type": "str", "required": True},
+                "reason": {"type": "str", "required": True},
+                "actions": {"type": "list", "elements": "str"},
+                "resources": {"type": "list", "elements": "str"},
+                "principals": {"type": "list", "elements": "str"},
+                "condition": {"type": "dict"},
+                "until": {"type": "str"},
+            },
         },
     },
 }

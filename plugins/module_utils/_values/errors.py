@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
+
+from .text import first_lines, group_titles
 
 # Stands for an error code where AWS has answered, but not in a form that can be used.
 UNREADABLE = "UnreadableReply"
 
+_MOST_REASONS = 30
 _DENIALS = ("AccessDenied", "AccessDeniedException", "AuthorizationError", "UnauthorizedOperation")
 # SQS denies with the code for a missing queue, and only adds this clause.
 _DENIAL_AS_ABSENCE = "or you do not have access to it"
@@ -22,13 +25,36 @@ class TaskError(Exception):
         self.code = code
         self.details = details
 
+    def reworded(self, reword: Callable[[str], str]) -> TaskError:
+        """Return the error with each line of its message as `reword` gives it."""
+        return TaskError(reword(str(self)), self.code, **self.details)
+
     def result(self) -> dict[str, Any]:
         error = {"error": {"code": self.code}} if self.code else {}
         return {**self.details, "failed": True, "msg": str(self), **error}
 
 
 class RefusedError(TaskError):
-    """A plan is not to be applied. This holds back the whole task."""
+    """A plan is not to be applied, for these reasons. This holds back the whole task.
+
+    `exemptions` would pass it. Each is the name of a guard, with a line of YAML.
+    """
+
+    def __init__(self, *reasons: str, exemptions: Iterable[tuple[str, str]] = ()) -> None:
+        self.reasons, self.exemptions = list(dict.fromkeys(reasons)), list(dict.fromkeys(exemptions))
+        super().__init__("\n".join([*first_lines(self.reasons, _MOST_REASONS), *exemption_lines(self.exemptions)]))
+
+    def reworded(self, reword: Callable[[str], str]) -> RefusedError:
+        return RefusedError(
+            *map(reword, self.reasons), exemptions=((name, reword(one)) for name, one in self.exemptions)
+        )
+
+
+def exemption_lines(exemptions: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """Yield the exemptions of each guard, ready to paste."""
+    for guard, lines in group_titles((line, guard) for guard, line in exemptions).items():
+        yield f"If this is meant, add to {guard}.exempt:"
+        yield from (f"  - {line}" for line in lines)
 
 
 class SkippedError(TaskError):

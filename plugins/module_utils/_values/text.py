@@ -57,6 +57,11 @@ def join_first(items: Sequence[str], limit: int, separator: str = ", ", not_list
     return f"{shown}{lead}and {rest:,} more"
 
 
+def first_lines(lines: Sequence[str], most: int) -> list[str]:
+    """Return the first lines, and one that counts the rest."""
+    return [*lines[:most], f"and {len(lines) - most:,} more"] if len(lines) > most else list(lines)
+
+
 def group_titles(statements: Iterable[tuple[str, Statement]]) -> dict[Statement, list[str]]:
     """From pairs of a title and what is said of it, return each statement once, with the titles that it is about."""
     titles: dict[Statement, dict[str, None]] = {}

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 
 from ...module_utils._engine.model.outcome import Outcome
 from ...module_utils._engine.output import ResourceRecord
-from ...module_utils._values.text import group_titles, join_first, printable
+from ...module_utils._policy.explain.phrases import exemption_phrase
+from ...module_utils._values.errors import exemption_lines
+from ...module_utils._values.text import first_lines, group_titles, join_first, printable
 from ...module_utils._values.unknown import show_unknown_names
 from . import stack_resources
 from .audits import audit_lines, use_phrase
@@ -68,8 +70,8 @@ def head(report: Report) -> list[str]:
     rows = {
         "Accounts": textwrap.wrap(join_first(accounts, 50), _WIDTH, break_on_hyphens=False),
         "Limited to": [" ".join(report["selection"])] if report["selection"] else [],
-        "Guards": _first(guards, _MOST_IN_HEAD) or ["none"],
-        "Not covered": _first(_not_covered(report, Places(report)), _MOST_IN_HEAD),
+        "Guards": first_lines(guards, _MOST_IN_HEAD) or ["none"],
+        "Not covered": first_lines(_not_covered(report, Places(report)), _MOST_IN_HEAD),
     }
     return [
         _shown(f"{f'{name}:' if index == 0 else '':<13}{line}")
@@ -95,11 +97,12 @@ def sections(report: Report) -> list[Section]:
     refused, effective = with_outcome(Outcome.REFUSED), in_effect(report)
     previews = [record for record in records if _is_preview(record, report) and record["status"] != "failed"]
     not_covered = _not_covered(report, places)
+    lacking = (exemption for record in refused for exemption in record.get("lacks", ()))
     found = [
         Section("Resources that hold data", said_once(stack_resources.data_at_risk(effective))),
         Section("Failed", said_once(_messages(with_outcome(Outcome.FAILED)))),
         Section("Written by tasks that did not finish", said_once(_unfinished_writes(records))),
-        Section("Refused", [*said_once(_messages(refused)), *not_applied(refused)]),
+        Section("Refused", [*said_once(_messages(refused)), *not_applied(refused), *exemption_lines(lacking)]),
         Section("Held back, since another entry was refused or failed", not_applied(with_outcome(Outcome.HELD_BACK))),
         Section("Reviewed, but not done", said_once(_undone(report["undone"]))),
         Section("Drift", said_once(stack_resources.drift(records))),
@@ -143,15 +146,11 @@ def for_the_terminal(report: Report) -> Iterator[str]:
     yield from head(report)
     for heading, lines in sections(report):
         yield f"\n{heading}"
-        yield from (f"  {line}" for line in _first(lines, _MOST_IN_TERMINAL))
+        yield from (f"  {line}" for line in first_lines(lines, _MOST_IN_TERMINAL))
 
 
 def _shown(line: str) -> str:
     return printable(show_unknown_names(line))
-
-
-def _first(lines: Sequence[str], most: int) -> list[str]:
-    return [*lines[:most], f"and {len(lines) - most:,} more"] if len(lines) > most else list(lines)
 
 
 def _is_preview(record: ResourceRecord, report: Report) -> bool:
@@ -180,7 +179,7 @@ def _about(record: ResourceRecord, text: str) -> Statement:
 
 
 def _messages(records: Iterable[ResourceRecord]) -> Iterator[Statement]:
-    return (_about(record, record["msg"]) for record in records)
+    return (_about(record, line) for record in records for line in record["msg"].split("\n"))
 
 
 def _unfinished_writes(records: Iterable[ResourceRecord]) -> Iterator[Statement]:
@@ -203,8 +202,8 @@ def _undetermined(records: Iterable[ResourceRecord]) -> Iterator[Statement]:
 def _exemptions(records: Iterable[ResourceRecord]) -> Iterator[Statement]:
     for record in records:
         for judgement in record.get("access", ()):
-            for reason in judgement.get("exemptions", ()):
-                yield Statement(judgement["subject"], place_of(record), reason)
+            for exemption in judgement.get("exemptions", ()):
+                yield Statement(judgement["subject"], place_of(record), exemption_phrase(exemption))
 
 
 def _free_places(records: Iterable[ResourceRecord]) -> Iterator[Statement]:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ..._account.principal import Principal
 from ..._kinds.iam import GROUP, PRINCIPAL_KINDS
-from ..._policy.guard import admits_outsiders
+from ..._policy.guard.breaches import admits_outsiders
 from ..._policy.language.document import Document
 from ..._policy.model.clauses import RESOURCE, Clause
 from ..._policy.model.names import PolicyRef
 from ..._policy.model.patterns import text_pattern
+from ..._policy.model.trusted import Trusted
 from ..._policy.solver.permits import Certainty, Facts, Permit
 from ..._values.arns import last_segment, parse_arn
 from ..model import Model
@@ -89,11 +90,11 @@ class Audit:
         by_path = self._leading_to({actor: permit for actor, permit in permits.items() if permit})
         return [*direct.values(), *(finding for finding in by_path if finding.who.key not in direct)]
 
-    def entrances(self, trusted_accounts: Sequence[str]) -> Iterator[tuple[Outsider, Step]]:
-        """Yield each caller whom `trusted_accounts` does not cover, with its step into a role that trusts it."""
+    def entrances(self, trusted: Trusted) -> Iterator[tuple[Outsider, Step]]:
+        """Yield each caller who is not trusted, with its step into a role that trusts it."""
         for entrances in self._graph.entrances.values():
             for outsider, step in entrances:
-                if admits_outsiders(outsider.policy, trusted_accounts, self._model.caller.account):
+                if admits_outsiders(outsider.policy, trusted, self._model.caller.account):
                     yield outsider, step
 
     def in_doubt(self) -> list[Principal]:

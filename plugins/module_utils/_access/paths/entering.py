@@ -23,6 +23,7 @@ from ..._values.arns import last_segment, parse_arn, service_principals
 from ..._values.unknown import UNKNOWN
 from ..model import Model, UnreadableError
 from .actor import Actor, without_resource_tags
+from .anywhere import is_allowed_anywhere
 from .catalogue import ASSUME_ROLE, ASSUMING, PASS_ROLE, RESOURCE_OF, WAYS_IN, WayIn
 from .named import Named, named_workloads
 from .resource_policy import ResourceRules, split_principals
@@ -136,7 +137,7 @@ class Entrant:
             suited = (target for prefix in prefixes for target in targets.starting_with(way, prefix))
             if not way.needs:
                 yield from ((way, target, "") for target in suited)
-            elif self._named[way].workloads or at_least is Certainty.UNCERTAIN:
+            elif self._named[way].workloads or not at_least.is_certain:
                 yield from self._taking_over(model, way, list(suited), at_least)
 
     def _taking_over(
@@ -157,7 +158,7 @@ class Entrant:
                 f"arn:{model.caller.partition}:{service}:{region}:{model.caller.account}:{resource[:-1]}{workload.name}"
             )
             yield from ((way, target, arn) for target in suited if role and target.principal.address == role.address)
-        if may_be_any and at_least is Certainty.UNCERTAIN:
+        if may_be_any and not at_least.is_certain:
             yield from ((way, target, "") for target in suited)
 
     @cached_property
@@ -188,8 +189,10 @@ class Entrant:
             best = surest(permits.values())
             if best is None:
                 return None
-            action = next(action for action, permit in permits.items() if permit and permit.allows == best.allows)
-            moves.append(Move(action, best, "" if workload else way.needs))
+            needs, allowed = "" if workload else way.needs, [action for action in options if permits[action]]
+            anywhere = [one for one in allowed if needs and is_allowed_anywhere(self._actor, one, RESOURCE_OF[one])]
+            surest_ones = (action for action, permit in permits.items() if permit and permit.allows == best.allows)
+            moves.append(Move(next(iter(anywhere or surest_ones)), best, needs, bool(anywhere)))
         return moves
 
     def _any_resource_of(self, action: str) -> Facts:

@@ -57,6 +57,14 @@ class Opening(NamedTuple):
     had: Sequence[Actor]
     # Whether its source reached its end without any condition before.
     was_reached: bool = False
+    # The first new step, if the opener takes it.
+    new_step: Step | None = None
+    # Whether the opener is a role that did not let the source in before.
+    is_let_in: bool = False
+
+    @property
+    def certainty(self) -> Certainty:
+        return min((step.certainty for step in self.steps), default=Certainty.UNCONDITIONAL)
 
     @property
     def actors(self) -> list[Actor]:
@@ -237,22 +245,27 @@ class GraphPair:
             for end in administrators[:1] or paths:
                 if end.key not in reported:
                     reported.add(end.key)
-                    passed = self._before_first_new_step(source, paths[end], new_starts)
+                    passed, new_step = self._up_to_first_new_step(source, paths[end], new_starts)
                     opener = passed[-1] if passed else paths[end][0].target
                     as_they_were = filter(None, (self._old_by_key.get(actor.key) for actor in passed))
                     was_reached = has_everything or (end.key in old_keys and not (end.edits or end.is_administrator))
-                    yield Opening(source, paths[end], opener, [*as_they_were, *had], was_reached)
+                    is_let_in = not passed and opener.key not in {actor.key for actor in entered}
+                    yield Opening(source, paths[end], opener, [*as_they_were, *had], was_reached, new_step, is_let_in)
             if administrators:
                 return
 
-    def _before_first_new_step(self, source: Source, steps: Steps, new_starts: Container[Actor]) -> list[Actor]:
-        """Return the actors that a path passes, up to the one that takes its first new step."""
+    def _up_to_first_new_step(
+        self, source: Source, steps: Steps, new_starts: Container[Actor]
+    ) -> tuple[list[Actor], Step | None]:
+        """Return the actors that a path passes, up to the one that takes its first new step, and that step."""
         passed = [source] if isinstance(source, Actor) else []
         for step in steps:
-            if step in self._new_steps.get(passed[-1], ()) if passed else step.target in new_starts:
+            if not passed and step.target in new_starts:
                 break
+            if passed and step in self._new_steps.get(passed[-1], ()):
+                return passed, step
             passed.append(step.target)
-        return passed
+        return passed, None
 
     def _leading_on(self, starts: Mapping[Actor, Steps], at_least: Certainty) -> dict[Actor, Steps]:
         """Return the shortest paths from the starts to all who lead on to a new step."""

@@ -14,7 +14,8 @@ from ..._policy.language.statements import statements
 from ..._policy.model.doubt import parsable
 from ..._policy.model.names import PolicyRef
 from ..._policy.model.patterns import whole_account
-from ..._policy.solver.exposure import names_other_source_account, trusted_callers
+from ..._policy.model.trusted import Trusted
+from ..._policy.solver.exposure import names_untrusted_source, trusted_callers
 from ..._policy.solver.permits import Facts, Permit, find_permit
 from ..._policy.solver.queries import Permissions
 from ..._values.arns import account_of
@@ -88,10 +89,10 @@ def _permit(kind: str, name: str, rules: Permissions, request: Facts, account: s
     allows, denies = rules.allows, rules.denies
     facts = Facts({}, limits=from_now_on(), optional=OPTIONAL_KEYS).merged(request)
     if kind == "Service":
-        allows = tuple(rule for rule in allows if names_other_source_account(rule, [account]))
+        allows = tuple(rule for rule in allows if names_untrusted_source(rule, Trusted((account,))))
     elif kind == "AWS" and (home := whole_account(name) or account_of(name)).isdigit():
         facts = facts.with_values({"aws:principalaccount": (home,), "kms:calleraccount": (home,)})
     elif kind == "AWS":
         # The account's own callers are no outsiders, though the policy may not tell them apart by its principal.
-        denies += tuple(trusted_callers(rules, [account]))
+        denies += tuple(trusted_callers(rules, Trusted((account,))))
     return find_permit([[allows]], denies, facts)

@@ -27,6 +27,7 @@ from ..holdings import Holding
 from ..model import Model
 from . import catalogue
 from .actor import Actor, facts_of_target
+from .anywhere import is_allowed_anywhere
 from .cast import Cast
 from .catalogue import RaisingCall
 from .entering import Targets
@@ -205,10 +206,11 @@ class _Raising:
         request = Facts({RESOURCE: (policy,)}) if edit.is_on_policy else self._request_on(holder)
         if edit.policy_key:
             request = request.with_values({edit.policy_key: (policy,)})
-        return self._move(action, editor.permit(action, request), edit.needs)
+        is_anywhere = bool(edit.needs) and is_allowed_anywhere(editor, action, ("iam", "policy/*"))
+        return self._move(action, editor.permit(action, request), edit.needs, is_anywhere)
 
-    def _move(self, action: str, permit: Permit | None, needs: str = "") -> Move | None:
-        move = permit and Move(action, permit, needs)
+    def _move(self, action: str, permit: Permit | None, needs: str = "", is_anywhere: bool = False) -> Move | None:
+        move = permit and Move(action, permit, needs, is_anywhere)
         return move if move and move.certainty >= self._at_least else None
 
     def _request_on(self, principal: Principal) -> Facts:

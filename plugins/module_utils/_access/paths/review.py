@@ -16,18 +16,19 @@ from typing import NamedTuple
 from ..._account.relations import address_of
 from ..._engine.context import TaskAws
 from ..._engine.model.effect import Effect, Effects
-from ..._engine.model.findings import OpenedPath, PathFindings, Route, TaskEffects, Unchecked
+from ..._engine.model.findings import NewStep, OpenedPath, PathFindings, Route, TaskEffects, Unchecked
 from ..._engine.model.kinds import Address
 from ..._engine.secrets.discretion import Discretion
 from ..._kinds.iam import GROUP, OIDC_PROVIDER, ROLE
 from ..._kinds.instance import INSTANCE
 from ..._policy.explain.paths import path_rank
-from ..._policy.guard import admits_outsiders
+from ..._policy.guard.breaches import admits_outsiders
 from ..._policy.language.statements import ALLOW_EVERYTHING
 from ..._policy.model.budget import ExhaustedError
 from ..._policy.model.change import Policies, PolicyChange
-from ..._policy.model.names import Subject
-from ..._policy.solver.permits import Certainty
+from ..._policy.model.names import BOUNDARY, TRUST, Subject
+from ..._policy.model.trusted import Trusted
+from ..._values.unknown import has_unknown
 from ..changes import Comparison
 from ..entries import FUNCTION
 from ..loader import AccountInRun
@@ -37,6 +38,8 @@ from .actor import Actor
 from .cast import Cast, generated_names_in
 from .opened import GraphPair, Opening
 from .outsiders import Outsider
+from .raising import MADE
+from .step import Step
 from .suspects import Suspect, suspects_in
 from .titles import Titles
 
@@ -68,7 +71,7 @@ def find_paths(
         return PathFindings(unchecked=_unchecked(suspects, str(error)))
     titles = _titles(aws, comparison)
     paths = sorted(_one_for_each_action(found, titles), key=lambda one: path_rank(one.path))
-    certain = [one for one in found if all(step.certainty > Certainty.UNCERTAIN for step in one.steps)]
+    certain = [one for one in found if one.certainty.is_certain]
     # A review also keeps the paths whose source had their end already. A run that is cut off may close that old way.
     kept = [one for one in certain if is_review or not one.was_reached]
     passed = {entry: None for one in kept for actor in one.actors for entry in _entries_of(actor)}
@@ -76,9 +79,7 @@ def find_paths(
     return PathFindings(tuple(paths), unplaced, tuple(routes), tuple(passed))
 
 
-def with_outside_callers(
-    aws: TaskAws, comparison: Comparison, trusted_accounts: Sequence[str]
-) -> Iterator[PolicyChange]:
+def with_outside_callers(aws: TaskAws, comparison: Comparison, trusted: Trusted) -> Iterator[PolicyChange]:
     """Yield the comparison's changes. That of an existing role names the outsiders who may assume it."""
     model = comparison.after
     for address, changes in comparison.by_address.items():
@@ -90,9 +91,7 @@ def with_outside_callers(
             cast, titles = Cast(), _titles(aws, comparison)
             actor = cast.actor(model, role, change.after)
             untrusted = (
-                one
-                for one in cast.outsiders_of(actor)
-                if admits_outsiders(one.policy, trusted_accounts, model.caller.account)
+                one for one in cast.outsiders_of(actor) if admits_outsiders(one.policy, trusted, model.caller.account)
             )
             names = ("a caller whom it trusts" if titles.names_a_secret(one, actor) else one.title for one in untrusted)
             yield replace(change, open_to=tuple(dict.fromkeys(names)))
@@ -179,28 +178,47 @@ def _one_for_each_action(openings: Iterable[Opening], titles: Titles) -> Iterato
     """Yield the certain paths. Of a source's uncertain ones that start by the same actions, one stands for all."""
     uncertain: dict[object, list[Opening]] = {}
     for opening in openings:
-        if step := next((step for step in opening.steps if step.certainty is Certainty.UNCERTAIN), None):
-            uncertain.setdefault((opening.source, *(move.action for move in step.moves)), []).append(opening)
+        if step := next((step for step in opening.steps if not step.certainty.is_certain), None):
+            uncertain.setdefault((opening.source, opening.certainty, step.actions), []).append(opening)
         else:
             yield _opened_path(opening, titles)
     for first, *others in uncertain.values():
-        opened = _opened_path(first, titles)._replace(counts=False)
+        opened = _opened_path(first, titles)
         yield opened._replace(path={**opened.path, "other_ends": len(others)}) if others else opened
 
 
 def _opened_path(opening: Opening, titles: Titles) -> OpenedPath:
     source, end = opening.source, opening.actors[-1]
     path = titles.path(source, opening.steps)
+    gainers = [path["source"], *([] if opening.is_let_in else [titles.of(opening.opener)])]
     return OpenedPath(
         path,
+        opening.certainty,
         # An administrator can give itself whatever it lacks.
         reaches=Policies.unnamed([ALLOW_EVERYTHING]) if end.is_administrator else end.policies,
         had=[actor.policies for actor in opening.had],
-        subjects=(path["source"], titles.of(opening.opener)),
+        gainers=(*gainers, *map(titles.of_group, _group_behind(opening))),
+        new_step=opening.new_step and _as_exemptions_name(opening.new_step),
+        entered=titles.of(opening.opener) if opening.is_let_in else "",
         entrance=source.policy if isinstance(source, Outsider) else None,
-        counts=not opening.was_reached,
+        was_reached=opening.was_reached,
         starts_as_judged=not isinstance(source, Actor),
     )
+
+
+def _group_behind(opening: Opening) -> list[str]:
+    """Name the group, if there is one, from which the opener has all that allows its new step."""
+    if opening.new_step:
+        refs = [rule.source for move in opening.new_step.moves for rule in move.permit.allows]
+    else:
+        refs = [opening.opener.administrator_policy]
+    groups = {ref.group for ref in refs if ref and ref not in (BOUNDARY, TRUST)}
+    return list(groups) if len(groups) == 1 and all(groups) else []
+
+
+def _as_exemptions_name(step: Step) -> NewStep:
+    is_known = MADE not in step.target.edits and not has_unknown(step.target.arn)
+    return NewStep(step.actions, step.target.arn if is_known else "")
 
 
 def _route(opening: Opening) -> Route:

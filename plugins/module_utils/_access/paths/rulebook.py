@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,9 +11,10 @@ from ..._policy.language.actions import split_action
 from ..._policy.language.document import Document
 from ..._policy.model.budget import ExhaustedError, UndecidedError
 from ..._policy.model.change import Policies
-from ..._policy.model.doubt import is_doubt, parsable
+from ..._policy.model.doubt import parsable
 from ..._policy.model.names import BOUNDARY, PolicyRef
 from ..._policy.model.rules import Rule, read_rules
+from ..._policy.solver.administrators import is_administrator
 from ..._policy.solver.gains import find_gains
 from ..._policy.solver.queries import Permissions
 from ..._values.trees import map_texts
@@ -24,18 +24,10 @@ from .catalogue import EDIT_ACTIONS, STEP_ACTIONS
 # Tests are counted, not timed, so a verdict is the same on every machine.
 MOST_TESTS = 1_000_000
 
-_ALL_OF_IAM = Permissions(read_rules({"Statement": {"Effect": "Allow", "Action": "iam:*", "Resource": "*"}}))
 _STEP_ACTIONS_BY_SERVICE = {
     service: [action for action in STEP_ACTIONS if split_action(action).service == service]
     for service in {split_action(action).service for action in STEP_ACTIONS}
 }
-
-
-def is_administrator(permissions: Permissions) -> bool:
-    """Tell whether these allow all of IAM on every resource, under no condition. A Deny in doubt may deny nothing."""
-    sure = tuple(rule for rule in permissions.denies if not any(is_doubt(clause.part) for clause in rule.clauses))
-    missing = find_gains(replace(permissions, denies=sure), _ALL_OF_IAM, partial=False)
-    return not missing.gains and not missing.undecided
 
 
 def step_actions_in(allows: Iterable[Rule]) -> frozenset[str]:

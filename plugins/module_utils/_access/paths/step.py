@@ -26,10 +26,19 @@ class Move(NamedTuple):
     permit: Permit
     # What has to exist, though IAM cannot show it.
     needs: str = ""
+    # Whether any one such thing will do.
+    is_on_every_resource: bool = False
 
     @property
     def certainty(self) -> Certainty:
-        return Certainty.UNCERTAIN if self.needs else self.permit.certainty
+        if not self.needs:
+            return self.permit.certainty
+        return min(Certainty.LIKELY if self.is_on_every_resource else Certainty.UNCERTAIN, self.permit.certainty)
+
+    def covers(self, other: Move) -> bool:
+        """Tell whether whoever can make the other move can make this one. Only True is certain."""
+        is_as_sure = self.needs in ("", other.needs) and self.certainty >= other.certainty
+        return self.action == other.action and is_as_sure and self.permit.covers(other.permit)
 
 
 class Step(NamedTuple):
@@ -47,18 +56,19 @@ class Step(NamedTuple):
     def is_in_doubt(self) -> bool:
         return any(move.permit.is_in_doubt for move in self.moves)
 
+    @property
+    def actions(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(move.action for move in self.moves if move.action))
+
     def covers(self, other: Step) -> bool:
         """Tell whether whoever can take the other step to the same target can take this one. Only True is certain."""
         if self.certainty is Certainty.UNCONDITIONAL:
             return True
-        if [move.action for move in self.moves] != [move.action for move in other.moves]:
-            return False
-        pairs = zip(self.moves, other.moves, strict=True)
-        return all(ours.needs in ("", theirs.needs) and ours.permit.covers(theirs.permit) for ours, theirs in pairs)
+        return len(self.moves) == len(other.moves) and all(map(Move.covers, self.moves, other.moves))
 
     def described(self, title: str) -> PathStep:
         """Return the step as plain data, with no value from any policy. `title` is what to call its target."""
-        actions = list(dict.fromkeys(move.action for move in self.moves if move.action))
+        actions = list(self.actions)
         clauses = [clause for move in self.moves for clause in move.permit.open_clauses]
         described = PathStep(to=title, arn=self.target.arn, actions=actions)
         if _ASSUMING.issuperset(actions):
@@ -71,7 +81,7 @@ class Step(NamedTuple):
             described["unresolved"] = True
         if self.is_in_doubt:
             described["in_doubt"] = True
-        if self.certainty is Certainty.UNCERTAIN:
+        if not self.certainty.is_certain:
             needs = (move.needs for move in self.moves if move.needs)
             described["needs"] = next(needs, "the very resource that the role's trust names")
         return described
@@ -98,7 +108,7 @@ def condition_keys(clauses: Iterable[Clause]) -> list[str]:
 
 def is_sure(steps: Iterable[Step]) -> bool:
     """Tell whether a path rests on nothing but policies that are understood."""
-    return all(step.certainty > Certainty.UNCERTAIN and not step.is_in_doubt for step in steps)
+    return all(step.certainty.is_certain and not step.is_in_doubt for step in steps)
 
 
 def sources_of(allows: Iterable[Rule]) -> str:

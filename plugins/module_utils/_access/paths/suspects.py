@@ -17,16 +17,17 @@ from ..._policy.model.budget import UndecidedError
 from ..._policy.model.change import NOBODY, Policies, PolicyChange
 from ..._policy.model.names import Subject
 from ..._policy.model.rules import read_rules
+from ..._policy.solver.administrators import is_administrator
 from ..._policy.solver.gains import find_gains
 from ..._policy.solver.permits import Certainty
 from ..._policy.solver.queries import Permissions, Scope, read_sides
 from ..changes import Comparison
-from ..entries import ManagedPolicy
+from ..entries import STACK_RESOURCE, ManagedPolicy, PolicySet
 from ..model import Model, UnreadableError
 from . import catalogue
 from .named import named_workloads
 from .opened import Runner, is_service_role
-from .rulebook import is_administrator, step_actions_in
+from .rulebook import step_actions_in
 
 # The fields of a principal whose changes are looked into. A change to any other, such as a tag, makes it a suspect.
 _LOOKED_INTO = ("inline", "attached", "groups", "unread", "trust", "profiles", "is_live", "last_used", "unique_id")
@@ -38,26 +39,35 @@ class Suspect(NamedTuple):
     subject: Subject
     # Of the principal or the managed policy. None if it was judged without the account.
     address: Address | None
-    # Whether the step may be part of a path that a guard counts.
+    # Whether the step may be part of a certain path.
     may_be_certain: bool = True
     # Set if the subject is no principal, but comes to run as one.
     runner: Runner | None = None
 
 
 def suspects_in(comparison: Comparison) -> Iterator[Suspect]:
+    account = comparison.after.caller.account
     for subject, old, new in comparison.new_runners:
         yield Suspect(subject, None, runner=Runner(subject, new.address, old and old.address))
     for address, changes in comparison.by_address.items():
         for change in changes:
             if change.kind == "trust" and (role := _role_of(change, changes)):
-                yield from _by_trust(replace(change, owner=comparison.after.caller.account), role)
+                yield from _by_trust(replace(change, owner=account), role)
             elif change.kind == "identity" and address.kind in (*PRINCIPAL_KINDS, POLICY.name):
                 certainty = None if change.is_of_request_values else _by_permissions(change, address, comparison)
                 if certainty:
-                    yield Suspect(change.subject, None if change.caveat else address, certainty > Certainty.UNCERTAIN)
+                    yield Suspect(change.subject, None if change.caveat else address, certainty.is_certain)
+            elif _is_permission_set(address, change, comparison) and _gained_steps(change, account, False):
+                # Its roles are made in other accounts, or later.
+                yield Suspect(change.subject, None, may_be_certain=False)
         # Whoever may attach a policy gains what it does, whether or not anybody holds it yet.
         if address.kind == POLICY.name and _allows_more(*comparison.sides(address)):
             yield Suspect(comparison.subject_of(address), address, may_be_certain=False)
+
+
+def _is_permission_set(address: Address, change: PolicyChange, comparison: Comparison) -> bool:
+    is_read = change.kind == "identity" and not (change.before.unread or change.after.unread)
+    return is_read and address.kind == STACK_RESOURCE.name and isinstance(comparison.sides(address)[1], PolicySet)
 
 
 def _role_of(trust: PolicyChange, changes: Sequence[PolicyChange]) -> PolicyChange | None:

@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from ..._engine.model.kinds import Address
+from ..._kinds.iam import GROUP
 from ..._policy.explain.paths import Path
 from ..._policy.explain.phrases import token_subjects
 from ..._policy.language.document import Document
@@ -43,6 +44,9 @@ class Titles(NamedTuple):
         if MADE in who.edits:
             return f"a new {who.principal.kind.name}"
         return str(self.by_address.get(who.principal.address, who.principal.title))
+
+    def of_group(self, name: str) -> str:
+        return str(self.by_address.get(GROUP.address(name), GROUP.title(name)))
 
     def path(self, source: Source, steps: Steps) -> Path:
         """Return a path as plain data, with no value from any policy but the name of an outsider."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..._policy.model.trusted import Trusted
 from ..context import TaskAws
 from .effect import Effect, Effects
 from .kinds import Address
@@ -15,19 +16,32 @@ if TYPE_CHECKING:
     from ..._policy.explain.paths import Path
     from ..._policy.language.document import Document
     from ..._policy.model.change import Policies, PolicyChange
+    from ..._policy.solver.permits import Certainty
+
+
+class NewStep(NamedTuple):
+    """The first new step of a path, as an exemption can name it."""
+
+    actions: tuple[str, ...]
+    # The ARN of the role or user that it leads to. Empty if that is not known yet, or is made on the way.
+    target: str
 
 
 class OpenedPath(NamedTuple):
     path: Path
+    certainty: Certainty
     # All that its end may do, and all that its source could use before, principal by principal.
     reaches: Policies
     had: Sequence[Policies]
-    # An exemption of one of these subjects spares it: its source, and whoever takes its first new step.
-    subjects: tuple[str, ...]
+    # Whose exemptions apply to it: its source, whoever takes its first new step, and the group that allows that.
+    gainers: tuple[str, ...]
+    # That step, if a principal takes it. If it is a role that newly lets the source in, that role's title.
+    new_step: NewStep | None = None
+    entered: str = ""
     # For a path from outside, the part of a trust policy that lets its source in.
     entrance: Document | None = None
-    # Whether a guard counts it. It does not if a step needs what IAM cannot show, or its source had its end already.
-    counts: bool = True
+    # Whether its source had its end already.
+    was_reached: bool = False
     # Whether its first step is one that a verdict already has: a trust, or a role that something runs as.
     starts_as_judged: bool = False
 
@@ -43,7 +57,7 @@ class Unchecked(NamedTuple):
 
     subject: str
     reason: str
-    # Whether the step may be part of a certain path, which a guard would count.
+    # Whether the step may be part of a certain path, which each limit of a guard would count.
     may_be_certain: bool
 
 
@@ -151,5 +165,5 @@ class TaskEffects:
         return all(effect in self.by_resource.on(effect.address) for effect in effects)
 
 
-# The engine knows nothing of principals, so it is given this. The last argument has the accounts that guards trust.
-Judge = Callable[[TaskAws, Proposal, TaskEffects, Sequence[str]], Findings]
+# The engine knows nothing of principals, so it is given this. The last argument is whom all guards trust.
+Judge = Callable[[TaskAws, Proposal, TaskEffects, Trusted], Findings]

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import TYPE_CHECKING
 
+from ..._policy.model.trusted import Trusted
 from ..._values.time_limit import TimeLimit
 from .kinds import Kinds
 
 if TYPE_CHECKING:
-    from ..._policy.guard import Guard
+    from ..._policy.guard.settings import Guard
     from .approval import Approval, Recorder
     from .findings import Judge
 
@@ -50,7 +52,7 @@ class Mode:
         return self.wants_access or self.reviewed
 
     @property
-    def trusted_accounts(self) -> list[str]:
-        """The accounts that every guard with such a list trusts."""
-        lists = [set(guard.trusted_accounts) for guard in self.guards if guard.trusted_accounts is not None]
-        return sorted(set.intersection(*lists)) if lists else []
+    def trusted(self) -> Trusted:
+        """Whom every guard trusts that asks who is let in."""
+        lists = [guard.trusted for guard in self.guards if guard.trusted is not None]
+        return reduce(Trusted.shared_with, lists) if lists else Trusted()

@@ -152,8 +152,9 @@ class Planner(Generic[State]):
     def _gated(self, planning: Planning[State]) -> Planning[State]:
         if not (planning.judged and planning.calls):
             return planning
-        refusals, hints = check_plan(self.aws, planning.judged, self.mode)
-        return replace(planning, hints=tuple(hints), error=RefusedError(" ".join(refusals)) if refusals else None)
+        refusals, hints, exemptions = check_plan(self.aws, planning.judged, self.mode)
+        error = RefusedError(*refusals, exemptions=exemptions) if refusals else None
+        return replace(planning, hints=tuple(hints), error=error)
 
     def _announced(self, planning: Planning[State]) -> Planning[State]:
         """Tell the hosts that are judged next what this one is about to write."""

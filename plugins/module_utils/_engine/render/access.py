@@ -9,8 +9,10 @@ from typing import Any, cast
 from ..._policy.compare import combine, judge, sentences
 from ..._policy.explain.entries import MOST_ENTRIES
 from ..._policy.explain.paths import Path, path_rank, path_sentence
-from ..._policy.explain.phrases import sentence
-from ..._policy.explain.results import Access, SubjectJudgement
+from ..._policy.explain.phrases import exemption_phrase, sentence
+from ..._policy.explain.results import Access, SubjectJudgement, UsedExemption
+from ..._policy.guard.exemptions import exemptions_used
+from ..._policy.guard.settings import Exemption
 from ..._policy.model.change import Policies, PolicyChange
 from ..._values.secrets import mask
 from ..._values.text import group_titles, join_titles
@@ -26,8 +28,8 @@ def judge_changes(changes: Sequence[PolicyChange], mode: Mode, secrets: Sequence
     judgements: list[SubjectJudgement] = []
     for change in changes:
         judgement = cast(SubjectJudgement, {"subject": str(change.subject), **judge(change)})
-        if reasons := _exemptions(judgement, mode):
-            judgement["exemptions"] = reasons
+        if judgement["gained"] or "reason" in judgement:
+            _note_exemptions(judgement, (one for guard in mode.guards for one in exemptions_used(guard, change)))
         if change.kind == "trust" and judgement["gained"] and change.subject in identities:
             judgement["holds"] = _held(identities[change.subject])
         if change.open_to and (judgement["gained"] or "reason" in judgement):
@@ -50,8 +52,8 @@ def judge_paths(findings: PathFindings, mode: Mode, secrets: Sequence[str]) -> l
         if left_out := len(paths) - len(listed):
             listed[-1] = {**listed[-1], "more_paths": left_out}
         judgement = SubjectJudgement(subject=source, verdict="wider", gained=[], lost=[], paths=listed)
-        if reasons := _exemptions(judgement, mode):
-            judgement["exemptions"] = reasons
+        of_source = (one for guard in mode.guards for one in guard.exemptions_for(source))
+        _note_exemptions(judgement, (one for one in of_source if one.spares_everything or _names_a_stop(one, paths)))
         judgements.append(judgement)
     for subject, reason, _may_be_certain in findings.unchecked:
         caveat = f"paths were not checked, since {reason}"
@@ -72,14 +74,14 @@ def without_repeats(judgements: Iterable[SubjectJudgement]) -> list[SubjectJudge
 def combined_access(judgements: Sequence[SubjectJudgement]) -> dict[str, Any]:
     """Return the `access` of the task's result, in which each entry names its subject."""
     combined = combine(map(_with_subject_in_entries, judgements))
-    exempt = dict.fromkeys((one["subject"], reason) for one in judgements for reason in one.get("exemptions", ()))
+    exempt = [{"subject": one["subject"], **used} for one in judgements for used in one.get("exemptions", ())]
     paths = _ranked_paths(judgements)
     if paths:
         # To name a role in a trust that has its account already gains no request, but can open a path.
         combined["verdict"] = {"same": "wider", "narrower": "mixed"}.get(combined["verdict"], combined["verdict"])
     optional: dict[str, Sequence[object]] = {
         "paths": paths,
-        "exemptions": [{"subject": subject, "reason": reason} for subject, reason in exempt],
+        "exemptions": list({str(one): one for one in exempt}.values()),
         "holds": [{"subject": one["subject"], **entry} for one in judgements for entry in one.get("holds", ())],
         "open_to": [{"subject": one["subject"], "caller": who} for one in judgements for who in one.get("open_to", ())],
         "caveats": [{"subject": one["subject"], "reason": one["caveat"]} for one in judgements if "caveat" in one],
@@ -111,12 +113,14 @@ def _ranked_paths(judgements: Iterable[SubjectJudgement]) -> list[Path]:
     return sorted(paths.values(), key=path_rank)
 
 
-def _exemptions(judgement: SubjectJudgement, mode: Mode) -> list[str]:
-    may_gain = judgement["gained"] or "reason" in judgement or "paths" in judgement
-    if not may_gain:
-        return []
-    exemptions = (guard.exemption_for(judgement["subject"]) for guard in mode.guards)
-    return list(dict.fromkeys(exemption.reason for exemption in exemptions if exemption))
+def _note_exemptions(judgement: SubjectJudgement, exemptions: Iterable[Exemption]) -> None:
+    for reason, limits in dict.fromkeys((exemption.reason, exemption.limits) for exemption in exemptions):
+        used = UsedExemption(reason=reason, limits=limits) if limits else UsedExemption(reason=reason)
+        judgement.setdefault("exemptions", []).append(used)
+
+
+def _names_a_stop(exemption: Exemption, paths: Iterable[Path]) -> bool:
+    return any(step["arn"] in exemption.resources for path in paths for step in path["steps"])
 
 
 def _with_subject_in_entries(judgement: SubjectJudgement) -> dict[str, Any]:
@@ -140,4 +144,4 @@ def _sentences(judgement: SubjectJudgement, gains: Collection[tuple[str, str]]) 
     lines += [("is open", f"to {caller}") for caller in judgement.get("open_to", ())]
     if "caveat" in judgement:
         lines.append(("is not covered in full:", judgement["caveat"]))
-    return lines + [("is exempt", f"from a guard: {reason}") for reason in judgement.get("exemptions", ())]
+    return lines + [("is exempt", f"from a guard: {exemption_phrase(one)}") for one in judgement.get("exemptions", ())]

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from ..._aws.permissions import ANY_RESOURCE, Need, Paths, Permission, permissions_for
 from ..._policy.explain.results import SubjectJudgement
-from ..._values.errors import TaskError
+from ..._values.errors import RefusedError, TaskError
 from ..._values.secrets import mask
 from ..._values.sharing import SharingParser
 from ..._values.text import group_titles
@@ -23,6 +23,7 @@ from ..model.resource_change import REMOVE
 from ..model.view import SETTINGS, exists
 from ..output import Change, NeededPermissions, ResourceRecord
 from ..secrets.discretion import Discretion
+from .results import shown_error
 
 # An action, and the parameters that it is used with.
 _Need = tuple[str, Mapping[str, Any]]
@@ -48,6 +49,8 @@ def resource_record(
     if ended.error or ended.outcome is Outcome.HELD_BACK:
         record["status"] = "failed"
         record["msg"] = result.get("msg", "Nothing was written, because the task was refused.")
+        if isinstance(error := shown_error(ended), RefusedError):
+            record["msg"], record["lacks"] = "\n".join(error.reasons), error.exemptions
     else:
         record["status"] = "undetermined" if ended.mode.check and record.get("doubts") else "ok"
     return cast(ResourceRecord, parser.parse(without_digests(json.dumps(record))))

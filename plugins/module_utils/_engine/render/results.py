@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ..._values.errors import TaskError
+from ..._values.errors import RefusedError, TaskError
 from ..._values.secrets import mask
 from ..._values.text import group_titles, join_titles, printable
 from ..context import TaskAws
@@ -21,9 +21,8 @@ _FAILURES_IN_MESSAGE = 3
 def own_result(ended: Ended[Any]) -> Result:
     """Return one resource's own keys, with its writes and any failure."""
     secrets, keys = ended.secrets(), dict(ended.described)
-    if ended.error:
-        keys = mask({**ended.resource.on_failure(ended.state), **ended.error.result()}, secrets)
-        keys["msg"] = printable(keys["msg"])
+    if error := shown_error(ended):
+        keys = mask({**ended.resource.on_failure(ended.state), **error.result()}, secrets)
     if ended.skipped_for:
         keys["skipped_for"] = ended.skipped_for
     plan: list[ListedWrite] = [
@@ -36,6 +35,11 @@ def own_result(ended: Ended[Any]) -> Result:
         for delivery in ended.deliveries
     ]
     return {"changed": ended.changed, "plan": plan, **keys}
+
+
+def shown_error(ended: Ended[Any]) -> TaskError | None:
+    """Return a resource's error, if it has one, without secrets and with nothing that a terminal would act on."""
+    return ended.error and ended.error.reworded(lambda line: printable(mask(line, ended.secrets())))
 
 
 def shared_result(
@@ -51,25 +55,28 @@ def shared_result(
     }
 
 
-def batch_failure(ended: Sequence[Ended[Any]], own: Sequence[Result], noun: str) -> Result:
+def batch_failure(ended: Sequence[Ended[Any]], noun: str) -> Result:
     """Return the keys that mark a task with several entries as failed, or none if every entry succeeded."""
-    failed = [(one, result["msg"]) for one, result in zip(ended, own, strict=True) if one.error]
+    failed = [(one, error) for one in ended if (error := shown_error(one))]
     if not failed:
         return {}
-    # An entry that was skipped for another's failure is no cause. Refusals are told first.
-    causes = sorted((pair for pair in failed if not pair[0].skipped_for), key=lambda pair: not pair[0].is_refused)
-    shown = " ".join(
-        message if one.is_refused else f"{one.resource.with_region(one.resource.name)}: {message}"
-        for one, message in causes[:_FAILURES_IN_MESSAGE]
-    )
     outcome = ""
     if all(one.is_held_back for one in ended):
         outcome = ", so nothing was written"
     elif unstarted := sum(one.is_held_back for one in ended):
         outcome = f", and {unstarted} did not start after that"
-    message = f"{len(failed)} of {len(ended)} {noun} failed{outcome}; each has its own result. {shown}"
-    first_error = causes[0][0].error or TaskError(message)
-    return TaskError(message, first_error.code, **first_error.details).result()
+    summary = f"{len(failed)} of {len(ended)} {noun} failed{outcome}; each has its own result."
+
+    refused = [error for _one, error in failed if isinstance(error, RefusedError)]
+    # An entry that was skipped for another's failure is no cause.
+    others = [(one, error) for one, error in failed if not (one.is_refused or one.skipped_for)]
+    causes = [f"{one.resource.with_region(one.resource.name)}: {error}" for one, error in others[:_FAILURES_IN_MESSAGE]]
+    if not refused:
+        first = others[0][1]
+        return TaskError(" ".join((summary, *causes)), first.code, **first.details).result()
+    reasons = (reason for error in refused for reason in error.reasons)
+    exemptions = (exemption for error in refused for exemption in error.exemptions)
+    return RefusedError(summary, *causes, *reasons, exemptions=exemptions).result()
 
 
 def _in_running_order(

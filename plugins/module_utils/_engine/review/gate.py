@@ -5,7 +5,7 @@ A module is compiled anew for each task, so each rule imports its machinery only
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..._aws.client import Aws
@@ -25,6 +25,8 @@ class GateResult(NamedTuple):
     refusals: list[str]
     # Warnings about policies that AWS accepts, but that may not do what their author meant.
     hints: list[str]
+    # What would pass the guards: the name of one, with a line of YAML.
+    exemptions: Sequence[tuple[str, str]] = ()
 
 
 def check_plan(aws: TaskAws, judged: JudgedPlan[Any], mode: Mode) -> GateResult:
@@ -32,10 +34,11 @@ def check_plan(aws: TaskAws, judged: JudgedPlan[Any], mode: Mode) -> GateResult:
     linted = _lint(aws, judged)
     if linted.refusals:
         return linted
-    refusals = [*_losses(judged), *_guards(aws, judged, mode), *_masking(judged, mode)]
+    guarded = _guards(aws, judged, mode)
+    refusals = [*_losses(judged), *guarded.refusals, *_masking(judged, mode)]
     if mode.approved is not None and (objection := mode.approved.objection(aws, judged)):
         refusals.append(f"The approved plan does not cover {judged.title}: {objection}. Review the run again.")
-    return GateResult(refusals, linted.hints)
+    return GateResult(refusals, linted.hints, guarded.exemptions)
 
 
 def check_account(
@@ -85,21 +88,21 @@ def _losses(judged: JudgedPlan[Any]) -> list[str]:
     return [message]
 
 
-def _guards(aws: Aws, judged: JudgedPlan[Any], mode: Mode) -> list[str]:
+def _guards(aws: Aws, judged: JudgedPlan[Any], mode: Mode) -> GateResult:
     changes, paths, _bases = judged.findings
     if not mode.guards or not (changes or paths.opened or paths.unchecked):
-        return []
-    from ..._policy.guard import refusals
-    from .path_guard import path_refusals
+        return GateResult([], [])
+    from ..._policy.guard.suggestions import as_yaml
+    from .guarding import objections
 
-    messages = []
+    refusals: list[str] = []
+    exemptions: list[tuple[str, str]] = []
     for guard in mode.guards:
         # Asking for the account can cost a call.
-        account = aws.identity.account if guard.trusted_accounts is not None else ""
-        direct = [message for change in changes for message in refusals(guard, change, account)]
-        # A gain that is refused by itself needs no word on where it leads.
-        messages += direct or path_refusals(guard, paths, account)
-    return list(dict.fromkeys(messages))
+        reasons, lacking = objections(guard, judged.findings, aws.identity.account if guard.trusted else "")
+        refusals += reasons
+        exemptions += ((guard.name, as_yaml(exemption)) for exemption in lacking)
+    return GateResult(list(dict.fromkeys(refusals)), [], exemptions)
 
 
 def _masking(judged: JudgedPlan[Any], mode: Mode) -> list[str]:

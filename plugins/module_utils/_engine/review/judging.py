@@ -24,7 +24,7 @@ def with_findings(aws: TaskAws, mode: Mode, planning: Planning[State]) -> Judged
 
     alternatives = list(planning.resource.alternative_effects(planning.state))
     proposal = Proposal(planning.effects(), alternatives, mode.reviewed, mode.is_review)
-    found: Findings = mode.judge(aws, proposal, planning.task_effects, mode.trusted_accounts)
+    found: Findings = mode.judge(aws, proposal, planning.task_effects, mode.trusted)
     findings = found._replace(changes=with_private_values(found.changes, judged.before, judged.after))
     secrets = secrets_to_mask(planning.resource.secrets(planning.state), findings.changes)
     return replace(judged, findings=findings, secrets=secrets)

@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any
 
+from ..._policy.language.statements import SECRET_KEYS
 from ..._values.secrets import WITHHELD
 from ..._values.trees import map_texts
 from ..._values.unknown import has_unknown
 from ..model.view import is_policy
-
-# The condition keys whose values are shared secrets, and so say nothing of what is granted.
-SECRET_KEYS = ("sts:externalid", "aws:referer", "aws:useragent")
 
 
 def without_shared_secrets(

@@ -7,12 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ..._policy.language.document import Document, listed
-from ..._policy.language.statements import statements
+from ..._policy.language.statements import SECRET_KEYS, statements
 from ..._policy.model.change import PolicyChange
 from ..._values.secrets import mask
 from ..._values.trees import walk
 from ..model.secrets import Secrets
-from .conditions import SECRET_KEYS
 
 # The condition keys that say who the caller is.
 _CALLER_KEY = re.compile(r"aws:(principal|source|userid|username)|.*:(sub|calleraccount)$", re.IGNORECASE)

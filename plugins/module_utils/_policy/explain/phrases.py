@@ -15,6 +15,7 @@ from ..language.providers import provider_host, shared_provider
 from ..model.clauses import read_operator
 from ..model.patterns import whole_account
 from .levels import is_notable
+from .results import UsedExemption
 
 # A longer list of actions is summed up by access level.
 MOST_ACTIONS_NAMED = 10
@@ -270,3 +271,7 @@ def _test_phrase(name: str, key: str, written: object) -> str:
 
 def _texts(values: object) -> list[str]:
     return [str(quoted(value)) for value in listed(values)]
+
+
+def exemption_phrase(exemption: UsedExemption) -> str:
+    return f"{exemption['reason']} ({exemption.get('limits', 'without limits')})"

@@ -81,13 +81,24 @@ class Judgement(_RequiredJudgementKeys, total=False):
     reason: str
 
 
+class _RequiredExemptionKeys(TypedDict):
+    reason: str
+
+
+class UsedExemption(_RequiredExemptionKeys, total=False):
+    """An exemption that spares a gain."""
+
+    # In words.
+    limits: str
+
+
 class SubjectJudgement(Judgement, total=False):
     """A judgement with whom it is about. The report stores these."""
 
     # Such as "role web".
     subject: str
-    # The reasons why guards spare the subject, if it may gain anything.
-    exemptions: list[str]
+    # Why guards spare what it may gain.
+    exemptions: list[UsedExemption]
     # Of a role that gains a trust: all that it may do, which is what the new callers get.
     holds: list[Access]
     # Of a role that gains: the callers from outside the trusted accounts who may assume it.

@@ -17,6 +17,7 @@ Document = dict[str, Any]
 MAX_SIZE = 1024 * 1024
 MAX_DEPTH = 32
 
+ORGANIZATION_ID = re.compile(r"o-[a-z0-9]{10,32}")
 ACCOUNT_ID = re.compile(r"[0-9]{12}")
 # The places in a document that hold an account id, such as Statement[0].Principal.AWS[1].
 _ACCOUNT_PLACE = re.compile(r"(Principal(\.AWS)?|Condition\..*:\w*(account|accountid|sourceowner))(\[\d+\])?$", re.I)

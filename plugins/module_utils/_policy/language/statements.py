@@ -10,6 +10,8 @@ from .document import Document, PolicyError, listed
 
 PolicyKind = Literal["identity", "trust", "resource"]
 
+# The condition keys whose values are shared secrets, and so say nothing of what is granted.
+SECRET_KEYS = ("sts:externalid", "aws:referer", "aws:useragent")
 
 # What a file system without a policy allows to whoever can reach it.
 EFS_DEFAULT: Document = {

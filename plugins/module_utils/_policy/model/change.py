@@ -87,6 +87,10 @@ class PolicyChange:
     private_values: frozenset[ConditionValue] = field(default=frozenset(), repr=False)
     # Of a role, the callers from outside the trusted accounts who may assume it, and so share in what it gains.
     open_to: tuple[str, ...] = ()
+    # Of a user, the groups that it is in afterwards, by the names that their policies have for them.
+    groups: Mapping[str, Subject] = field(default_factory=dict)
+    # Whether it is a managed policy that nobody holds.
+    is_unheld: bool = False
 
     @property
     def is_of_lasting_principal(self) -> bool:

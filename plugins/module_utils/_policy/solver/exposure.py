@@ -8,7 +8,7 @@ access.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ..language.document import lower
@@ -18,13 +18,16 @@ from ..model.globs import STAR, WILDCARDS, Glob
 from ..model.intervals import Interval
 from ..model.patterns import principal_patterns, text_pattern
 from ..model.rules import ALLOW_ALL, Rule
+from ..model.trusted import Trusted
 from .queries import Permissions
 
 _ACCOUNT_KEYS = ("aws:principalaccount", "kms:calleraccount", "aws:sourceaccount", "aws:sourceowner")
 _ARN_KEYS = ("aws:principalarn", "aws:sourcearn")
-# Further keys that can limit a statement to one organization, caller, network or access point.
-_OTHER_CONFINING_KEYS = (
-    *("aws:principalorgid", "aws:principalorgpaths", "aws:sourceorgid", "aws:sourceorgpaths", "aws:userid"),
+_ORGANIZATION_KEYS = ("aws:principalorgid", "aws:sourceorgid")
+_ORGANIZATION_PATH_KEYS = ("aws:principalorgpaths", "aws:sourceorgpaths")
+# All the keys that can limit a statement to one account, organization, caller, network or access point.
+_CONFINING_KEYS = (
+    *(*_ACCOUNT_KEYS, *_ARN_KEYS, *_ORGANIZATION_KEYS, *_ORGANIZATION_PATH_KEYS, "aws:userid"),
     *("aws:sourcevpc", "aws:sourcevpce", "aws:sourceip", "s3:dataaccesspointaccount", "s3:dataaccesspointarn"),
     "elasticfilesystem:accesspointarn",
 )
@@ -48,31 +51,47 @@ def _rule(*clauses: Clause) -> Rule:
 SERVICE_CALLERS = _rule(Clause(PRINCIPAL, tuple(principal_patterns("Service", "*"))))
 
 
-def names_other_source_account(rule: Rule, accounts: Sequence[str]) -> bool:
-    """Tell whether the rule lets a service call on behalf of a named account that is not one of these."""
-    named: set[str] = set()
+def names_untrusted_source(rule: Rule, trusted: Trusted) -> bool:
+    """Tell whether the rule lets a service call on behalf of a named account or organization that is not trusted."""
+    accounts: set[str] = set()
+    organizations: set[str] = set()
     for clause in rule.clauses:
         if clause.negated or clause.if_missing:
             continue
         texts = [lower(glob.text) for glob in clause.globs]
         if clause.part in ("aws:sourceaccount", "aws:sourceowner"):
-            named.update(texts)
+            accounts.update(texts)
         elif clause.part == "aws:sourcearn":
-            named.update(found["account"] for found in map(_ARN_WITH_ACCOUNT.match, texts) if found)
-    return not named <= {*accounts, _OWN_ACCOUNT}
+            accounts.update(found["account"] for found in map(_ARN_WITH_ACCOUNT.match, texts) if found)
+        elif clause.part in ("aws:sourceorgid", "aws:sourceorgpaths"):
+            organizations.update(text.partition("/")[0] for text in texts)
+    return not (accounts <= {*trusted.accounts, _OWN_ACCOUNT} and organizations <= {*trusted.organizations})
 
 
-def trusted_callers(permissions: Permissions, accounts: Sequence[str]) -> Iterator[Rule]:
-    """Yield rules for the callers that belong to these accounts, or come through their identity providers."""
-    principals = tuple(glob for account in accounts for glob in principal_patterns("AWS", account))
-    yield _rule(Clause(PRINCIPAL, principals))
-    for key in _ACCOUNT_KEYS:
-        own = [glob for glob in _globs(permissions, key) if lower(glob.text) == _OWN_ACCOUNT]
-        ids = [text_pattern(account, "exact") for account in accounts]
-        yield _rule(Clause(key, (*own, *ids)))
-    for key in _ARN_KEYS:
+def members_of(trusted: Trusted) -> Iterator[Rule]:
+    """Yield rules for the requests that come from these accounts and organizations, or are made on their behalf."""
+    accounts, organizations = trusted
+    if accounts:
+        principals = tuple(glob for account in accounts for glob in principal_patterns("AWS", account))
+        ids = tuple(text_pattern(account, "exact") for account in accounts)
         arns = tuple(text_pattern(f"arn:*:*:*:{account}:*", "wildcards", form="arn") for account in accounts)
-        yield _rule(Clause(key, arns))
+        yield _rule(Clause(PRINCIPAL, principals))
+        yield from (_rule(Clause(key, ids)) for key in _ACCOUNT_KEYS)
+        yield from (_rule(Clause(key, arns)) for key in _ARN_KEYS)
+    if organizations:
+        ids = tuple(text_pattern(organization, "exact") for organization in organizations)
+        paths = tuple(text_pattern(f"{organization}/*", "wildcards") for organization in organizations)
+        yield from (_rule(Clause(key, ids)) for key in _ORGANIZATION_KEYS)
+        yield from (_rule(Clause(key, paths, quantifier="ForAnyValue")) for key in _ORGANIZATION_PATH_KEYS)
+
+
+def trusted_callers(permissions: Permissions, trusted: Trusted) -> Iterator[Rule]:
+    """Yield rules for the members of the trusted, and for the callers who come through their identity providers."""
+    accounts = trusted.accounts
+    yield from members_of(trusted)
+    for key in _ACCOUNT_KEYS:
+        if own := [glob for glob in _globs(permissions, key) if lower(glob.text) == _OWN_ACCOUNT]:
+            yield _rule(Clause(key, tuple(own)))
     for principal in _federated(permissions):
         owner = _provider_account(principal.text)
         if shared_provider(principal.text):
@@ -104,7 +123,7 @@ def named_callers(permissions: Permissions) -> Iterator[Rule]:
         yield from _named_customers(permissions, glob)
     for rule in (*permissions.allows, *permissions.denies):
         for clause in rule.clauses:
-            if clause.part in (*_ACCOUNT_KEYS, *_ARN_KEYS, *_OTHER_CONFINING_KEYS):
+            if clause.part in _CONFINING_KEYS:
                 specific = tuple(filter(_is_specific, clause.patterns))
                 yield _rule(Clause(clause.part, specific, quantifier="ForAnyValue"))
 

@@ -68,10 +68,15 @@ class Gains(NamedTuple):
 
 def find_gains(before: Permissions, after: Permissions, partial: bool, scope: Scope | None = None) -> Gains:
     """Return what `after` allows and `before` does not, within the scope. `partial` is as in PolicyChange."""
+    return solve(queries(before, after, partial, scope or Scope()))
+
+
+def solve(asked: Iterable[Query]) -> Gains:
+    """Return the requests that match these queries."""
     search = Search()
     gains: list[Gain] = []
     try:
-        for query in queries(before, after, partial, scope or Scope()):
+        for query in asked:
             gains += _QuerySolver(query, search).solve()
     except ExhaustedError as error:
         search.undecided.append(str(error))

@@ -23,9 +23,15 @@ class Certainty(IntEnum):
 
     # It rests on something that IAM cannot show, such as an existing function or a bucket's tags.
     UNCERTAIN = 1
+    # The same, but it is allowed on every resource, so any one such thing will do.
+    LIKELY = 2
     # The policies allow it, under a condition that a request can meet.
-    CONDITIONAL = 2
-    UNCONDITIONAL = 3
+    CONDITIONAL = 3
+    UNCONDITIONAL = 4
+
+    @property
+    def is_certain(self) -> bool:
+        return self >= Certainty.CONDITIONAL
 
 
 SUREST_FIRST = sorted(Certainty, reverse=True)
