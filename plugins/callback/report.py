@@ -154,10 +154,12 @@ class CallbackModule(CallbackBase):
             message = "It was interrupted, so later tasks have not run."
             failures.append({**document.failure("", "", message), "title": "the run"})
         is_check = bool(context.CLIARGS.get("check"))
-        undone = [] if is_check else [record for plan in approved_plan.in_use() for record in plan.left_undone()]
-        report = document.build(
-            tasks, document.PlaybookRun(is_check, _selection(), failures, self._other_tasks, undone)
+        plans = approved_plan.in_use()
+        undone = [] if is_check else [record for plan in plans for record in plan.left_undone()]
+        run = document.PlaybookRun(
+            is_check, _selection(), failures, self._other_tasks, undone, [one.id for one in plans]
         )
+        report = document.build(tasks, run)
 
         self._display.banner("AWS REPORT")
         self._display.display("\n".join(summary.for_the_terminal(report)) + "\n\n")

@@ -441,6 +441,13 @@ unmanaged:
   type: dict
   version_added: 2.0.0
   contains:
+    holdings:
+      description:
+        - The policies, groups and boundaries that a listed role, user or group holds, and that no entry decides on.
+        - Each with C(holder), C(type) and C(name). The report leaves out those that another task of the run manages.
+      type: list
+      elements: dict
+      version_added: 4.0.0
     roles:
       description:
         - Each with C(name), C(arn) and C(last_used), which is null where IAM has no use on record.

@@ -190,6 +190,7 @@ class ControllerAction(ActionBase):
             "reads_predictions": is_part_of_check,
             "leaves_predictions": is_part_of_check and not scope.is_always_checked(self._task, self._templar),
             "reported": run_memory.ReportSettings.enabled,
+            "requires_plan": variables.is_plan_required(os.environ),
             "guards": _as_a_module_gets_them(scope.inherited_guards(self._task, self._templar, task_vars)),
         }
         if self._is_local:

@@ -52,7 +52,12 @@ def read_plan(path: Path) -> PlanFile:
         planned = format_1.migrate(planned)
     if report["format"] <= 2:
         planned = format_2.migrate(planned)
-    return PlanFile(report["checksum"][:16], created, list(map(Record.from_json, planned)))
+    return PlanFile(plan_id(report), created, list(map(Record.from_json, planned)))
+
+
+def plan_id(report: Mapping[str, Any]) -> str:
+    """Return what a plan goes by: the start of its checksum."""
+    return str(report["checksum"][:16])
 
 
 def checksum(report: Mapping[str, Any]) -> str:

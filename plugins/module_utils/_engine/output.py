@@ -54,6 +54,8 @@ class ResourceRecord(TypedDict, total=False):
     before: StoredView | str
     after: StoredView | None
     free: list[str]
+    # Of a principal: by type, the policies and groups that the task decides on.
+    manages: dict[str, list[str]]
     # Only in a real run.
     writes: list[ListedWrite]
 

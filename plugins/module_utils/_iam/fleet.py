@@ -73,9 +73,8 @@ def converge_fleet(options: Options, aws: TaskAws, mode: Mode) -> Result:
     warnings: list[str] = []
     if options["report_unmanaged"]:
         listing = fresh_listing(aws)
-        addresses = [resource.address for resource in resources]
-        found["unmanaged"], warnings = find_unmanaged(aws, mode, listing, addresses, options["ignore_unmanaged"] or ())
-        iam.snapshot.take_from(listing, addresses)
+        found["unmanaged"], warnings = find_unmanaged(aws, mode, listing, resources, options["ignore_unmanaged"] or ())
+        iam.snapshot.take_from(listing, [resource.address for resource in resources])
     else:
         fleet.prefetch(resources)
     noun = "roles" if len(roles) == len(resources) else "resources"

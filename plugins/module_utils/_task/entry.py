@@ -73,6 +73,8 @@ class TaskInput(TypedDict, total=False):
     # The path of the approved plan's index, and what tells that plan from others.
     approved_index: str
     approved_id: str
+    # Whether nothing may be written without one.
+    requires_plan: bool
     # The guards that the task inherits, each with its name for messages.
     guards: list[tuple[str, Any]]
     # The paths of the controller's files that the task needs, by name.
@@ -141,6 +143,7 @@ class EntryPoint:
                     diff=task_input.get("diff", False),
                     reported=task_input.get("reported", False),
                     approved=_approval(task_input),
+                    requires_plan=task_input.get("requires_plan", False),
                     recorder=_record,
                     kinds=KINDS,
                     guards=guards,

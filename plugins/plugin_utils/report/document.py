@@ -16,6 +16,7 @@ from ...module_utils._engine.model.compatibility import has_placeholder
 from ...module_utils._engine.model.kinds import Address
 from ...module_utils._engine.model.outcome import Outcome
 from ...module_utils._engine.output import ListedWrite, ResourceRecord
+from ...module_utils._iam.identity.holdings import Managed, is_managed
 from ...module_utils._kinds.registry import KINDS
 from ...module_utils._values.text import group_titles
 from ...module_utils._values.unknown import is_open
@@ -37,6 +38,8 @@ class PlaybookRun(NamedTuple):
     other_tasks: Sequence[OtherTask] = ()
     # The approved plan's records whose writes were not made.
     undone: Sequence[Record] = ()
+    # The ids of the approved plans that it was held to.
+    approved_plans: Sequence[str] = ()
 
 
 def build(tasks: Sequence[TaskRecord], run: PlaybookRun) -> Report:
@@ -59,6 +62,7 @@ def build(tasks: Sequence[TaskRecord], run: PlaybookRun) -> Report:
         "summary": {name: counts[name] for name in (*CHANGES, "unknown", "none", "failed")},
         "hosts": _hosts_by_account(tasks),
         "selection": list(run.selection),
+        "approved_plans": list(run.approved_plans),
         "guards": _guards(tasks),
         "other_tasks": list(run.other_tasks),
         "undone": list(map(_undone, run.undone)),
@@ -225,12 +229,19 @@ def _places(node: Any, place: str) -> Iterator[str]:
 
 def _unmanaged(tasks: Iterable[TaskRecord], resources: Iterable[ResourceRecord]) -> dict[str, Any]:
     """Return, by account, what tasks found unlisted and no other task of the run manages."""
-    managed = {_address_of(record) for record in resources if "kind" in record}
+    managed: dict[str, dict[Address, list[Managed]]] = {}
+    for record in (record for record in resources if "kind" in record):
+        of_account = managed.setdefault(record["account"], {})
+        of_account.setdefault(_address_of(record)._replace(account=""), []).append(record.get("manages", {}))
+
     found: dict[str, dict[str, dict[str, Any]]] = {}
     for note in (note for task in tasks for note in task.get("unmanaged", ())):
+        lists, of_account = found.setdefault(note["account"], {}), managed.get(note["account"], {})
         for key, kind in ((kind.listed_as, kind) for kind in KINDS if kind.listed_as):
-            items = found.setdefault(note["account"], {}).setdefault(key, {})
+            items = lists.setdefault(key, {})
             for item in note.get(key, ()):
-                if kind.address(item["name"], note["account"])._replace(region=item.get("region", "")) not in managed:
+                if kind.address(item["name"])._replace(region=item.get("region", "")) not in of_account:
                     items[item["arn"]] = item
+        holdings = (one for one in note.get("holdings", ()) if not is_managed(one, of_account))
+        lists.setdefault("holdings", {}).update({str(holding): holding for holding in holdings})
     return {account: {key: list(items.values()) for key, items in lists.items()} for account, lists in found.items()}

@@ -65,6 +65,7 @@ class Report(TypedDict, total=False):
     # By account.
     hosts: dict[str, list[str]]
     selection: list[str]
+    approved_plans: list[str]
     guards: GuardsInForce
     other_tasks: list[OtherTask]
     undone: list[ResourceRecord]

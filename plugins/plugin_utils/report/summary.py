@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ...module_utils._approval.plan_file import plan_id
 from ...module_utils._engine.model.outcome import Outcome
 from ...module_utils._engine.output import ResourceRecord
 from ...module_utils._policy.explain.phrases import exemption_phrase
@@ -67,7 +68,10 @@ def head(report: Report) -> list[str]:
     guards = [
         guard if count == tasks else f"{guard} (in {count} of {tasks} tasks)" for guard, count in in_force.items()
     ]
+    is_plan = report["check_mode"] and not report["failed"]
     rows = {
+        "Plan": [plan_id(report)] if is_plan else [],
+        "Approved": [f"plan {one}" for one in report["approved_plans"]],
         "Accounts": textwrap.wrap(join_first(accounts, 50), _WIDTH, break_on_hyphens=False),
         "Limited to": [" ".join(report["selection"])] if report["selection"] else [],
         "Guards": first_lines(guards, _MOST_IN_HEAD) or ["none"],
@@ -230,6 +234,8 @@ def _reasons(record: ResourceRecord) -> str:
 def _unmanaged(accounts: Mapping[str, Any]) -> Iterator[str]:
     for account, found in accounts.items():
         place = f" in {account}" if len(accounts) > 1 else ""
+        for holding in found["holdings"]:
+            yield f"{holding['type']} {holding['name']} of {holding['holder']}{place}"
         for user in found["users"]:
             yield f"user {user['name']}{place}, created {user['created'][:10]}, {_holding(user)}"
         yield from (f"group {group['name']}{place}" for group in found["groups"])

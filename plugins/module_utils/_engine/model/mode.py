@@ -24,6 +24,8 @@ class Mode:
     # Whether the playbook run writes a report.
     reported: bool = False
     approved: Approval | None = None
+    # Whether nothing may be written without an approved plan.
+    requires_plan: bool = False
     # The credentials among the options.
     secrets: tuple[str, ...] = field(default=(), repr=False)
     time_limit: TimeLimit = field(default_factory=TimeLimit)

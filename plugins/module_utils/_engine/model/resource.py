@@ -130,6 +130,10 @@ class Resource(ABC, Generic[State]):
         """Tell whether the task says what this fact of the view is to be. A plan shows the values of no others."""
         return True
 
+    def managed_holdings(self) -> Mapping[str, Sequence[str]]:
+        """Name, by type, the policies and groups of a principal that the task decides on. The rest is unmanaged."""
+        return {}
+
     def locate(self, state: State) -> Address:
         """Return the address with all that `state` adds to it, such as the account."""
         return self.address

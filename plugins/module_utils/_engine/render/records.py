@@ -43,6 +43,8 @@ def resource_record(
         record.update(_plan_fields(ended, discretion.of(ended.judged_plans[0])))
         if not ended.mode.check:
             record["writes"] = result["plan"]
+    if managed := {type_: list(names) for type_, names in resource.managed_holdings().items() if names}:
+        record["manages"] = managed
     if ended.drift:
         record["drift"], record["drift_gaps"] = list(ended.drift.resources), list(ended.drift.gaps)
     record["outcome"] = ended.outcome.value

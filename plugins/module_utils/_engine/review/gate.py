@@ -38,6 +38,11 @@ def check_plan(aws: TaskAws, judged: JudgedPlan[Any], mode: Mode) -> GateResult:
     refusals = [*_losses(judged), *guarded.refusals, *_masking(judged, mode)]
     if mode.approved is not None and (objection := mode.approved.objection(aws, judged)):
         refusals.append(f"The approved plan does not cover {judged.title}: {objection}. Review the run again.")
+    if mode.requires_plan and mode.approved is None and not mode.check:
+        refusals.append(
+            f"{judged.title} would change, and require_plan allows no write without an approved plan. Review the run, "
+            "and name its plan in steady_aws_approved_plan."
+        )
     return GateResult(refusals, linted.hints, guarded.exemptions)
 
 

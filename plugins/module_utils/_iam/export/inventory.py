@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from ..._account.conventions import belongs_to_aws, issuer_of
 from ..._account.listing import Listing
@@ -12,14 +13,15 @@ from ..._account.users.read import UserOrGroup, user_or_group_from
 from ..._aws.client import Aws
 from ..._aws.shapes import snake_case
 from ..._engine.context import TaskAws
-from ..._engine.model.kinds import Address, ResourceKind
+from ..._engine.model.kinds import ResourceKind
 from ..._engine.model.mode import Mode
-from ..._engine.model.resource import Result
+from ..._engine.model.resource import Resource, Result
 from ..._kinds.iam import GROUP, OIDC_PROVIDER, POLICY, ROLE, USER
 from ..._kinds.registry import KINDS
 from ..._values.arns import last_segment
 from ..._values.inputs import matches_any
 from ..._values.text import join_titles
+from ..identity.holdings import holdings_of, is_managed
 
 _SAML_UNLISTED = "SAML providers were not listed, since this caller may not call iam:ListSAMLProviders."
 
@@ -41,7 +43,7 @@ def users_or_groups(listing: Listing, kind: ResourceKind) -> list[UserOrGroup]:
 
 
 def find_unmanaged(
-    aws: TaskAws, mode: Mode, listing: Listing, listed: Iterable[Address], ignored: Sequence[str]
+    aws: TaskAws, mode: Mode, listing: Listing, listed: Sequence[Resource[Any]], ignored: Sequence[str]
 ) -> tuple[Result, list[str]]:
     """Return all that the task neither lists nor ignores, with any warnings, and add it to the report."""
     # This loads the solver, which an export and a converged fleet do not need.
@@ -49,13 +51,13 @@ def find_unmanaged(
     from ..._access.paths.rulebook import Rulebook
     from ..._policy.model.doubt import doubts_about
 
-    managed = set(listed)
+    managed = {resource.address: [resource.managed_holdings()] for resource in listed}
     model = InAws(aws, Cache())
     model.take_listing(listing)
     rulebook = Rulebook()
     partly_read: list[str] = []
 
-    def holdings(kind: ResourceKind, name: str) -> Result:
+    def what_it_holds(kind: ResourceKind, name: str) -> Result:
         principal = model.principals[kind.address(name)]
         policies = model.policies_of(principal)
         if any(doubts_about(replace(policies, trust=None))):
@@ -68,7 +70,7 @@ def find_unmanaged(
 
     def unmanaged_of(kind: ResourceKind) -> list[Result]:
         return [
-            {"name": one.name, "arn": one.arn, "created": one.create_date, **holdings(kind, one.name)}
+            {"name": one.name, "arn": one.arn, "created": one.create_date, **what_it_holds(kind, one.name)}
             for one in users_or_groups(listing, kind)
             if is_unmanaged(kind, one.name, one.path)
         ]
@@ -82,7 +84,7 @@ def find_unmanaged(
                 "name": role["RoleName"],
                 "arn": role["Arn"],
                 "last_used": snake_case(role.get("RoleLastUsed", {}).get("LastUsedDate")),
-                **holdings(ROLE, role["RoleName"]),
+                **what_it_holds(ROLE, role["RoleName"]),
             }
             for _name, role in sorted(listing.roles.items())
             if is_unmanaged(ROLE, role["RoleName"], role["Path"])
@@ -99,6 +101,13 @@ def find_unmanaged(
         "groups": unmanaged_of(GROUP),
         "saml_providers": [
             {"name": name, "arn": arn} for name, arn in saml_providers.items() if not is_named(name, "", ignored)
+        ],
+        "holdings": [
+            holding
+            for address in managed
+            if address in model.principals
+            for holding in holdings_of(model.principals[address])
+            if not (is_managed(holding, managed) or is_named(holding["name"], "", ignored))
         ],
     }
     gaps = [_SAML_UNLISTED] if saml_arns is None else []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,9 +12,11 @@ from ..._engine.model.resource import Wait, parse_wait
 from ..._engine.model.view import ANYTHING, SETTINGS, Fact
 from ..._policy.language.document import Document
 from ..._policy.options import parse_policy
+from ..._values.arns import last_segment
 from ..._values.errors import TaskError
 from ..._values.inputs import Options, require_format
 from ..._values.unknown import has_anonymous_unknown, with_name
+from .holdings import ALL, BOUNDARY, INLINE_POLICY, MANAGED_POLICY
 from .rules import require_name
 
 # A group's module lacks these options.
@@ -55,6 +57,19 @@ class HolderSpec:
             "tag": self.tags.decides(name),
         }
         return by_section.get(section, True)
+
+    def managed_holdings(self) -> dict[str, list[str]]:
+        """Return, by type, the names of the holdings that the task decides on."""
+        return {
+            MANAGED_POLICY: self._decided(self.managed_policies, self.purge_policies),
+            INLINE_POLICY: self._decided(self.inline_policies, self.purge_inline_policies),
+            BOUNDARY: self._decided(None if self.boundary is None else (), purges=True),
+        }
+
+    def _decided(self, given: Iterable[str] | None, purges: bool) -> list[str]:
+        if not self.present or (given is not None and purges):
+            return [ALL]
+        return [last_segment(name).lower() for name in given or ()]
 
 
 def holder_fields(kind: ResourceKind, options: Options, longest_name: int) -> dict[str, Any]:

@@ -145,6 +145,9 @@ class RoleResource(Resource[RoleState]):
     def manages(self, fact: Fact) -> bool:
         return not self._spec.present or self._spec.manages(fact)
 
+    def managed_holdings(self) -> Mapping[str, Sequence[str]]:
+        return self._spec.managed_holdings()
+
     def scope(self) -> Mapping[str, Any]:
         return {**self._spec.tags.as_scope(), "profiles": list(self._spec.profiles)}
 

@@ -75,6 +75,9 @@ class UserOrGroupResource(Resource[UserOrGroupState]):
     def manages(self, fact: Fact) -> bool:
         return not self._spec.present or self._spec.manages(fact)
 
+    def managed_holdings(self) -> Mapping[str, Sequence[str]]:
+        return self._spec.managed_holdings()
+
     def check_references(self, aws: TaskAws, before: UserOrGroupState, after: UserOrGroupState) -> Iterable[str]:
         old, new = ({*held.attached, held.boundary} if held else set() for held in (before.held, after.held))
         self._iam.references.require_aws_policies(aws, sorted(new - old))

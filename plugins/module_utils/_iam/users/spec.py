@@ -48,6 +48,10 @@ class UserOrGroupSpec(HolderSpec):
             return False
         return self.purges(name) or name in map(str.lower, self.partners or ())
 
+    def managed_holdings(self) -> dict[str, list[str]]:
+        partners = self._decided(self.partners, self.purge_partners)
+        return {**super().managed_holdings(), GROUP.name if self.kind is USER else MEMBER: partners}
+
 
 def parse_user(options: Options) -> UserOrGroupSpec:
     """Validate the options of iam_user, or of one such entry of iam_roles."""
