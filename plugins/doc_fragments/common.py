@@ -136,6 +136,14 @@ options:
             description: The last day on which it holds, in UTC, such as V(2027-06-30).
             type: str
             version_added: 4.0.0
+  linked_accounts:
+    description:
+      - The ARNs of roles to assume for reading other accounts, so that paths are followed into them and out of them.
+      - An account is read only when a path enters it or comes from it. A role of the task's own account is ignored.
+      - The lists of the task and of all C(module_defaults) around it add up.
+    type: list
+    elements: str
+    version_added: 4.0.0
   ignore_tags:
     description: Patterns of tag keys, such as V(cost:*), that belong to other tools and are never set or removed.
     type: list

@@ -10,11 +10,21 @@ author: steady.aws maintainers (!UNKNOWN)
 description:
   - Lists each role, user and outsider who can make a request, directly or by a path through other roles and users.
   - Without O(action), it lists who is, or can become, an administrator. That is all of IAM on every resource.
+  - With O(linked_accounts), paths are followed into those accounts and out of them. It fails if one cannot be read.
   - It writes nothing. In a check, it answers for the account as the earlier tasks would leave it.
 options:
   action:
-    description: One action, without wildcards, such as V(s3:GetObject).
+    description:
+      - An action, such as V(s3:GetObject). With wildcards, such as V(s3:Put*), any matching action counts.
+      - V(*) stands for all the actions of the service of O(resource).
     type: str
+  principal:
+    description:
+      - A role or a user, as V(web), V(role web) or an ARN, which may be in a linked account.
+      - RV(principals) then has only this one, if it can.
+      - Without O(action), RV(principal) says what it can do and become.
+    type: str
+    version_added: 4.0.0
   resource:
     description:
       - The ARN that the request is made on. With wildcards, any matching resource counts, and by default any at all.
@@ -41,6 +51,12 @@ EXAMPLES = r"""
   steady.aws.iam_access_info:
     trusted_accounts: ["222222222222"]
   register: administrators
+
+- name: What can the deployer do and become, here and in production?
+  steady.aws.iam_access_info:
+    principal: role deployer
+    linked_accounts: ["arn:aws:iam::222222222222:role/audit"]
+  register: deployer
 """
 
 RETURN = r"""
@@ -87,6 +103,38 @@ principals:
       description: The names of its policies. Left out for an outsider.
       type: list
       elements: str
+principal:
+  description: What one role or user can do and become.
+  returned: with O(principal) and without O(action)
+  type: dict
+  version_added: 4.0.0
+  contains:
+    arn:
+      description: Its ARN.
+      type: str
+    name:
+      description: What the report calls it.
+      type: str
+    administrator:
+      description: Whether it is one as it is.
+      type: bool
+    holds:
+      description: The names of its policies.
+      type: list
+      elements: str
+    can:
+      description: What they allow, widest first. The entries are those of a task's C(access.gained).
+      type: list
+      elements: dict
+    reason:
+      description: Why it may be able to do more than that. Left out if there is no doubt.
+      type: str
+    becomes:
+      description:
+        - Each role and user that it can become, with the same keys, and with C(certain) and C(path).
+        - An administrator stands for all others in its account.
+      type: list
+      elements: dict
 outsiders:
   description: Who can enter which role from outside O(trusted_accounts), by the rules of the guard of that name.
   returned: success
@@ -127,6 +175,7 @@ ENTRY = EntryPoint(
     {
         "action": {"type": "str"},
         "resource": {"type": "str"},
+        "principal": {"type": "str"},
         "trusted_accounts": {"type": "list", "elements": "str"},
     },
 )

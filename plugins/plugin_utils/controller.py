@@ -30,6 +30,7 @@ from ..module_utils._engine.journal.store import Journal
 from ..module_utils._engine.model.resource import Result
 from ..module_utils._engine.output import TaskOutput
 from ..module_utils._task.entry import SIDE_CHANNEL, EntryPoint, TaskInput
+from ..module_utils._task.options import RULES, validated
 from ..module_utils._values.clock import SYSTEM_CLOCK
 from ..module_utils._values.errors import TaskError
 from ..module_utils._values.parallel import Once
@@ -172,12 +173,14 @@ class ControllerAction(ActionBase):
             self._cleanup.enter_context(run_memory.JOURNAL.locking([turn], SYSTEM_CLOCK))
 
     def _arguments(self) -> dict[str, Any]:
-        """Return the task's arguments, with the nearest allowed_account_ids that is in scope."""
+        """Return the task's arguments, with the nearest allowed_account_ids and all linked_accounts in scope."""
         arguments = dict(self._task.args)
-        if arguments.get("allowed_account_ids") is not None:
-            return arguments
-        if inherited := scope.inherited_values("allowed_account_ids", self._task, self._templar):
-            arguments["allowed_account_ids"] = inherited[-1]
+        if arguments.get("allowed_account_ids") is None:
+            for accounts in scope.inherited_values("allowed_account_ids", self._task, self._templar)[-1:]:
+                arguments["allowed_account_ids"] = accounts
+        if inherited := scope.inherited_values("linked_accounts", self._task, self._templar):
+            lists = (one for one in (*inherited, arguments.get("linked_accounts")) if one is not None)
+            arguments["linked_accounts"] = [arn for one in lists for arn in _as_list("linked_accounts", one)]
         return arguments
 
     def _task_input(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> TaskInput:
@@ -325,6 +328,11 @@ class ControllerAction(ActionBase):
         for warning in result.pop("warnings"):
             display.warning("A task with no_log has a warning." if hidden else warning)
         return result, output
+
+
+def _as_list(option: str, value: object) -> list[Any]:
+    listed: list[Any] = validated(option, {option: RULES[option]}, {option: value})[option]
+    return listed
 
 
 def _require_report_writable() -> None:

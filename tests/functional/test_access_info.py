@@ -232,7 +232,8 @@ def test_a_denied_read_fails_and_gives_no_partial_answer(sandbox, ask, bucket_po
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"action": "s3:Get*"}, "one action without wildcards"),
+        ({"action": "*"}, "give actions of one service"),
+        ({"principal": "group ops"}, "give the name or the ARN of a role or a user"),
         ({"action": "GetObject"}, "such as s3:GetObject"),
         ({"action": "s3:GetObject", "resource": "logs"}, "give an ARN"),
         ({"resource": OBJECTS}, "needs an action"),

@@ -16,11 +16,15 @@ from .callers import tested_tags
 from .changes import Comparison
 from .entries import STACK_RESOURCE, PolicySet
 from .facts import in_part, parts_in, view_of, with_tags
+from .found import AsFound
+from .linked import NO_LINKS, Linked
 from .model import Model, UnreadableError
 from .paths.opened import is_service_role
 
 
-def basis_of(comparison: Comparison, found: Mapping[Address, Found], paths: PathFindings) -> Basis:
+def basis_of(
+    comparison: Comparison, found: Mapping[Address, Found], paths: PathFindings, linked: Linked = NO_LINKS
+) -> Basis:
     """Return the facts of all that was compared or is on a certain path, and of their groups and managed policies."""
     changes = comparison.changes
     names = {**dict(paths.passed), **dict(_principals_in(changes)), **comparison.names}
@@ -30,12 +34,15 @@ def basis_of(comparison: Comparison, found: Mapping[Address, Found], paths: Path
     readings: dict[Address, Reading] = {}
 
     def read(address: Address, name: str) -> None:
-        if address not in readings and (reading := _reading(comparison, address, name, found.get(address))):
+        seen = _unchanged(linked[address.account]()) if address.account else comparison
+        if address not in readings and (
+            reading := _reading(seen, address._replace(account=""), name, found.get(address))
+        ):
             readings[address] = reading._replace(is_handed_over=address in handed_over)
 
     def read_parts(address: Address) -> None:
         for side in ("before", "after") if address in readings else ():
-            for part, name in parts_in(getattr(readings[address], side)).items():
+            for part, name in parts_in(getattr(readings[address], side), address.account).items():
                 if part not in readings:
                     read(part, name)
                     read_parts(part)
@@ -53,6 +60,10 @@ def basis_of(comparison: Comparison, found: Mapping[Address, Found], paths: Path
         routes=(*paths.routes, *_into_new_service_roles(comparison, readings)),
         is_of_template=comparison.is_of_templates,
     )
+
+
+def _unchanged(model: Model) -> Comparison:
+    return Comparison(AsFound(model, {}), model, {})
 
 
 def _into_new_service_roles(comparison: Comparison, readings: Mapping[Address, Reading]) -> Iterator[Route]:

@@ -84,9 +84,9 @@ def other_end(address: Address, fact: Fact, value: Any) -> tuple[Address, Fact] 
     """Return the same link as the facts of its other end have it. A policy goes by its name there."""
     section, name = fact
     if section == MEMBER:
-        return USER.address(name), (IN_GROUP, address.name)
+        return USER.address(name, address.account), (IN_GROUP, address.name)
     if section == IN_GROUP:
-        return GROUP.address(name), (MEMBER, address.name)
+        return GROUP.address(name, address.account), (MEMBER, address.name)
     if address.kind == INSTANCE_PROFILE.name and name == ROLE.name and value:
         return ROLE.address(value), ("in instance profile", address.name)
     if section == "attached to":
@@ -95,10 +95,11 @@ def other_end(address: Address, fact: Fact, value: Any) -> tuple[Address, Fact] 
     return None
 
 
-def parts_in(view: View) -> dict[Address, str]:
+def parts_in(view: View, account: str = "") -> dict[Address, str]:
     """Name the groups and the managed policies to which a principal's facts refer."""
     arns = filter(None, (*_names(view, _MANAGED), value_of(view, (SETTINGS, "boundary"))))
-    return {**{GROUP.address(name): name for name in _names(view, IN_GROUP)}, **{address_of(arn): arn for arn in arns}}
+    groups = {GROUP.address(name, account): name for name in _names(view, IN_GROUP)}
+    return {**groups, **{address_of(arn)._replace(account=account): arn for arn in arns}}
 
 
 def policies_in(address: Address, views: Views, arn_start: str) -> Policies:

@@ -22,6 +22,7 @@ from .basis import basis_of
 from .changes import Comparison
 from .entries import ENTRY, replaces_entry
 from .found import AsFound
+from .linked import linked_models
 from .loader import AccountInRun, PolicySetReader
 from .model import Model
 from .paths.review import find_paths, with_outside_callers
@@ -43,7 +44,11 @@ def judge(aws: TaskAws, proposal: Proposal, task: TaskEffects, trusted: Trusted,
             run.in_aws.note_spared(address, comparison.subject_of(address).name)
         changes = with_outside_callers(aws, comparison, trusted)
         paths = find_paths(aws, run, comparison, effects, task, proposal.is_review)
-        return Findings(tuple(changes), paths, (basis_of(comparison, found, paths),) if proposal.wants_basis else ())
+        return Findings(
+            tuple(changes),
+            paths,
+            (basis_of(comparison, found, paths, linked_models(aws)),) if proposal.wants_basis else (),
+        )
 
     main = findings_of(proposal.effects)
     for other in map(findings_of, proposal.alternatives):

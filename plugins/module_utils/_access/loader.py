@@ -204,7 +204,7 @@ class AccountInRun:
         self._pending = [_without(one, own) if own else one for one in pending if one.account == aws.identity.account]
         self._applied = [one for one in so_far.applied if one.account == aws.identity.account]
         # The same for as long as the models are.
-        self.version = self.cache, len(self._applied), tuple(map(id, so_far.pending)), aws.predicted_in_task
+        self.version = self.cache, len(so_far.applied), tuple(map(id, so_far.pending)), aws.predicted_in_task
 
     def model(self, read: Mapping[Address, Found] | None = None) -> Model:
         """Return the model. `read` are the entries that the task has just read itself."""
@@ -240,11 +240,11 @@ class _Predictions:
 def _cache_of(aws: TaskAws, epoch: str) -> Cache:
     """Return the caller's cache. The sessions of one role count as one caller."""
     journal = aws.task.journal
+    caller = f"{aws.identity.account} {aws.identity.user_id.partition(':')[0]}"
     if journal.calls_sent:
         # What this task has written is not in the journal yet.
-        cache: Cache = aws.task.shared.get((Cache, epoch, journal.calls_sent), Cache)
+        cache: Cache = aws.task.shared.get((Cache, caller, epoch, journal.calls_sent), Cache)
         return cache
-    caller = f"{aws.identity.account} {aws.identity.user_id.partition(':')[0]}"
     latest: dict[str, Cache] = journal.memory.get((Cache, journal.span, caller), dict)
     for ended in latest.keys() - {epoch}:
         latest.pop(ended, None)

@@ -45,7 +45,8 @@ class AccessCheck:
         """Say who would gain more than the review has shown."""
         strangers = list(self._unreviewed_paths())
         for address, reading in self._actual.readings.items():
-            if not (reading.is_judged and self._was_to_be_judged(address, reading)):
+            # What is in a linked account is held to the second rule, and to the paths.
+            if address.account or not (reading.is_judged and self._was_to_be_judged(address, reading)):
                 continue
             if reading.is_unread:
                 return f"{IN_AWS} (its policies can no longer be read)"

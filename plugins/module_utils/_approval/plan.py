@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,7 +50,7 @@ class History:
 
 
 class ApprovedPlan:
-    """The part of a plan that is in one account. Its addresses have no account."""
+    """The part of a plan that is in one account. Only its addresses in linked accounts have an account."""
 
     def __init__(self, log: Log[Any], account: str) -> None:
         self._log, self.account = log, account
@@ -58,23 +59,29 @@ class ApprovedPlan:
         about: dict[str, Any] = next(iter(log.under(_key("account", account))), {})
         # All that it has a history of, and those among them whose names the review could not know.
         self.addresses = [Address(*one) for one in about.get("addresses", ())]
-        self.unnamed = [one for one in self.addresses if has_placeholder(one.name)]
+        linked = (Address(*one) for one in about.get("linked", ()))
+        self.unnamed = [one for one in (*self.addresses, *linked) if has_placeholder(one.name)]
         self.holders_of: list[str] = about.get("holders_of", [])
-        routes = routes_from(about.get("routes", ()))
-        # None stands for any start, or for any end.
-        self._routes = {(one.start, one.is_entered, None if one.is_to_administrator else one.end) for one in routes}
+        # None stands for any start, and the id of an account for any end there.
+        self._routes = {
+            (one.start, one.is_entered, one.end.account if one.is_to_administrator else one.end)
+            for one in routes_from(about.get("routes", ()))
+        }
         self.has_due_writes: bool = about.get("due", False)
         self._unnamed_by_tasks = [Address(*one) for one in about.get("unnamed", ())]
 
     def record(self, number: int) -> Record:
-        return self._records.get(number, lambda: Record.from_json(self._log.under(_key("record", number))[0]))
+        return self._records.get(
+            number, lambda: Record.from_json(self._log.under(_key("record", self.account, number))[0])
+        )
 
     def history(self, address: Address) -> History | None:
         return self._histories.get(address, lambda: self._read_history(address))
 
     def has_route(self, route: Route) -> bool:
         start, is_entered, end, _is_to_administrator = route
-        return not self._routes.isdisjoint([(start, is_entered, end), (start, is_entered, None), (None, False, end)])
+        covering = [(start, is_entered, one) for one in (end, end.account, "")]
+        return not self._routes.isdisjoint([*covering, (None, False, end)])
 
     def records_for(self, address: Address) -> list[RecordSummary]:
         """Return the records of what a task names so or, if there are none, those whose unknown name may be its."""
@@ -88,7 +95,8 @@ class ApprovedPlan:
         return sorted(writes, key=lambda write: write.number)
 
     def _read_history(self, address: Address) -> History | None:
-        for timeline, writes, judged_by, read_as in self._log.under(_key("history", self.account, address)):
+        key = _key("history", address.account or self.account, address._replace(account=""))
+        for timeline, writes, judged_by, read_as in self._log.under(key):
             parsed = [
                 RecordSummary(number, address, {(a, b): value for a, b, value in changes}, due)
                 for number, changes, due in writes
@@ -100,7 +108,8 @@ class ApprovedPlan:
 def may_be(reviewed: Address, actual: Address) -> bool:
     """Tell whether an address with an unknown name may be this one. A name such as a URL gives the region too."""
     has_its_region = reviewed.region == actual.region or is_unknown(reviewed.name)
-    return reviewed.kind == actual.kind and has_its_region and is_compatible_text(reviewed.name, actual.name)
+    is_alike = (reviewed.kind, reviewed.account) == (actual.kind, actual.account)
+    return is_alike and has_its_region and is_compatible_text(reviewed.name, actual.name)
 
 
 def by_home(address: Address, view: View) -> dict[Address, View]:
@@ -119,7 +128,8 @@ def write_index(records: Iterable[Record], path: Path) -> None:
     """Write the file that `open_index` reads. The records are in the order of the report."""
     by_account: dict[str, list[tuple[int, Record]]] = {}
     for number, record in enumerate(sorted(records, key=lambda record: record.turn)):
-        by_account.setdefault(record.address.account, []).append((number, record))
+        for account in record.accounts:
+            by_account.setdefault(account, []).append((number, record.seen_from(account)))
     path.touch()
     for account, numbered in by_account.items():
         open_index(path).append(_lines(account, numbered))
@@ -129,9 +139,11 @@ def _lines(account: str, numbered: Sequence[tuple[int, Record]]) -> Iterator[tup
     histories: dict[Address, History] = {}
     named: dict[Address, dict[Address, list[int]]] = {}
     for number, record in numbered:
-        _add(histories, number, record)
-        named.setdefault(record.address._replace(account=""), {}).setdefault(record.located, []).append(number)
-        yield _key("record", number), record.to_json()
+        if record.address.account == account:
+            _add_write(histories, number, record)
+            named.setdefault(record.address._replace(account=""), {}).setdefault(record.located, []).append(number)
+        _add_readings(histories, number, record)
+        yield _key("record", account, number), record.to_json()
 
     yield from ((_key("named", account, address), list(numbers.items())) for address, numbers in named.items())
     for address, one in histories.items():
@@ -144,21 +156,23 @@ def _lines(account: str, numbered: Sequence[tuple[int, Record]]) -> Iterator[tup
     bases = [basis for _number, record in numbered for basis in record.bases]
     about = {
         "addresses": list(histories),
+        "linked": list({address: None for basis in bases for address in basis.readings if address.account}),
         "unnamed": [address for address in named if has_placeholder(address.name)],
         "holders_of": sorted({reference for basis in bases for reference in basis.holders_of}),
         "routes": list(dict.fromkeys(route for basis in bases for route in basis.routes or ())),
-        "due": any(record.calls and record.is_due for _number, record in numbered),
+        "due": any(record.calls and record.is_due for _number, record in numbered if record.address.account == account),
     }
     yield _key("account", account), about
 
 
-def _add(histories: dict[Address, History], number: int, record: Record) -> None:
-    """Add the states that a record knows its resource in, and all that its verdict has read."""
+def _add_state(histories: dict[Address, History], address: Address, view: View, is_live: bool = False) -> None:
+    for home, facts in by_home(address, shown(view)).items():
+        histories.setdefault(home, History()).timeline.add(facts, is_live)
 
-    def add(address: Address, view: View, is_live: bool = False) -> None:
-        for home, facts in by_home(address, shown(view)).items():
-            histories.setdefault(home, History()).timeline.add(facts, is_live)
 
+def _add_write(histories: dict[Address, History], number: int, record: Record) -> None:
+    """Add the states that a record knows its resource in."""
+    add = partial(_add_state, histories)
     own = histories.setdefault(record.located, History())
     own.writes.append(RecordSummary(number, record.located, record.changes, bool(record.calls) and record.is_due))
     if record.before is None:
@@ -169,7 +183,11 @@ def _add(histories: dict[Address, History], number: int, record: Record) -> None
         for state in (*map(by_statement, record.between), record.end) if record.calls else ():
             add(record.located, state)
 
-    for address, reading in (item for basis in record.bases for item in basis.readings.items()):
+
+def _add_readings(histories: dict[Address, History], number: int, record: Record) -> None:
+    """Add all that a record's verdict has read in one account."""
+    add = partial(_add_state, histories)
+    for address, reading in (item for basis in record.bases for item in basis.readings.items() if not item[0].account):
         history = histories.setdefault(address, History())
         if reading.is_judged and number not in history.judged_by[-1:]:
             history.judged_by.append(number)

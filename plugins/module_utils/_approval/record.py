@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -103,6 +103,32 @@ class Record:
     def changes(self) -> dict[Fact, Any]:
         """The facts that the calls change, with their new values."""
         return {fact: value_of(self.end, fact) for fact in differences(self.start, self.end) if fact[1] != ANYTHING}
+
+    @property
+    def accounts(self) -> list[str]:
+        """Its own account, and the linked ones in which its verdict has read something."""
+        read = (address.account for basis in self.bases for address in basis.readings if address.account)
+        return list(dict.fromkeys((self.address.account, *read)))
+
+    def seen_from(self, account: str) -> Record:
+        """Return it with its verdict as one of those accounts has it. Whichever host comes last finds a path."""
+        own = self.address.account
+        if account == own:
+            return self
+
+        def moved(address: Address) -> Address:
+            return address._replace(account="" if address.account == account else address.account or own)
+
+        def basis(one: Basis) -> Basis:
+            routes = (
+                route._replace(start=moved(route.start), end=moved(route.end))
+                for route in one.routes or ()
+                if route.start
+            )
+            readings = {moved(address): reading for address, reading in one.readings.items()}
+            return one._replace(readings=readings, routes=tuple(routes), holders_of=())
+
+        return replace(self, bases=tuple(map(basis, self.bases)))
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Record:

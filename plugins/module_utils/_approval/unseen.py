@@ -97,7 +97,8 @@ def unread_parts(actual: Basis, record: Record) -> Iterator[str]:
 
 
 def title_of(address: Address, name: str) -> str:
-    return f"{address.kind} {last_segment(name) if name.startswith('arn:') else name}"
+    place = f" in account {address.account}" if address.account else ""
+    return f"{address.kind} {last_segment(name) if name.startswith('arn:') else name}{place}"
 
 
 def _with_owner(mismatch: Mismatch, address: Address, proposed: Record) -> Mismatch:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from .._access.model import Model
-from .._access.paths.audit import OwnPolicy, Request, principal_with_arn
+from .._access.linked import client_in
+from .._access.paths.audit import Audit, OwnPolicy, Request, principal_with_arn
 from .._engine.context import TaskAws
 from .._engine.deadline import while_lagging
 from .._engine.reads.freshness import is_stale, read_fresh
 from .._policy.language.actions import is_sts_action
 from .._policy.model.names import TRUST, PolicyRef, Slot
+from .._policy.model.patterns import action_pattern
 from .._resource_policies.registry import RESOURCE_POLICIES
 from .._resource_policies.resource import PolicyState, ResourcePolicy
 from .._values.arns import parse_arn
@@ -19,6 +20,7 @@ from .._values.errors import AwsError, Match, TaskError
 from .._values.inputs import Options, require_format
 
 _ON_OBJECTS = re.compile(r"s3:(?!.*bucket).*(object|multipartupload)", re.IGNORECASE)
+_DECIDED_BY_THE_RESOURCE = action_pattern("sts:AssumeRole*"), action_pattern("kms:*")
 # A bucket's ARN has no account. S3 answers so when anyone but the owner asks for its policy.
 _OF_ANOTHER_ACCOUNT = Match("MethodNotAllowed|405")
 
@@ -36,21 +38,27 @@ def parse_request(options: Options) -> Request | None:
         if resource is not None:
             raise TaskError("resource needs an action. Without both, the question is who can be an administrator.")
         return None
-    require_format("action", action, r"[\w-]+:\w+", "give one action without wildcards, such as s3:GetObject")
     resource = "*" if resource is None else resource
     require_format("resource", resource, r"\*|arn:([^:]*:){4}.{1,2000}", "give an ARN, such as arn:aws:s3:::logs/*")
     arn = parse_arn(resource)
-    if arn.service == "s3" and _ON_OBJECTS.match(action) and {"/", "*"}.isdisjoint(arn.resource):
+    action = f"{arn.service}:*" if action == "*" and arn.service else action
+    require_format("action", action, r"[\w-]+:[\w*?]+", "give actions of one service, such as s3:GetObject or s3:Put*")
+    if arn.service != "s3" or not {"/", "*"}.isdisjoint(arn.resource):
+        return Request(action, resource)
+    if _ON_OBJECTS.match(action):
         # No such request is made on the bucket itself, so its objects are meant.
-        resource += "/*"
-    return Request(action, resource)
+        return Request(action, f"{resource}/*")
+    return Request(action, resource, with_contents=not action_pattern(action).is_literal)
 
 
-def with_own_policy(aws: TaskAws, model: Model, request: Request) -> Asked:
+def with_own_policy(aws: TaskAws, audit: Audit, request: Request) -> Asked:
     """Add the policy of the request's resource, if that is a role or belongs to a service with a module here."""
     arn = parse_arn(request.resource)
-    if arn.account.isdigit() and arn.account != model.caller.account:
+    owner = arn.account if arn.account.isdigit() else aws.identity.account
+    if owner not in (aws.identity.account, *aws.linked_accounts):
         return Asked(request, f"{request.resource} belongs to another account, whose policies have to allow it too")
+    model = audit.model_of(owner)
+    aws = client_in(aws, owner) if owner in aws.linked_accounts else aws
     role = principal_with_arn(model, request.resource)
     if role and role.trust and is_sts_action(request.action):
         return Asked(request._replace(policy=OwnPolicy(TRUST, role.trust, must_allow=True)))
@@ -62,7 +70,7 @@ def with_own_policy(aws: TaskAws, model: Model, request: Request) -> Asked:
                 aws.in_region(arn.region) if arn.region else aws, service.to_read(holder[1]), request
             )
     # Nobody can assume a role or use a key by the caller's own policies alone.
-    if request.action.lower().startswith(("sts:assumerole", "kms:")):
+    if any(map(action_pattern(request.action).may_overlap, _DECIDED_BY_THE_RESOURCE)):
         return Asked(request, "resource names no one role or key of the account, whose own policy would decide")
     return Asked(request)
 

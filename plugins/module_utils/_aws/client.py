@@ -39,10 +39,9 @@ class Aws:
     """A client with one set of credentials. `say` shows a line of progress to the user."""
 
     def __init__(self, settings: Settings, clock: Clock, say: Callable[[str], None]) -> None:
+        self._settings = settings
         # Connecting is put off until the first call, so that bad options fail without touching the network.
-        self._log_in: Callable[[str | None], Connection] = lambda region: connect(
-            settings.in_region(region), clock, say
-        )
+        self._log_in = partial(connect, clock=clock, say=say)
         self._connections: Once[Connection] = Once()
         self._region = settings.region
         self.allowed_accounts = settings.allowed_accounts
@@ -74,9 +73,15 @@ class Aws:
         client._place = {REGION: region}
         return client
 
+    def assuming(self: _Client, role_arn: str) -> _Client:
+        """Return a client that has assumed a role from this one's identity, and has permissions of its own."""
+        client = self.with_own_permissions()
+        client._settings, client._connections = self._settings.assuming(role_arn), Once()
+        return client
+
     def connect(self) -> Connection:
         """Log in for this client's region, unless that is done."""
-        return self._connections.get(self._region, partial(self._log_in, self._region))
+        return self._connections.get(self._region, lambda: self._log_in(self._settings.in_region(self._region)))
 
     @property
     def connection(self) -> Connection:

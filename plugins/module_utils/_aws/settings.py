@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from .._values.arns import account_of
 from .._values.errors import TaskError
 from .._values.inputs import Options, require_format
 from .tags import to_aws
@@ -20,6 +22,8 @@ _ENVIRONMENT = {
     "endpoint_url": ("AWS_URL",),
     "aws_ca_bundle": ("AWS_CA_BUNDLE",),
 }
+SESSION_NAME = "steady.aws"
+_ROLE_ARN = r"arn:[\w-]+:iam::\d{12}:role/\S+", "give a role's ARN"
 _KEYS = ("access_key", "secret_key", "session_token")
 
 
@@ -43,6 +47,11 @@ class Settings:
     def in_region(self, region: str | None) -> Settings:
         """Return the same settings for another region."""
         return replace(self, region=region)
+
+    def assuming(self, role_arn: str) -> Settings:
+        """Return the settings for reading as one more role, in whichever account that is."""
+        request = {"RoleArn": role_arn, "RoleSessionName": SESSION_NAME}
+        return replace(self, role_chain=[*self.role_chain, request], allowed_accounts=None)
 
     def fingerprint(self) -> str:
         """Return a text that is equal only for the same identity, region and endpoint.
@@ -96,7 +105,7 @@ def _identity(options: Options) -> dict[str, Any]:
 
 def _assume_role_request(hop: Options, chained: bool) -> dict[str, Any]:
     """Turn an entry of assume_role into AssumeRole's parameters. `chained` is set for all but the first."""
-    require_format("assume_role.role_arn", hop["role_arn"], r"arn:[\w-]+:iam::\d{12}:role/\S+", "give a role's ARN")
+    require_format("assume_role.role_arn", hop["role_arn"], *_ROLE_ARN)
     for name in ("session_name", "source_identity"):
         require_format(f"assume_role.{name}", hop[name], r"[\w+=,.@-]{2,64}", "use 2 to 64 of A-Z a-z 0-9 _+=,.@-")
     longest = 3600 if chained else 43200
@@ -128,3 +137,10 @@ def parse_accounts(option: str, accounts: list[str] | None) -> list[str] | None:
         rule = "an account id has 12 digits. Quote it: YAML reads a leading zero as octal"
         require_format(option, account or "", r"\d{12}", rule)
     return accounts
+
+
+def parse_linked_accounts(role_arns: Sequence[str]) -> dict[str, str]:
+    """Return, by account, the role through which to read it. Of several for one account, the last counts."""
+    for arn in role_arns:
+        require_format("linked_accounts", arn or "", *_ROLE_ARN)
+    return {account_of(arn): arn for arn in role_arns}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,6 +28,8 @@ class TaskContext:
     # Under --check, reads show what the earlier tasks would have written, and the task predicts for the later ones.
     reads_predictions: bool = False
     leaves_predictions: bool = False
+    # By account, the role through which the task can read it.
+    linked_roles: Mapping[str, str] = field(default_factory=dict)
     # When anything in this task first met each cause of waiting.
     waiting_since: dict[str, float] = field(default_factory=dict)
     # What its reads could not check. The task's result ends with these.
@@ -54,6 +56,11 @@ class TaskAws(Aws):
         # During a rehearsal, what the task's earlier resources are to leave of those with this kind and name.
         # None stands for every name.
         self.predicted_in_task: Callable[[str, str | None], list[JournalEffect]] = _nothing_predicted
+
+    @property
+    def linked_accounts(self) -> list[str]:
+        """The ids of the other accounts that the task can read. All hosts may be given one list, with their own."""
+        return sorted(account for account in self.task.linked_roles if account != self.identity.account)
 
     def note_unchecked(self, question: str, action: str) -> None:
         """Have the task warn that a denied read has left a question open, such as "whether role web exists"."""

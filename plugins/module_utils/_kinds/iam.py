@@ -120,6 +120,8 @@ ROLE = ResourceKind(
         **INSTANCE_PROFILE.maintenance_actions,
         ANY_RESOURCE: _FOR_HOLDERS,
     },
+    # For reading a linked account.
+    other_actions={_A_ROLE: ("sts:AssumeRole",)},
     regional=False,
     ignores_case=True,
 )

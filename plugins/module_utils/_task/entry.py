@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from .._aws import sdk
-from .._aws.settings import parse_settings
+from .._aws.settings import parse_linked_accounts, parse_settings
 from .._engine.context import TaskAws, TaskContext
 from .._engine.journal.announcements import conclude
 from .._engine.journal.lines import JournalCopy, JournalError
@@ -151,6 +151,7 @@ class EntryPoint:
                     time_limit=time_limit,
                 )
                 mode = replace(mode, judge=_judge) if mode.needs_policies else mode
+                task = replace(task, linked_roles=parse_linked_accounts(options["linked_accounts"] or []))
                 aws = _client(options, task, lambda line: say(mask(line, secrets)), clock)
                 result = self.logic({**options, "files": task_input.get("files", {})}, aws, mode)
                 if mode.reported:

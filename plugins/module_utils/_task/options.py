@@ -6,6 +6,7 @@ from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
+from .._aws.settings import SESSION_NAME
 from .._values.errors import TaskError
 from .._values.inputs import Options, Spec
 
@@ -51,11 +52,15 @@ GUARD: dict[str, Any] = {
 }
 
 # Every module takes these, even where they have nothing to do, so that module_defaults can set them for a play.
-RULES: Spec = {"guard": GUARD, "ignore_tags": {"type": "list", "elements": "str"}}
+RULES: Spec = {
+    "guard": GUARD,
+    "linked_accounts": {"type": "list", "elements": "str"},
+    "ignore_tags": {"type": "list", "elements": "str"},
+}
 
 ASSUME_ROLE: Spec = {
     "role_arn": {"type": "str", "required": True},
-    "session_name": {"type": "str", "default": "steady.aws"},
+    "session_name": {"type": "str", "default": SESSION_NAME},
     "external_id": {"type": "str"},
     "duration": {"type": "int"},
     "policy": {"type": "raw"},

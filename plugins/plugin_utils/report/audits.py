@@ -7,8 +7,17 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ...module_utils._policy.explain.paths import condition_proviso, path_rank, route, stop_name
+from ...module_utils._kinds.registry import KINDS
+from ...module_utils._policy.explain.paths import (
+    condition_proviso,
+    impersonal,
+    path_predicate,
+    path_rank,
+    route,
+    stop_name,
+)
 from ...module_utils._policy.explain.phrases import display_text
+from ...module_utils._values.text import join_titles
 
 Audit = Mapping[str, Any]
 
@@ -23,8 +32,15 @@ def audit_lines(audits: Sequence[Audit], names_accounts: bool) -> Iterator[str]:
     entrances: dict[str, dict[str, None]] = {}
     for audit in audits:
         place = f" in {audit['account']}" if names_accounts else ""
-        yield f"Who {_ability(audit)}{place}:"
-        answers = [_answer(principal, audit) for principal in audit["principals"]] or ["nobody"]
+        if "becomes" in audit:
+            yield f"What {audit['principal']} can do and become{place}:"
+            answers = [f"holds {', '.join(audit['holds']) or 'nothing'}", *map(path_predicate, audit["becomes"])]
+        elif "principal" in audit:
+            yield f"Whether {audit['principal']} {_ability(audit)}{place}:"
+            answers = list(_answers(audit)) or ["no"]
+        else:
+            yield f"Who {_ability(audit)}{place}:"
+            answers = list(_answers(audit)) or ["nobody"]
         yield from (f"  {line}" for line in (*answers, *audit["gaps"]))
         lines = (f"  {path['source']}: {route(path)}" for path in audit["outsiders"])
         entrances.setdefault(place, {}).update(dict.fromkeys(lines))
@@ -43,7 +59,7 @@ def use_phrase(last_used: str | None) -> str:
 def mermaid(audit: Audit) -> list[str]:
     """Return the lines of a flowchart of the gravest paths. It is empty if nobody needs a path."""
     edges: dict[tuple[str, str], Mapping[str, Any]] = {}
-    for path in sorted(audit["principals"], key=path_rank):
+    for path in sorted(audit.get("becomes", audit["principals"]), key=path_rank):
         names = [path["source"], *map(stop_name, path["steps"])]
         own = dict(zip(itertools.pairwise(names), path["steps"], strict=True))
         if len(edges.keys() | own.keys()) <= _MOST_EDGES:
@@ -63,17 +79,28 @@ def _ability(audit: Audit) -> str:
     return f"can call {audit['action']} on {audit['resource']}"
 
 
-def _answer(principal: Mapping[str, Any], audit: Audit) -> str:
-    """Say how one principal can do it, as in "role ci: through role etl, by inline policy app; no use on record"."""
+def _answers(audit: Audit) -> Iterator[str]:
+    """Say how each can do it, as in "role ci: through role etl; allowed by inline policy app; no use on record".
+
+    Those who share a path share a line.
+    """
+    lines: dict[object, list[Mapping[str, Any]]] = {}
+    for one in audit["principals"]:
+        is_shared = one["steps"] and not one["from_outside"]
+        lines.setdefault((_how(one, audit), one["certain"]) if is_shared else id(one), []).append(one)
+    for first, *others in lines.values():
+        who = join_titles([one["source"] for one in (first, *others)], KINDS.plurals, limit=1 + len(others))
+        has_use = not others and "last_used" in first and first["is_use_known"]
+        use = f"; {use_phrase(first['last_used'])}" if has_use else ""
+        yield f"{who}{'' if first['certain'] else ' (uncertain)'}: {_how(first, audit)}{use}"
+
+
+def _how(principal: Mapping[str, Any], audit: Audit) -> str:
     # The policy that allows it is named at the end, whichever the question.
-    path = {**principal, "administrator": ""}
-    parts = [f"through {route(path, in_full=True)}"] if principal["steps"] else []
-    parts.append(f"{'allowed' if audit['action'] else 'an administrator'} by {principal['policy']}")
-    if principal["condition_keys"]:
-        parts[-1] += f", {condition_proviso(principal['condition_keys'])}"
-    if "last_used" in principal and principal["is_use_known"]:
-        parts.append(use_phrase(principal["last_used"]))
-    return f"{principal['source']}{'' if principal['certain'] else ' (uncertain)'}: {'; '.join(parts)}"
+    path = {**impersonal(principal), "administrator": ""}
+    through = f"through {route(path, in_full=True)}; " if principal["steps"] else ""
+    proviso = f", {condition_proviso(principal['condition_keys'])}" if principal["condition_keys"] else ""
+    return f"{through}{'allowed' if audit['action'] else 'an administrator'} by {principal['policy']}{proviso}"
 
 
 def _label(text: str) -> str:

@@ -9,7 +9,7 @@ from typing import Literal
 from ...module_utils._engine.output import ResourceRecord
 from ...module_utils._policy.explain.entries import breadth
 from ...module_utils._policy.explain.levels import Level, level_of
-from ...module_utils._policy.explain.paths import path_predicate, path_rank
+from ...module_utils._policy.explain.paths import impersonal, path_predicate, path_rank
 from ...module_utils._policy.explain.phrases import display_text, sentence
 from ...module_utils._policy.explain.results import Access, SubjectJudgement
 from ...module_utils._policy.language.providers import shared_provider
@@ -70,7 +70,7 @@ def path_lines(records: Iterable[ResourceRecord], places: Places) -> list[str]:
         for path in judgement.get("paths", ())
     ]
     found.sort(key=lambda pair: path_rank(pair[0]))
-    statements = (Statement(path["source"], place, path_predicate(path)) for path, place in found)
+    statements = (Statement(path["source"], place, path_predicate(impersonal(path))) for path, place in found)
     return [
         f"{'each of ' if one.is_plural else ''}{one.who} {one.text}"
         for one in places.said_once(statements, _MOST_SUBJECTS)

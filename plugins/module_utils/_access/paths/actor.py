@@ -13,7 +13,7 @@ from ..._policy.model.names import TRUST, PolicyRef, Slot
 from ..._policy.model.rules import Rule
 from ..._policy.solver.permits import Facts, Permit, find_permit
 from ..._policy.solver.queries import Permissions
-from ..._values.arns import parse_arn
+from ..._values.arns import account_of, parse_arn
 from ..._values.unknown import has_unknown
 from ..callers import PRINCIPAL_ARN, tag_facts
 from .rulebook import HeldRules, PolicyRules, Rulebook
@@ -63,12 +63,21 @@ class Actor:
     """A principal with its policies. After `edits` by somebody on the path, they are more than it has in IAM."""
 
     def __init__(
-        self, principal: Principal, arn: str, policies: Policies, rulebook: Rulebook, edits: frozenset[str]
+        self,
+        principal: Principal,
+        arn: str,
+        policies: Policies,
+        rulebook: Rulebook,
+        edits: frozenset[str],
+        is_linked: bool,
     ) -> None:
         self.principal, self.arn, self.policies, self.edits = principal, arn, policies, edits
         self.rulebook = rulebook
+        self.account, self.is_linked = account_of(arn), is_linked
+        # As in the model, an address in the task's own account has no account.
+        self.address = principal.address._replace(account=self.account) if is_linked else principal.address
         # The same in the account before a change and after it.
-        self.key = principal.address, edits
+        self.key = self.address, edits
         # The ARN as the rules spell it.
         self.plain_arn = rulebook.stand_in(arn)
         self.resource = parse_arn(self.plain_arn).resource

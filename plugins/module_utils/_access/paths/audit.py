@@ -1,4 +1,4 @@
-"""Questions to an account as it is: who can make a request, who can become an administrator, and who can enter."""
+"""Questions to an account as it is: who can make a request, who can become whom, and who can enter."""
 
 from __future__ import annotations
 
@@ -10,20 +10,22 @@ from ..._account.principal import Principal
 from ..._kinds.iam import GROUP, PRINCIPAL_KINDS
 from ..._policy.guard.breaches import admits_outsiders
 from ..._policy.language.document import Document
-from ..._policy.model.clauses import RESOURCE, Clause
+from ..._policy.model.clauses import ACTION, RESOURCE, Clause
 from ..._policy.model.names import PolicyRef
-from ..._policy.model.patterns import text_pattern
+from ..._policy.model.patterns import action_pattern, text_pattern
 from ..._policy.model.trusted import Trusted
 from ..._policy.solver.permits import Certainty, Facts, Permit
-from ..._values.arns import last_segment, parse_arn
-from ..model import Model
+from ..._values.arns import account_of, last_segment, parse_arn
+from ..linked import NO_LINKS, Linked
+from ..model import Model, UnreadableError
+from .accounts import Account, Entrance, LinkedAccounts
 from .actor import Actor, facts_of_target
 from .cast import Cast, generated_names_in
 from .catalogue import ENTRY_ACTIONS
-from .graph import Graph
+from .graph import Graph, ends_that_count
 from .outsiders import Outsider, outsiders_in
-from .resource_policy import ResourceRules
-from .step import Step, Steps, is_sure
+from .resource_policy import ANY_ACCOUNT, ResourceRules, accounts_let_in
+from .step import Steps, is_sure
 
 # The keys whose values belong to the resource, or to the service that holds it.
 _HIDDEN_KEY = re.compile(r".*(resourcetag|existingobjecttag|buckettag)/.*|aws:sourceowner")
@@ -41,10 +43,12 @@ class OwnPolicy(NamedTuple):
 
 
 class Request(NamedTuple):
+    # Either may be a pattern, which asks for any that it matches.
     action: str
-    # An ARN, or a pattern. A pattern asks for any of the resources that it matches.
     resource: str
     policy: OwnPolicy | None = None
+    # Whether what is inside the resource counts too, as the objects of a bucket are.
+    with_contents: bool = False
 
 
 class Answer(NamedTuple):
@@ -56,72 +60,93 @@ class Answer(NamedTuple):
     permit: Permit | None = None
 
     @property
+    def first_actor(self) -> Actor:
+        """The principal itself, or the role that lets the outsider in."""
+        return self.who if isinstance(self.who, Actor) else self.steps[0].target
+
+    @property
     def is_certain(self) -> bool:
         permit = self.permit
         return is_sure(self.steps) and not (permit and (permit.is_in_doubt or permit.certainty is Certainty.UNCERTAIN))
 
 
 class Audit:
-    """Its methods raise ExhaustedError if the account has too many steps to test."""
+    """Its methods raise ExhaustedError if there are too many steps to test."""
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._cast = Cast(generated_names_in(model))
+    def __init__(self, model: Model, linked: Linked = NO_LINKS) -> None:
+        self._cast = Cast(generated_names_in(model), model.caller.account)
         model.prefetch_policies(model.principals.values())
-        self._graph = Graph(model, self._cast, through_administrators=True)
+        self._home = Account(model, self._cast, through_administrators=True)
+        self.linked = LinkedAccounts(self._cast, linked, through_administrators=True)
+        self._graph = Graph(self._home, self.linked, self._cast)
 
     def administrators(self) -> list[Answer]:
-        """Return who is, or can become, an administrator."""
-        goals = {actor: None for actor in self._everybody() if actor.is_administrator}
-        return self._leading_to(goals)
+        """Return who is or can become an administrator here, and who from here can become one in a linked account."""
+        here = self._leading_to({actor: None for actor in self._everybody(self._home) if actor.is_administrator})
+        named = {answer.who.key for answer in here}
+        others = [actor for actor in self._home.actors.values() if actor.key not in named] if self.linked.ids else []
+        reached = self._graph.paths_from(dict.fromkeys(others, ()), Certainty.UNCERTAIN, is_last=lambda actor: False)
+        there = self._leading_to({actor: None for actor in reached if actor.is_administrator})
+        return [*here, *(one for one in there if one.who.key not in named and not one.first_actor.is_linked)]
 
     def able_to_make(self, request: Request) -> list[Answer]:
         """Return who can make the request, itself or after some steps."""
-        action, policy, facts = request.action, request.policy, self._facts_of(request.resource)
+        action, policy = request.action, request.policy
+        owner = next(iter(self._graph.accounts(account_of(request.resource).__eq__)), self._home)
+        facts = _facts_of(request, owner.model)
         if policy is None:
-            permits = {actor: actor.permit(action, facts) for actor in self._everybody()}
+            permits = {actor: actor.permit(action, facts) for actor in self._everybody(owner)}
             return self._leading_to({actor: permit for actor, permit in permits.items() if permit})
-        rulebook, account = self._cast.rulebook, self._model.caller.account
+        rulebook = self._cast.rulebook
         rules = ResourceRules(rulebook.rules_of(policy.document, policy.ref), policy.must_allow)
-        permits = {actor: rules.permit(actor, action, facts) for actor in self._everybody()}
+        let_in = {owner.id, *accounts_let_in(rules.rules)}
+        accounts = self._graph.accounts(lambda one: one in let_in or ANY_ACCOUNT in let_in)
+        permits = {actor: rules.permit(actor, action, facts) for one in accounts for actor in self._everybody(one)}
         actions = dict.fromkeys((*ENTRY_ACTIONS, "CanonicalUser"), (action,))
-        outsiders = outsiders_in(policy.document, policy.ref, actions, facts, account, rulebook)
+        outsiders = outsiders_in(policy.document, policy.ref, actions, facts, owner.id, rulebook)
         direct = {outsider.key: Answer(outsider, (), outsider.permit) for outsider in outsiders}
         by_path = self._leading_to({actor: permit for actor, permit in permits.items() if permit})
         return [*direct.values(), *(finding for finding in by_path if finding.who.key not in direct)]
 
-    def entrances(self, trusted: Trusted) -> Iterator[tuple[Outsider, Step]]:
-        """Yield each caller who is not trusted, with its step into a role that trusts it."""
-        for entrances in self._graph.entrances.values():
-            for outsider, step in entrances:
-                if admits_outsiders(outsider.policy, trusted, self._model.caller.account):
-                    yield outsider, step
+    def actor_of(self, principal: Principal, account: str) -> Actor:
+        return self._cast.as_it_is(self.model_of(account), principal.address)
 
-    def in_doubt(self) -> list[Principal]:
-        """Return the roles and users with a policy that cannot be read or parsed."""
+    def model_of(self, account: str) -> Model:
+        """Return the model of the own account or of a linked one, or raise UnreadableError."""
+        for found in self._graph.accounts(account.__eq__):
+            return found.model
+        raise UnreadableError("; ".join(self.linked.unread) or f"account {account} is not linked")
+
+    def reached_by(self, source: Actor) -> list[Answer]:
+        """Return whom a principal can become, each by its shortest certain path if any."""
+        found: dict[Actor, Steps] = {}
+        for at_least in _CERTAIN_FIRST:
+            paths = self._graph.paths_from({source: ()}, at_least, source, is_last=lambda actor: False)
+            ruled = {end.account for end in found if end.is_administrator}
+            found |= {
+                end: paths[end] for end in ends_that_count(paths) if end not in found and end.account not in ruled
+            }
+        return [Answer(source, steps) for steps in found.values() if steps]
+
+    def entrances(self, trusted: Trusted) -> Iterator[Entrance]:
+        """Yield each caller who is not trusted, with its step into a role of the own account."""
+        for entrances in self._graph.entrances().values():
+            yield from (one for one in entrances if admits_outsiders(one[0].policy, trusted, self._home.id))
+
+    def in_doubt(self) -> list[Actor]:
+        """Return the roles and users with a policy that cannot be read or parsed, in the accounts read so far."""
 
         def has_doubt(actor: Actor) -> bool:
             rules = (*actor.rules.policies, actor.rules.boundary, actor.trust)
             return bool(actor.policies.unread) or any(one.is_in_doubt for one in rules if one)
 
-        return [actor.principal for actor in self._everybody() if not actor.edits and has_doubt(actor)]
+        everybody = (actor for account in (self._home, *self.linked.read) for actor in self._everybody(account))
+        return [actor for actor in everybody if not actor.edits and has_doubt(actor)]
 
-    def _everybody(self) -> list[Actor]:
-        """Return the graph's actors, and the service-linked roles, which take no step."""
-        callers = (address for address in sorted(self._model.principals) if address.kind != GROUP.name)
-        return list(
-            dict.fromkeys([*(self._cast.as_it_is(self._model, one) for one in callers), *self._graph.all_actors])
-        )
-
-    def _facts_of(self, resource: str) -> Facts:
-        if principal := principal_with_arn(self._model, resource):
-            return facts_of_target(principal, resource)
-        owner = parse_arn(resource).account
-        owner = owner if owner.isdigit() else self._model.caller.account
-        facts = Facts(dict.fromkeys(("aws:resourceaccount", "s3:resourceaccount"), (owner,)), is_hidden=_is_hidden)
-        if {"*", "?"}.isdisjoint(resource):
-            return facts.with_values({RESOURCE: (resource,)})
-        return facts._replace(limits=(Clause(RESOURCE, (text_pattern(resource, "wildcards", form="resource"),)),))
+    def _everybody(self, account: Account) -> list[Actor]:
+        """Return an account's actors, and its service-linked roles, which take no step."""
+        callers = (address for address in sorted(account.model.principals) if address.kind != GROUP.name)
+        return list(dict.fromkeys([*(self._cast.as_it_is(account.model, one) for one in callers), *account.all_actors]))
 
     def _leading_to(self, goals: Mapping[Actor, Permit | None]) -> list[Answer]:
         """Return each role, user and outsider that leads to one of the goals, by its shortest certain path if any."""
@@ -130,13 +155,29 @@ class Audit:
             sure_enough = (actor for actor, permit in goals.items() if permit is None or permit.certainty >= at_least)
             paths = self._graph.paths_to(sure_enough, at_least)
             found: list[tuple[Actor | Outsider, Steps]] = [(one, paths[one]) for one in paths if not one.edits]
-            for entrances in self._graph.entrances.values():
+            for entrances in self._graph.entrances(paths).values():
                 options = [(one, (step, *paths[step.target])) for one, step in entrances if step.target in paths]
                 found += sorted(options, key=lambda option: len(option[1]))[:1]
             for who, steps in found:
                 end = steps[-1].target if steps else who
                 findings.setdefault(who.key, Answer(who, steps, goals[end] if isinstance(end, Actor) else None))
         return list(findings.values())
+
+
+def _facts_of(request: Request, model: Model) -> Facts:
+    """Return what is known of a request. `model` is that of the resource's account, if that can be read."""
+    resource, action = request.resource, action_pattern(request.action)
+    limits = [] if action.is_literal else [Clause(ACTION, (action,))]
+    if principal := principal_with_arn(model, resource):
+        return facts_of_target(principal, resource)._replace(limits=tuple(limits))
+    owner = account_of(resource) if account_of(resource).isdigit() else model.caller.account
+    values = dict.fromkeys(("aws:resourceaccount", "s3:resourceaccount"), (owner,))
+    if request.with_contents or not {"*", "?"}.isdisjoint(resource):
+        patterns = [resource, f"{resource}/*"] if request.with_contents else [resource]
+        limits.append(Clause(RESOURCE, tuple(text_pattern(one, "wildcards", form="resource") for one in patterns)))
+    else:
+        values[RESOURCE] = (resource,)
+    return Facts(values, limits=tuple(limits), is_hidden=_is_hidden)
 
 
 def principal_with_arn(model: Model, arn: str) -> Principal | None:

@@ -1,4 +1,4 @@
-"""The actors of an account. A principal that a change leaves alone is the same actor before and after it."""
+"""The actors on paths. A principal that a change leaves alone is the same actor before and after it."""
 
 from __future__ import annotations
 
@@ -26,13 +26,15 @@ def generated_names_in(*models: Model) -> frozenset[str]:
 class Cast:
     """Makes actors, and keeps what has been worked out about each. The loop items of a task share one."""
 
-    def __init__(self, generated: frozenset[str] = frozenset()) -> None:
+    def __init__(self, generated: frozenset[str] = frozenset(), home: str = "") -> None:
+        """`home` is the task's own account, if there may be others."""
+        self._home = home
         self.rulebook = Rulebook(generated)
         # Hold this during an analysis.
         self.lock = threading.Lock()
         self._actors: dict[object, list[Actor]] = {}
         # For each principal, its actors with the entries that they were made from.
-        self._as_they_are: dict[Address, list[tuple[list[object], Actor]]] = {}
+        self._as_they_are: dict[tuple[str, Address], list[tuple[list[object], Actor]]] = {}
         self._entrants: dict[Actor, Entrant] = {}
         self._outsiders: dict[Actor, list[Outsider]] = {}
 
@@ -41,7 +43,7 @@ class Cast:
         principal = model.principals[address]
         holders = [principal, *model.groups_of(principal)] if principal.groups else [principal]
         entries = [*holders, *(model.policy(arn) for one in holders for arn in (*one.attached, one.boundary) if arn)]
-        versions = self._as_they_are.setdefault(address, [])
+        versions = self._as_they_are.setdefault((model.caller.account, address), [])
         for earlier, actor in reversed(versions):
             if earlier == entries:
                 return actor
@@ -53,11 +55,12 @@ class Cast:
     ) -> Actor:
         """Return the actor for a principal, with the policies that it has in the model unless others are given."""
         policies = with_stand_in_for_unread(policies or model.policies_of(principal))
-        namesakes = self._actors.setdefault((principal.address, edits), [])
+        namesakes = self._actors.setdefault((model.caller.account, principal.address, edits), [])
         for actor in namesakes:
             if (actor.principal, actor.policies) == (principal, policies):
                 return actor
-        namesakes.append(Actor(principal, model.arn_of(principal), policies, self.rulebook, edits))
+        is_linked = self._home not in ("", model.caller.account)
+        namesakes.append(Actor(principal, model.arn_of(principal), policies, self.rulebook, edits, is_linked))
         return namesakes[-1]
 
     def entrant(self, actor: Actor) -> Entrant:

@@ -15,7 +15,7 @@ from operator import attrgetter
 from ..._account.conventions import SERVICE_LINKED_PATH, belongs_to_aws
 from ..._engine.model.kinds import Address
 from ..._policy.model.clauses import PRINCIPAL, RESOURCE, Clause, condition_clause
-from ..._policy.model.globs import STAR
+from ..._policy.model.globs import ANY_TEXT, STAR, Glob
 from ..._policy.model.patterns import text_pattern, whole_account
 from ..._policy.model.rules import Rule
 from ..._policy.solver.permits import Certainty, Facts, Permit, find_permit, surest
@@ -26,7 +26,7 @@ from .actor import Actor, without_resource_tags
 from .anywhere import is_allowed_anywhere
 from .catalogue import ASSUME_ROLE, ASSUMING, PASS_ROLE, RESOURCE_OF, WAYS_IN, WayIn
 from .named import Named, named_workloads
-from .resource_policy import ResourceRules, split_principals
+from .resource_policy import ANY_ACCOUNT, ResourceRules, accounts_let_in, split_principals
 from .rulebook import PolicyRules
 from .step import Move, Step
 
@@ -44,29 +44,43 @@ class Targets:
         # Only AWS acts as a service-linked role.
         enterable = (one for one in actors if not (one.edits or one.principal.path.startswith(SERVICE_LINKED_PATH)))
         self._actors = sorted(enterable, key=_RESOURCE)
-        self._by_way: dict[WayIn, tuple[list[str], list[Actor]]] = {}
+        self._by_way: dict[tuple[WayIn, str], tuple[list[str], list[Actor]]] = {}
 
-    def starting_with(self, way: WayIn, prefix: str) -> Iterator[Actor]:
-        """Yield the targets that suit the way, and in whose ARN the resource starts with the prefix."""
-        if way not in self._by_way:
-            suited = [actor for actor in self._actors if _suits(way, actor)]
-            self._by_way[way] = list(map(_RESOURCE, suited)), suited
-        resources, actors = self._by_way[way]
+    def starting_with(self, way: WayIn, account: str, prefix: str) -> Iterator[Actor]:
+        """Yield the account's targets that suit the way, and in whose ARN the resource starts with the prefix."""
+        if (way, account) not in self._by_way:
+            suited = [actor for actor in self._actors if actor.account == account and _suits(way, actor)]
+            self._by_way[way, account] = list(map(_RESOURCE, suited)), suited
+        resources, actors = self._by_way[way, account]
         for index in range(bisect.bisect_left(resources, prefix), len(resources)):
             if not resources[index].startswith(prefix):
                 break
             yield actors[index]
 
     def naming(self, actor: Actor) -> list[Actor]:
-        """Return the roles whose trust may name this actor, and not only its account."""
-        return [*self._by_trusted_name.get(last_segment(actor.resource), ()), *self._by_trusted_name.get(_ANYONE, ())]
+        """Return the roles of its own account whose trust may name this actor, and not only that account."""
+        names = (last_segment(actor.resource), _ANYONE)
+        return [role for name in names for role in self._by_trusted_name.get((actor.account, name), ())]
+
+    def open_to(self, account: str) -> list[Actor]:
+        """Return the roles of other accounts whose trust may let in a principal of this one."""
+        roles = (role for one in (account, ANY_ACCOUNT) for role in self._by_trusted_account.get(one, ()))
+        return [role for role in roles if role.account != account]
 
     @cached_property
-    def _by_trusted_name(self) -> dict[str, list[Actor]]:
-        roles: dict[str, list[Actor]] = {}
+    def _by_trusted_name(self) -> dict[tuple[str, str], list[Actor]]:
+        roles: dict[tuple[str, str], list[Actor]] = {}
         for role in self._actors:
             for name in _trusted_names(role.trust):
-                roles.setdefault(name, []).append(role)
+                roles.setdefault((role.account, name), []).append(role)
+        return roles
+
+    @cached_property
+    def _by_trusted_account(self) -> dict[str, list[Actor]]:
+        roles: dict[str, list[Actor]] = {}
+        for role in self._actors:
+            for account in accounts_let_in(role.trust):
+                roles.setdefault(account, []).append(role)
         return roles
 
 
@@ -121,7 +135,7 @@ class Entrant:
         """Yield its steps into these targets, with at least this certainty. A target can come more than once."""
         for candidate in self._candidates(model, targets, at_least):
             _way, target, _workload = candidate
-            if target in skipping or target.key[0] == self._actor.key[0]:
+            if target in skipping or target.address == self._actor.address:
                 continue
             if candidate not in self._steps:
                 self._steps[candidate] = self._step(*candidate)
@@ -129,12 +143,25 @@ class Entrant:
             if step and step.certainty >= at_least:
                 yield step
 
+    def may_enter(self, account: str) -> bool:
+        """Tell quickly whether its own policies may let it assume a role of another account."""
+        if ASSUME_ROLE not in self._actor.step_actions:
+            return False
+        roles = text_pattern(f"arn:*:iam::{account}:role/*", "wildcards", form="resource")
+        return any(glob.widened.may_overlap(roles) for glob in self._resources(ASSUME_ROLE))
+
     def _candidates(self, model: Model, targets: Targets, at_least: Certainty) -> Iterator[tuple[WayIn, Actor, str]]:
         """Yield each way with a target that it may lead to, and with the ARN of what runs as that, if it is known."""
         for target in targets.naming(self._actor):
             yield ASSUMING, target, ""
+        if ASSUMING in self._ways:
+            named = tuple(self._ways[ASSUMING][1])
+            elsewhere = targets.open_to(self._actor.account)
+            yield from ((ASSUMING, target, "") for target in elsewhere if target.resource.startswith(named))
         for way, (_moves, prefixes) in self._ways.items():
-            suited = (target for prefix in prefixes for target in targets.starting_with(way, prefix))
+            suited = (
+                target for prefix in prefixes for target in targets.starting_with(way, self._actor.account, prefix)
+            )
             if not way.needs:
                 yield from ((way, target, "") for target in suited)
             elif self._named[way].workloads or not at_least.is_certain:
@@ -206,12 +233,15 @@ class Entrant:
 
     def _prefixes(self, action: str) -> list[str]:
         """Return texts with one of which the resource in a target's ARN has to start, for the action to be allowed."""
-        prefixes = set() if action else {""}
-        for rule in self._actor.permissions(action).allows if action else ():
-            listed = (clause.globs for clause in rule.clauses if clause.part == RESOURCE and not clause.negated)
-            resources = [parse_arn(glob.text).resource for glob in next(listed, ())] or [""]
-            prefixes.update(_NOT_LITERAL.split(resource)[0] for resource in resources)
+        resources = [parse_arn(glob.text).resource for glob in self._resources(action)] if action else [""]
+        prefixes = {_NOT_LITERAL.split(resource)[0] for resource in resources}
         return [""] if "" in prefixes else sorted(prefixes)
+
+    def _resources(self, action: str) -> Iterator[Glob]:
+        """Yield patterns for all that its Allows may let it make the action on."""
+        for rule in self._actor.permissions(action).allows:
+            listed = (clause.globs for clause in rule.clauses if clause.part == RESOURCE and not clause.negated)
+            yield from next(listed, ()) or (ANY_TEXT,)
 
     def _step(self, way: WayIn, target: Actor, workload: str) -> Step | None:
         if way is ASSUMING:

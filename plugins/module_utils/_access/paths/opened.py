@@ -24,12 +24,14 @@ from ..._policy.solver.permits import SUREST_FIRST, Certainty, Permit
 from ..._values.arns import account_of
 from ..callers import PRINCIPAL_TAG, tag_of
 from ..found import AsFound
+from ..linked import NO_LINKS, Linked
 from ..model import Model
+from .accounts import Account, Entrance, LinkedAccounts
 from .actor import Actor
 from .cast import Cast
 from .catalogue import ASSUME_ROLE
 from .entering import Targets
-from .graph import Graph
+from .graph import Graph, ends_that_count, is_own_administrator
 from .outsiders import Outsider
 from .step import Move, Step, Steps
 
@@ -98,8 +100,10 @@ class GraphPair:
         cast: Cast,
         new_providers: Collection[str] = (),
         moved: Collection[Address] = (),
+        linked: Linked = NO_LINKS,
     ) -> None:
-        self.before, self.after = before, after
+        # The change leaves these alone, so both graphs share them.
+        self.linked = LinkedAccounts(cast, linked)
         self._cast, self._new_providers, self._moved = cast, new_providers, moved
         # Whoever may pass any role can pass a new service role as soon as it exists. That is no news, and its own
         # verdict has all that it holds. So the old graph has it too, without its policies.
@@ -110,41 +114,44 @@ class GraphPair:
             if is_service_role(role)
         }
         with_them = AsFound(before, self._service_roles) if self._service_roles else before
-        self._old = Graph(with_them, cast, dead_ends=self._service_roles)
-        self._new = Graph(after, cast)
+        self._old = Graph(Account(with_them, cast), self.linked, cast, dead_ends=self._service_roles)
+        self._new = Graph(Account(after, cast), self.linked, cast)
 
     def openings(self) -> Iterator[Opening]:
-        """Yield the new paths of the account's roles and users, and of outsiders."""
-        for address, actor in self._new.actors.items():
-            earlier = self._old.actors.get(address)
+        """Yield the new paths of roles and users, and of outsiders."""
+        for address, actor in self._new.home.actors.items():
+            earlier = self._old.home.actors.get(address)
             if actor is not earlier and actor.is_administrator and not (earlier and earlier.is_administrator):
                 yield Opening(actor, (), actor, [earlier] if earlier else [])
             elif actor in self._upstream:
                 yield from self._openings_of(actor, [earlier] if earlier else [], {actor: ()}, {})
-        for entrances in self._new.entrances.values():
+        for actor in (actor for actor in self._upstream if actor.is_linked and not actor.edits):
+            yield from self._openings_of(actor, [actor], {actor: ()}, {})
+        for entrances in self._new.entrances(self._upstream).values():
             yield from self._openings_from_outside(entrances)
 
     def openings_of_runner(self, runner: Runner) -> Iterator[Opening]:
         """Yield the paths by which something reaches its new role, and all that this leads to."""
-        role, earlier = self._new.actors.get(runner.role), runner.old_role and self._old.actors.get(runner.old_role)
+        role, earlier = (
+            self._new.home.actors.get(runner.role),
+            runner.old_role and self._old.home.actors.get(runner.old_role),
+        )
         if role:
             step = Step.of(role, [Move(ASSUME_ROLE, Permit(Certainty.UNCONDITIONAL, ()))])
             yield from self._openings_of(runner, [earlier] if earlier else [], {}, {role: (step,)})
 
     @cached_property
     def _changed(self) -> dict[Actor, None]:
-        old = {actor for actor in self._old.all_actors if actor.key[0] not in self._service_roles}
-        return dict.fromkeys(one for one in self._new.all_actors if one not in old)
+        old = {actor for actor in self._old.home.all_actors if actor.address not in self._service_roles}
+        return dict.fromkeys(one for one in self._new.home.all_actors if one not in old)
 
     @cached_property
     def _new_steps(self) -> dict[Actor, list[Step]]:
         """The steps that more requests can take than before, by who takes them."""
-        moved = (self._new.actors[address] for address in self._moved if address in self._new.actors)
-        changed = Targets({*self._changed, *moved})
-        found = {}
-        for actor in {**self._changed, **dict.fromkeys(self._new.able_to_step_into(changed))}:
-            targets = self._new.targets if actor in self._changed else changed
-            steps = list(self._new.steps_from(actor, targets, Certainty.UNCERTAIN))
+        changed = {*self._changed, *filter(None, map(self._new.home.actors.get, self._moved))}
+        targets, found = Targets(changed), {}
+        for actor in {**self._changed, **dict.fromkeys(self._new.able_to_step_into(changed, targets))}:
+            steps = list(self._new.steps_from(actor, Certainty.UNCERTAIN, None if actor in self._changed else targets))
             if uncovered := steps and self._not_covered(actor, steps):
                 found[actor] = uncovered
         return found
@@ -160,17 +167,24 @@ class GraphPair:
 
     @cached_property
     def _old_by_key(self) -> dict[object, Actor]:
-        return {actor.key: actor for actor in self._old.all_actors}
+        return {actor.key: actor for actor in self._old.home.all_actors}
+
+    @cached_property
+    def _old_entrances(self) -> dict[object, list[Entrance]]:
+        return self._old.entrances(self._upstream)
+
+    def _as_it_was(self, actor: Actor) -> Actor | None:
+        return actor if actor.is_linked else self._old_by_key.get(actor.key)
 
     def _not_covered(self, actor: Actor, steps: Sequence[Step]) -> list[Step]:
-        earlier = self._old_by_key.get(actor.key) if actor in self._changed else actor
+        earlier = self._as_it_was(actor) if actor in self._changed else actor
         if earlier is None:
             return list(steps)
         if earlier.is_administrator:
             return []
-        targets = Targets(filter(None, {self._old_by_key.get(step.target.key) for step in steps}))
+        targets = Targets(filter(None, {self._as_it_was(step.target) for step in steps}))
         old_steps: dict[object, list[Step]] = {}
-        for step in self._old.steps_from(earlier, targets, Certainty.UNCERTAIN):
+        for step in self._old.steps_from(earlier, Certainty.UNCERTAIN, targets):
             old_steps.setdefault(step.target.key, []).append(step)
 
         def is_covered(step: Step) -> bool:
@@ -183,15 +197,15 @@ class GraphPair:
 
     def _is_stronger(self, target: Actor, earlier: Actor) -> bool:
         """Tell whether a step's target has gained something that the verdict on the target itself does not settle."""
-        if target is earlier or earlier.is_administrator or target.principal.address in self._service_roles:
+        if target is earlier or earlier.is_administrator or target.address in self._service_roles:
             return False
         return target.is_administrator or (
             bool(target.edits) and self._cast.rulebook.allows_more(target.rules, earlier.rules)
         )
 
-    def _openings_from_outside(self, entrances: Sequence[tuple[Outsider, Step]]) -> Iterator[Opening]:
-        outsider = entrances[0][0]
-        is_new = issuer_of(outsider.principal).lower() in self._new_providers
+    def _openings_from_outside(self, entrances: Sequence[Entrance]) -> Iterator[Opening]:
+        outsider, first = entrances[0]
+        is_new = issuer_of(outsider.principal).lower() in self._new_providers and not first.target.is_linked
         if not (
             is_new or any(step.target in self._changed or step.target in self._upstream for _one, step in entrances)
         ):
@@ -205,14 +219,14 @@ class GraphPair:
             (old_starts if is_old else new_starts)[step.target] = (step,)
         yield from self._openings_of(outsider, list(entered.values()), old_starts, new_starts)
 
-    def _entered_before(self, entrances: Sequence[tuple[Outsider, Step]]) -> list[Actor]:
+    def _entered_before(self, entrances: Sequence[Entrance]) -> list[Actor]:
         """Return the roles that an outsider could enter in the old account. A wider trust there may have covered it."""
         principal, limits = entrances[0][0].key
         covering = {(principal, limits), (principal, ""), (account_of(principal), ""), ("*", "")}
-        roles = [step.target for key in sorted(covering) for _outsider, step in self._old.entrances.get(key, ())]
+        roles = [step.target for key in sorted(covering) for _outsider, step in self._old_entrances.get(key, ())]
         entered = set(roles)
         for outsider, step in entrances:
-            role = self._old.actors.get(step.target.principal.address)
+            role = self._old.home.actors.get(step.target.address)
             if role and role not in entered and role.policies.trust:
                 change = trust_change(NOBODY, without_shared_secrets(role.policies.trust), outsider.policy)
                 if judge(change)["verdict"] in ("same", "narrower"):
@@ -228,29 +242,32 @@ class GraphPair:
         """
         had = list(self._old.paths_from(dict.fromkeys(entered, ()), Certainty.UNCONDITIONAL))
         old_keys = {actor.key for actor in had}
-        # Whoever could become an administrator without any condition gains nothing by what others are given.
-        has_everything = any(actor.is_administrator for actor in had)
+        # Whoever could become an administrator without any condition gains nothing by what others there are given.
+        ruled = {actor.account for actor in had if actor.is_administrator}
+        has_everything = self._new.home.id in ruled
         own: dict[Actor, Steps] = {source: ()} if isinstance(source, Actor) else {}
         reported = {actor.key for actor in own}
         for at_least in SUREST_FIRST:
-            leading_on = own if has_everything else self._leading_on(starts, at_least)
+            others = {} if has_everything else self._leading_on(starts, at_least)
+            leading_on = {**own, **{actor: steps for actor, steps in others.items() if actor.account not in ruled}}
             heads = dict(new_starts)
             for actor, steps in leading_on.items():
                 for step in self._new_steps.get(actor, ()):
-                    is_news = not has_everything or step.target.key in self._old_by_key
-                    if step.certainty >= at_least and is_news:
+                    if step.certainty >= at_least and (not has_everything or self._as_it_was(step.target)):
                         heads.setdefault(step.target, (*steps, step))
             paths = self._new.paths_from(heads, at_least, source=source)
-            administrators = [actor for actor in paths if actor.is_administrator]
-            for end in administrators[:1] or paths:
+            administrators = list(filter(is_own_administrator, paths))
+            for end in administrators[:1] or ends_that_count(paths):
                 if end.key not in reported:
                     reported.add(end.key)
                     passed, new_step = self._up_to_first_new_step(source, paths[end], new_starts)
                     opener = passed[-1] if passed else paths[end][0].target
-                    as_they_were = filter(None, (self._old_by_key.get(actor.key) for actor in passed))
-                    was_reached = has_everything or (end.key in old_keys and not (end.edits or end.is_administrator))
+                    # What it could do in one account does not make up for anything in another.
+                    there = [one for one in (*map(self._as_it_was, passed), *had) if one and one.account == end.account]
+                    is_known = end.key in old_keys and not (end.edits or end.is_administrator)
+                    was_reached = has_everything or end.account in ruled or is_known
                     is_let_in = not passed and opener.key not in {actor.key for actor in entered}
-                    yield Opening(source, paths[end], opener, [*as_they_were, *had], was_reached, new_step, is_let_in)
+                    yield Opening(source, paths[end], opener, there, was_reached, new_step, is_let_in)
             if administrators:
                 return
 
@@ -273,7 +290,7 @@ class GraphPair:
         unvisited = deque(paths)
         while unvisited:
             actor = unvisited.popleft()
-            for step in self._new.steps_from(actor, self._upstream_targets, at_least, skipping=paths):
+            for step in self._new.steps_from(actor, at_least, self._upstream_targets, skipping=paths):
                 if step.target in self._upstream and step not in self._new_steps.get(actor, ()):
                     paths[step.target] = (*paths[actor], step)
                     unvisited.append(step.target)

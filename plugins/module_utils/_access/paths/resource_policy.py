@@ -11,14 +11,17 @@ from ..._policy.model.clauses import PRINCIPAL, Clause
 from ..._policy.model.globs import Glob
 from ..._policy.model.patterns import whole_account
 from ..._policy.model.rules import Rule
-from ..._policy.solver.permits import Facts, Permit, find_permit
-from ..._values.arns import last_segment, parse_arn
+from ..._policy.solver.permits import Facts, Permit, Route, find_permit
+from ..._values.arns import account_of, last_segment, parse_arn
+from ..._values.unknown import has_unknown
 from .actor import Actor, boundary_group
 from .rulebook import PolicyRules
 
+ANY_ACCOUNT = "*"
+
 
 class _Naming(Enum):
-    """How an Allow of the resource's policy names a caller of the same account."""
+    """How an Allow of the resource's policy names a caller."""
 
     # That only leaves the decision to the caller's own policies.
     ITS_ACCOUNT = auto()
@@ -29,7 +32,7 @@ class _Naming(Enum):
 
 
 class ResourceRules(NamedTuple):
-    """The policy of a resource in the caller's account."""
+    """The policy of a resource. A caller from another account needs an Allow there, and one of its own."""
 
     rules: PolicyRules
     # Whether nothing is allowed without it, as with a role's trust and a key's policy.
@@ -45,11 +48,13 @@ class ResourceRules(NamedTuple):
             for naming in _namings(principals, caller) if principals else ():
                 named[naming].append(rest)
         any_naming = [rule for rules in named.values() for rule in rules]
-        routes = (
-            [named[_Naming.ITSELF]],
-            [named[_Naming.ITS_ROLE], *boundary_group(own)],
-            [own.allows, *boundary_group(own), *([any_naming] if self.must_allow else [])],
-        )
+        routes: list[Route] = [[own.allows, *boundary_group(own), any_naming]]
+        if request.of("aws:resourceaccount") == (caller.account,):
+            routes = [
+                [named[_Naming.ITSELF]],
+                [named[_Naming.ITS_ROLE], *boundary_group(own)],
+                routes[0] if self.must_allow else [own.allows, *boundary_group(own)],
+            ]
         return find_permit(
             [route for route in routes if all(route)], (*own.denies, *theirs.denies), caller.as_caller.merged(request)
         )
@@ -60,6 +65,20 @@ def split_principals(rule: Rule) -> tuple[Clause | None, Rule]:
     """Return a rule's test of the principal, and the rule without it."""
     principals = next((clause for clause in rule.clauses if clause.part == PRINCIPAL), None)
     return principals, replace(rule, clauses=tuple(clause for clause in rule.clauses if clause is not principals))
+
+
+@functools.lru_cache(maxsize=50_000)
+def accounts_let_in(policy: PolicyRules) -> frozenset[str]:
+    """Return the accounts whose principals a policy's Allows name, with ANY_ACCOUNT if they may be of any."""
+    accounts = set()
+    for principals in filter(None, (split_principals(rule)[0] for rule in policy.allows)):
+        for glob in principals.globs:
+            account = whole_account(glob.text) or account_of(glob.text)
+            if principals.negated or glob.text == "*" or has_unknown(account or glob.text):
+                accounts.add(ANY_ACCOUNT)
+            elif account and "-provider/" not in glob.text:
+                accounts.add(account)
+    return frozenset(accounts)
 
 
 def _namings(principals: Clause, caller: Actor) -> set[_Naming]:

@@ -31,6 +31,7 @@ from ..._policy.model.trusted import Trusted
 from ..._values.unknown import has_unknown
 from ..changes import Comparison
 from ..entries import FUNCTION
+from ..linked import Linked, linked_models, need_linked_roles
 from ..loader import AccountInRun
 from ..model import Model, UnreadableError
 from ..providers import lets_more_in
@@ -42,6 +43,7 @@ from .raising import MADE
 from .step import Step
 from .suspects import Suspect, suspects_in
 from .titles import Titles
+from .unfollowed import unfollowed_in
 
 _UNPLACED = "it was not judged as a principal of the account"
 
@@ -59,16 +61,20 @@ def find_paths(
     aws: TaskAws, run: AccountInRun, comparison: Comparison, own: Sequence[Effect], task: TaskEffects, is_review: bool
 ) -> PathFindings:
     """Return the paths that a plan opens, together with the task's other plans."""
-    suspects = list(suspects_in(comparison))
+    suspects = list(suspects_in(comparison, aws.linked_accounts))
     placed = [suspect for suspect in suspects if suspect.address or suspect.runner]
     unplaced = _unchecked((suspect for suspect in suspects if suspect not in placed), _UNPLACED)
+    gaps = PathFindings(unchecked=unplaced, unfollowed=tuple(unfollowed_in(comparison, aws.linked_accounts)))
     if not placed:
-        return PathFindings(unchecked=unplaced)
+        return gaps
+    need_linked_roles(aws)
     try:
         opened = _compare(aws, run, own, task, _new_providers(comparison))
         found = _openings_of(placed, opened)
     except (UnreadableError, ExhaustedError) as error:
-        return PathFindings(unchecked=_unchecked(suspects, str(error)))
+        return gaps._replace(unchecked=_unchecked(suspects, str(error)))
+    if unread := opened.difference.linked.unread:
+        gaps = gaps._replace(unchecked=unplaced + _unchecked(placed, "; ".join(unread)))
     titles = _titles(aws, comparison)
     paths = sorted(_one_for_each_action(found, titles), key=lambda one: path_rank(one.path))
     certain = [one for one in found if one.certainty.is_certain]
@@ -76,7 +82,7 @@ def find_paths(
     kept = [one for one in certain if is_review or not one.was_reached]
     passed = {entry: None for one in kept for actor in one.actors for entry in _entries_of(actor)}
     routes = dict.fromkeys(map(_route, kept))
-    return PathFindings(tuple(paths), unplaced, tuple(routes), tuple(passed))
+    return gaps._replace(opened=tuple(paths), routes=tuple(routes), passed=tuple(passed))
 
 
 def with_outside_callers(aws: TaskAws, comparison: Comparison, trusted: Trusted) -> Iterator[PolicyChange]:
@@ -119,27 +125,27 @@ def _compare(
 ) -> _Opened:
     """Compare the account with what the plans make of it. The plans of one task share that work."""
     if not task.include(own):
-        return _opened_by([*task.listed, *own], run, providers)
+        return _opened_by([*task.listed, *own], run, providers, linked_models(aws))
     opened: _Opened = aws.task.shared.get(
-        (_Opened, task, providers, run.version), partial(_opened_by, task.listed, run, providers)
+        (_Opened, task, providers, run.version), lambda: _opened_by(task.listed, run, providers, linked_models(aws))
     )
     # Whoever asks needs the listing.
     run.in_aws.list_entries()
     return opened
 
 
-def _opened_by(effects: Sequence[Effect], run: AccountInRun, providers: Collection[str]) -> _Opened:
+def _opened_by(effects: Sequence[Effect], run: AccountInRun, providers: Collection[str], linked: Linked) -> _Opened:
     seen = [effect.outside or effect for effect in effects]
     before = run.model()
     after = before.after(Effects(seen))
     generated = generated_names_in(before, after)
-    cast: Cast = run.cache.analyses.get((Cast, generated), partial(Cast, generated))
+    cast: Cast = run.cache.analyses.get((Cast, generated), partial(Cast, generated, before.caller.account))
     by_address: dict[Address, list[Opening]] = {}
     with cast.lock:
         cast.rulebook.start_analysis()
-        difference = GraphPair(before, after, cast, providers, list(_roles_of_workloads(seen, after)))
+        difference = GraphPair(before, after, cast, providers, list(_roles_of_workloads(seen, after)), linked)
         for opening in difference.openings():
-            for address in {address for actor in opening.actors for address in _made_of(actor)}:
+            for address in {address for actor in opening.actors if not actor.is_linked for address in _made_of(actor)}:
                 by_address.setdefault(address, []).append(opening)
     return _Opened(difference, cast, by_address)
 
@@ -197,7 +203,7 @@ def _opened_path(opening: Opening, titles: Titles) -> OpenedPath:
         # An administrator can give itself whatever it lacks.
         reaches=Policies.unnamed([ALLOW_EVERYTHING]) if end.is_administrator else end.policies,
         had=[actor.policies for actor in opening.had],
-        gainers=(*gainers, *map(titles.of_group, _group_behind(opening))),
+        gainers=(*gainers, *(titles.of_group(name, opening.opener) for name in _group_behind(opening))),
         new_step=opening.new_step and _as_exemptions_name(opening.new_step),
         entered=titles.of(opening.opener) if opening.is_let_in else "",
         entrance=source.policy if isinstance(source, Outsider) else None,
@@ -223,14 +229,13 @@ def _as_exemptions_name(step: Step) -> NewStep:
 
 def _route(opening: Opening) -> Route:
     first, last = opening.actors[0], opening.actors[-1]
-    return Route(
-        first.principal.address, not isinstance(opening.source, Actor), last.principal.address, last.is_administrator
-    )
+    return Route(first.address, not isinstance(opening.source, Actor), last.address, last.is_administrator)
 
 
 def _entries_of(actor: Actor) -> Iterator[tuple[Address, str]]:
     """Yield its principal, and the groups and policies that edits on the path may have given it."""
-    yield actor.principal.address, actor.principal.name
+    yield actor.address, actor.principal.name
     if actor.edits:
-        yield from ((GROUP.address(name), name) for name in actor.principal.groups)
-        yield from ((address_of(origin.name), origin.name) for origin in actor.policies.origins.values())
+        groups = {GROUP.address(name): name for name in actor.principal.groups}
+        policies = {address_of(origin.name): origin.name for origin in actor.policies.origins.values()}
+        yield from ((one._replace(account=actor.address.account), name) for one, name in {**groups, **policies}.items())

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from ..._engine.secrets.conditions import without_shared_secrets
 from ..._policy.language.actions import split_action
 from ..._policy.language.document import Document
-from ..._policy.model.budget import ExhaustedError, UndecidedError
+from ..._policy.model.budget import Budget, ExhaustedError, UndecidedError
 from ..._policy.model.change import Policies
 from ..._policy.model.doubt import parsable
+from ..._policy.model.globs import Glob
 from ..._policy.model.names import BOUNDARY, PolicyRef
-from ..._policy.model.rules import Rule, read_rules
+from ..._policy.model.patterns import action_pattern
+from ..._policy.model.rules import Rule, read_rules, service_of
 from ..._policy.solver.administrators import is_administrator
 from ..._policy.solver.gains import find_gains
 from ..._policy.solver.queries import Permissions
@@ -55,13 +58,26 @@ class PolicyRules:
         return step_actions_in(self.allows)
 
     def for_action(self, action: str) -> Permissions:
-        """Return the rules that include the action. Where unknown text decides that, an Allow does and a Deny not."""
+        """Return the rules that include the action. Where unknown text decides that, an Allow does and a Deny not.
+
+        For a pattern, a rule that includes only some of its actions gets a clause with those.
+        """
         if action not in self._by_action:
-            self._by_action[action] = Permissions(
-                tuple(rule for rule in self.allows if rule.actions.may_include(action.lower())),
-                tuple(rule for rule in self.denies if rule.actions.may_include(action.lower()) is True),
-            )
+            pattern = action_pattern(action)
+            if pattern.is_literal:
+                allows = tuple(rule for rule in self.allows if rule.actions.may_include(pattern.prefix))
+                denies = tuple(rule for rule in self.denies if rule.actions.may_include(pattern.prefix) is True)
+            else:
+                allows, denies = (tuple(_restricted(rules, pattern)) for rules in (self.allows, self.denies))
+            self._by_action[action] = Permissions(allows, denies)
         return self._by_action[action]
+
+
+def _restricted(rules: Iterable[Rule], actions: Glob) -> Iterator[Rule]:
+    for rule in rules:
+        included = rule.actions.restrict(actions, service_of(actions), Budget())
+        if included:
+            yield rule if included is True else replace(rule, clauses=(included, *rule.clauses))
 
 
 class HeldRules(NamedTuple):
@@ -109,6 +125,9 @@ class Rulebook:
 
     def start_analysis(self) -> None:
         self._tests_left = MOST_TESTS
+
+    def allow_for_another_account(self) -> None:
+        self._tests_left += MOST_TESTS
 
     def spend(self) -> None:
         """Count one test of a step. Raise ExhaustedError if there have been too many."""

@@ -45,8 +45,9 @@ class Suspect(NamedTuple):
     runner: Runner | None = None
 
 
-def suspects_in(comparison: Comparison) -> Iterator[Suspect]:
+def suspects_in(comparison: Comparison, linked: Sequence[str] = ()) -> Iterator[Suspect]:
     account = comparison.after.caller.account
+    accounts = [account, *linked]
     for subject, old, new in comparison.new_runners:
         yield Suspect(subject, None, runner=Runner(subject, new.address, old and old.address))
     for address, changes in comparison.by_address.items():
@@ -54,10 +55,12 @@ def suspects_in(comparison: Comparison) -> Iterator[Suspect]:
             if change.kind == "trust" and (role := _role_of(change, changes)):
                 yield from _by_trust(replace(change, owner=account), role)
             elif change.kind == "identity" and address.kind in (*PRINCIPAL_KINDS, POLICY.name):
-                certainty = None if change.is_of_request_values else _by_permissions(change, address, comparison)
+                certainty = (
+                    None if change.is_of_request_values else _by_permissions(change, address, comparison, accounts)
+                )
                 if certainty:
                     yield Suspect(change.subject, None if change.caveat else address, certainty.is_certain)
-            elif _is_permission_set(address, change, comparison) and _gained_steps(change, account, False):
+            elif _is_permission_set(address, change, comparison) and _gained_steps(change, accounts, False):
                 # Its roles are made in other accounts, or later.
                 yield Suspect(change.subject, None, may_be_certain=False)
         # Whoever may attach a policy gains what it does, whether or not anybody holds it yet.
@@ -85,7 +88,7 @@ def _by_trust(change: PolicyChange, role: PolicyChange) -> Iterator[Suspect]:
     if callers:
         yield Suspect(change.subject, None if change.caveat else address)
     services = {name for trust in change.after.documents.values() for name in principals(trust, "Service")}
-    entering = _new_callers(change, _about(["sts:AssumeRole"], "*")) if services.intersection(callers) else ()
+    entering = _new_callers(change, _about(["sts:AssumeRole"], ["*"])) if services.intersection(callers) else ()
     for service in () if change.caveat else sorted(services.intersection(entering)):
         yield Suspect(change.subject, None, runner=Runner(Subject("service", service), address))
 
@@ -99,7 +102,9 @@ def _new_callers(change: PolicyChange, scope: Scope | None = None) -> list[str]:
     return [*(name for gain in findings.gains for name in gain.principals), *([ANYONE] if findings.undecided else [])]
 
 
-def _by_permissions(change: PolicyChange, address: Address, comparison: Comparison) -> Certainty | None:
+def _by_permissions(
+    change: PolicyChange, address: Address, comparison: Comparison, accounts: list[str]
+) -> Certainty | None:
     """Return how sure a new step of this subject, or into it, may be. None is a proof that there is none."""
     is_principal, is_new_service_role = address.kind in PRINCIPAL_KINDS, False
     if is_principal:
@@ -112,7 +117,7 @@ def _by_permissions(change: PolicyChange, address: Address, comparison: Comparis
         is_new_caller = old is None and new.kind is not GROUP and not is_new_service_role
         if is_new_caller or (old is not None and _is_other_target(old, new)):
             return Certainty.UNCONDITIONAL
-    arguments = comparison.after.caller.account, is_new_service_role
+    arguments = accounts, is_new_service_role
     gained = memoized(change, ["steps", *arguments], lambda: _gained_steps(change, *arguments))
     if not gained and address.kind == GROUP.name and change.before.documents != change.after.documents:
         # Whoever may join a group gains what it does.
@@ -143,7 +148,7 @@ def _may_gain(change: PolicyChange) -> bool:
     return judge(change)["verdict"] not in ("same", "narrower")
 
 
-def _gained_steps(change: PolicyChange, account: str, is_new_service_role: bool) -> list[Certainty]:
+def _gained_steps(change: PolicyChange, accounts: list[str], is_new_service_role: bool) -> list[Certainty]:
     """Return how sure the steps may be that an identity gains. The list is empty if it gains none."""
     try:
         before, after = (replace(side, is_known_to_resources=False) for side in read_sides(change))
@@ -152,7 +157,7 @@ def _gained_steps(change: PolicyChange, account: str, is_new_service_role: bool)
     # No step adds to what an administrator holds, and the verdict on the role itself has that.
     if is_new_service_role and is_administrator(after):
         return []
-    resources = f"arn:*:*:*:{account}:*"
+    resources = [f"arn:*:*:*:{account}:*" for account in accounts]
     # A trust that names the caller, or somebody else's edit, can do without an Allow here, but not with a Deny.
     lifted = replace(before, allows=after.allows)
     if (before.denies or before.boundary) and _gains(
@@ -183,7 +188,7 @@ def _usable_actions(allowed: frozenset[str], permissions: Permissions) -> dict[C
     return usable
 
 
-def _about(actions: Collection[str], resources: str) -> Scope:
+def _about(actions: Collection[str], resources: list[str]) -> Scope:
     statement = {"Effect": "Deny", "Action": sorted(actions), "Resource": resources}
     return Scope(inside=read_rules({"Statement": statement}))
 

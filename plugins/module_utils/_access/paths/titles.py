@@ -26,6 +26,10 @@ def administrator_policy_at_end(source: Source, steps: Steps) -> PolicyRef | Non
     return end.administrator_policy if isinstance(end, Actor) else None
 
 
+def _place(actor: Actor) -> str:
+    return f" in account {actor.account}" if actor.is_linked else ""
+
+
 def _no_secrets(holder: str) -> Sequence[Document]:
     return ()
 
@@ -42,11 +46,12 @@ class Titles(NamedTuple):
         if isinstance(who, Runner):
             return str(who.subject)
         if MADE in who.edits:
-            return f"a new {who.principal.kind.name}"
-        return str(self.by_address.get(who.principal.address, who.principal.title))
+            return f"a new {who.principal.kind.name}{_place(who)}"
+        return str(self.by_address.get(who.address, f"{who.principal.title}{_place(who)}"))
 
-    def of_group(self, name: str) -> str:
-        return str(self.by_address.get(GROUP.address(name), GROUP.title(name)))
+    def of_group(self, name: str, member: Actor) -> str:
+        address = GROUP.address(name, member.address.account)
+        return str(self.by_address.get(address, f"{GROUP.title(name)}{_place(member)}"))
 
     def path(self, source: Source, steps: Steps) -> Path:
         """Return a path as plain data, with no value from any policy but the name of an outsider."""

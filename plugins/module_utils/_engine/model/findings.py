@@ -61,6 +61,13 @@ class Unchecked(NamedTuple):
     may_be_certain: bool
 
 
+class Unfollowed(NamedTuple):
+    """A subject that gains a step into an account which is not linked. No guard counts that."""
+
+    subject: str
+    reason: str
+
+
 class Route(NamedTuple):
     """A certain path, as far as an approval tells it from others."""
 
@@ -68,19 +75,24 @@ class Route(NamedTuple):
     start: Address | None
     is_entered: bool
     end: Address
-    # Such a path stands for all others of its source.
+    # Such a path stands for all others of its source or, if it ends in a linked account, for those that end there.
     is_to_administrator: bool = False
 
 
 class PathFindings(NamedTuple):
     opened: tuple[OpenedPath, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
+    unfollowed: tuple[Unfollowed, ...] = ()
     # The certain paths again, by the addresses of their ends, and all the entries of the model that they pass.
     routes: tuple[Route, ...] = ()
     passed: tuple[tuple[Address, str], ...] = ()
 
     def together_with(self, other: PathFindings) -> PathFindings:
-        return self._replace(opened=self.opened + other.opened, unchecked=self.unchecked + other.unchecked)
+        return self._replace(
+            opened=self.opened + other.opened,
+            unchecked=self.unchecked + other.unchecked,
+            unfollowed=self.unfollowed + other.unfollowed,
+        )
 
     @property
     def is_complete(self) -> bool:
@@ -117,7 +129,7 @@ class Reading(NamedTuple):
 
 
 class Basis(NamedTuple):
-    """All that a verdict rests on. Its addresses have no account."""
+    """All that a verdict rests on. Only its addresses in linked accounts have an account."""
 
     readings: Mapping[Address, Reading] = MappingProxyType({})
     # The managed policies, providers and groups whose holders were looked up, and those whose holders could not be.

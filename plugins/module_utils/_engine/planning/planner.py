@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any, Generic
 
@@ -98,11 +99,15 @@ class Planner(Generic[State]):
         """Keep a plan for the result that rests on too little to be judged or applied."""
         return planning.then(lambda one: replace(one, judged=without_findings(self.aws, self.mode, one)))
 
-    def turn_to_be_judged(self) -> AbstractContextManager[None]:
-        """Wait until no other task of the run is being judged in this account."""
-        if not self.mode.judge:
-            return nullcontext()
-        return self.aws.task.journal.turn(f"judging {self.aws.identity.account}", self.aws.clock)
+    @contextmanager
+    def turn_to_be_judged(self) -> Iterator[None]:
+        """Wait until no other task of the run is being judged in this account, or in one that is linked."""
+        aws = self.aws
+        with ExitStack() as turns:
+            # All tasks take these in one order, so none waits for another that waits for it.
+            for account in sorted([aws.identity.account, *aws.linked_accounts]) if self.mode.judge else ():
+                turns.enter_context(aws.task.journal.turn(f"judging {account}", aws.clock))
+            yield
 
     def wait_after_conflict(self, outdated: PlanOutdatedError) -> TaskError | None:
         """Pause before the next read. Return the conflict as an error if the task has waited long enough."""

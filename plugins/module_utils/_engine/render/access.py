@@ -55,8 +55,8 @@ def judge_paths(findings: PathFindings, mode: Mode, secrets: Sequence[str]) -> l
         of_source = (one for guard in mode.guards for one in guard.exemptions_for(source))
         _note_exemptions(judgement, (one for one in of_source if one.spares_everything or _names_a_stop(one, paths)))
         judgements.append(judgement)
-    for subject, reason, _may_be_certain in findings.unchecked:
-        caveat = f"paths were not checked, since {reason}"
+    unchecked = ((one.subject, f"paths were not checked, since {one.reason}") for one in findings.unchecked)
+    for subject, caveat in (*unchecked, *findings.unfollowed):
         judgements.append(SubjectJudgement(subject=subject, verdict="same", gained=[], lost=[], caveat=caveat))
     return list(mask(without_repeats(judgements), secrets))
 

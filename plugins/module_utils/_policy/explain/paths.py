@@ -10,6 +10,7 @@ from ..language.document import Document
 from .phrases import display_text
 
 _MOST_KEYS = 3
+_ITSELF = "itself"
 
 
 class _RequiredStepKeys(TypedDict):
@@ -67,6 +68,12 @@ def path_rank(path: Mapping[str, Any]) -> tuple[bool, int, int]:
 def path_sentence(path: Mapping[str, Any]) -> str:
     """Describe a path, as in "role ci can become role etl: iam:PassRole and lambda:CreateFunction"."""
     return f"{display_text(path['source'])} {path_predicate(path)}"
+
+
+def impersonal(path: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a path that calls its source "itself", so that all who take it the same way can share a sentence."""
+    steps = [{**step, "to": _ITSELF} if step["to"] == path["source"] else step for step in path["steps"]]
+    return {**path, "source": _ITSELF, "steps": steps}
 
 
 def path_predicate(path: Mapping[str, Any]) -> str:
