@@ -4,9 +4,10 @@ import json
 
 from benchmarks import audit_account
 from benchmarks.bench import REPORTING, Target
-from tests.support import ROOT
+from tests.support import ACCOUNT, ROOT, trusting
 
 _CLOUDSPLAINING = ROOT / ".build/cloudsplaining/bin/cloudsplaining"
+_LINKED = 20
 _SCANS = {"Cloudsplaining": "", "Cloudsplaining `--flag-all-risky-actions`": "--flag-all-risky-actions"}
 
 
@@ -30,12 +31,36 @@ def measure_audit(bench):
     yield Target("1,000 roles, times as fast as Cloudsplaining", bench.ratio(peer, small), "at least", 2)
 
 
-def build_account(bench, role_count):
-    (bench.home / "account.data").write_text(json.dumps(audit_account.account(role_count)))
+def measure_linked_accounts(bench):
+    """The first account is a hub, whose administrator each of the others trusts, and which trusts them all."""
+    accounts = [ACCOUNT, *(str(500_000_000_000 + number) for number in range(_LINKED - 1))]
+    for account in accounts:
+        others = accounts[1:] if account == ACCOUNT else [ACCOUNT]
+        shared = {
+            "name": "audit",
+            "assume_role_policy_document": trusting(*others),
+            "managed_policies": [audit_account.ADMIN],
+        }
+        build_account(bench, 499, account, shared)
+    links = [f"arn:aws:iam::{account}:role/audit" for account in accounts]
+    one, linked = "Who can be an administrator, 500 roles", f"The same, across {_LINKED} linked accounts"
+    bench.measure(one, bench.playbook([{"steady.aws.iam_access_info": {}}]))
+    bench.measure(linked, bench.playbook([{"steady.aws.iam_access_info": {"linked_accounts": links}}]), repeats=1)
+    for of in ("seconds", "cpu_seconds"):
+        yield Target(
+            f"{_LINKED} linked accounts, times the {of} of one", bench.ratio(linked, one, of=of), "at most", _LINKED
+        )
+
+
+def build_account(bench, role_count, account=ACCOUNT, *more_roles):
+    content = json.loads(json.dumps(audit_account.account(role_count)).replace(ACCOUNT, account))
+    (bench.home / "account.data").write_text(json.dumps({**content, "roles": [*content["roles"], *more_roles]}))
     lists = {
         key: f"{{{{ (lookup('file', 'account.data') | from_json).{key} }}}}" for key in ("roles", "policies", "users")
     }
-    bench.once(bench.playbook([{"steady.aws.iam_roles": lists}]), writes=True)
+    bench.once(
+        bench.playbook([{"steady.aws.iam_roles": {**lists, "access_key": account, "secret_key": "dummy"}}]), writes=True
+    )
 
 
 def _scanning(flags):

@@ -9,7 +9,7 @@ import tempfile
 
 from benchmarks import workloads
 from benchmarks.approval import measure_approval
-from benchmarks.audit import measure_audit
+from benchmarks.audit import measure_audit, measure_linked_accounts
 from benchmarks.bench import DELAYS, HEADER, REPORTING, Bench, Target
 from benchmarks.judge import measure_judge
 from tests.sandbox import faults
@@ -197,6 +197,7 @@ GROUPS = {
     "judge": measure_judge,
     "approval": measure_approval,
     "audit": measure_audit,
+    "linked": measure_linked_accounts,
 }
 
 

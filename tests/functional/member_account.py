@@ -185,7 +185,7 @@ CHANGES = {
     "a function gets a table": Change(
         _service_role(10, allow("dynamodb:*", f"arn:aws:dynamodb:*:{ACCOUNT}:table/carts"))
     ),
-    "a workflow starts a function": Change(_service_role(2, allow("lambda:InvokeFunction"))),
+    "a role for support, which the account may assume": Change(_role("support", trusting(ACCOUNT), allow("support:*"))),
     "a developer joins": Change(Task("iam_user", {"name": "developer-12", "groups": ["developers"]})),
     "developers rotate their keys": Change(_developers(_ROTATING)),
     "a bucket is shared in the organization": Change(_sharing(StringEquals={"aws:PrincipalOrgID": ORGANIZATION})),

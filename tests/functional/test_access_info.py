@@ -10,6 +10,7 @@ from tests.support import (
     ACCOUNT,
     IAM,
     READS,
+    TRUST,
     allow,
     both,
     create_bucket,
@@ -227,6 +228,34 @@ def test_a_denied_read_fails_and_gives_no_partial_answer(sandbox, ask, bucket_po
     result = ask(**READING, fails=True)
     assert denied in result["msg"]
     assert "principals" not in result
+
+
+@pytest.mark.parametrize(
+    ("action", "expected"),
+    [
+        ("s3:Put*", {"role writer", "role anything"}),
+        ("s3:Delete*", {"role anything"}),
+        ("s3:*Bucket", {"role lister", "role anything"}),
+        ("*", {"role writer", "role lister", "role anything"}),
+    ],
+)
+def test_a_wildcard_asks_for_any_matching_action(aws, run, action, expected):
+    aws("s3").create_bucket(Bucket="wild")
+    bucket = "arn:aws:s3:::wild"
+    documents = {
+        "writer": policy(*allow("s3:*Object", f"{bucket}/*")["Statement"], *deny("s3:Delete*")["Statement"]),
+        "lister": allow("s3:ListBucket", bucket),
+        "anything": allow("s3:*"),
+        "elsewhere": allow("s3:*", f"{bucket}erness"),
+        "denied": policy(*allow("s3:PutObject")["Statement"], *deny("s3:Put*")["Statement"]),
+    }
+    roles = [
+        {"name": name, "assume_role_policy_document": TRUST, "inline_policies": {"p": one}}
+        for name, one in documents.items()
+    ]
+    run("iam_roles", roles=roles)
+    found = {one["name"] for one in run("iam_access_info", action=action, resource=bucket)["principals"]}
+    assert found & {f"role {name}" for name in documents} == expected
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from ansible_collections.steady.aws.plugins.module_utils import access
 from ansible_collections.steady.aws.plugins.module_utils._policy.compare import judge, sentences
 from ansible_collections.steady.aws.plugins.module_utils._policy.guard.breaches import refusals
 from ansible_collections.steady.aws.plugins.module_utils._policy.guard.settings import Guard
+from ansible_collections.steady.aws.plugins.module_utils._policy.guard.suggestions import suggestions
 from ansible_collections.steady.aws.plugins.module_utils._policy.language.alignment import aligned
 from ansible_collections.steady.aws.plugins.module_utils._policy.lint import mistakes
 from ansible_collections.steady.aws.plugins.module_utils._policy.model.change import PolicyChange
@@ -115,6 +116,31 @@ def test_a_guard_passes_nothing_that_breaks_it(rng):
             outcomes[is_broken, bool(refusals(guard, change_of(one(before), one(after)), ""))] += 1
     assert outcomes[True, False] == 0
     assert min(outcomes[True, True], outcomes[False, False]) > ROUNDS / 4
+
+
+def test_an_exemption_spares_nothing_beyond_its_limits(rng):
+    outcomes = Counter()
+    for world in worlds(rng):
+        before = world.policy()
+        after = world.edited(before)
+        change, guard = change_of(one(before), one(after)), Guard(no_new_access=True)
+        offered = suggestions(guard, change, "")
+        assert refusals(guard.exempting(offered), change, "") == []
+
+        # The same exemptions, for another change.
+        later = world.edited(after)
+        spared = {"Version": "2012-10-17", "Statement": list(map(as_statement, offered))}
+        requests = (world.request() for _round in range(REQUESTS))
+        gained = (request for request in requests if allows(later, **request) and not allows(before, **request))
+        is_broken = any(not allows(spared, **request) for request in gained)
+        outcomes[is_broken, bool(refusals(guard.exempting(offered), change_of(one(before), one(later)), ""))] += 1
+    assert outcomes[True, False] == 0
+    assert min(outcomes[True, True], outcomes[False, False]) > ROUNDS / 20
+
+
+def as_statement(exemption):
+    elements = {"Action": list(exemption.actions) or "*", "Resource": list(exemption.resources) or "*"}
+    return {"Effect": "Allow", **elements, "Condition": exemption.condition or {}}
 
 
 def test_no_value_of_unknown_text_contradicts_a_verdict(rng):

@@ -39,6 +39,5 @@ def test_the_page_of_all_the_changes_has_few_lines_of_paths(playbook, changes, r
     playbook(changes, "--check", environment=reporting)
 
     paths = files[1].read_text().partition("### Paths opened")[2].split("```")[1].splitlines()[1:]
-    print(files[1].read_text())
     assert len(paths) <= 20
     assert any(line.startswith("role github-web can become an administrator") for line in paths)
