@@ -16,6 +16,7 @@ CORRECTIONS = (
     "stack_roles",
     "stack_requests",
     "stack_types",
+    "stack_inert",
     "stack_durations",
     "stack_resets",
 )

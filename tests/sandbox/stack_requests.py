@@ -25,6 +25,23 @@ def json_is_lenient_and_yaml_has_no_aliases(original, text):
     return yaml.load(text, engine.CfnLoader) if text.lstrip().startswith("{") else original(text)
 
 
+def with_booleans_as_text(node):
+    if isinstance(node, dict):
+        return {key: with_booleans_as_text(item) for key, item in node.items()}
+    if isinstance(node, list):
+        return list(map(with_booleans_as_text, node))
+    return json.dumps(node) if isinstance(node, bool) else node
+
+
+@instead_of("_parse_template")
+def a_boolean_is_the_text_true_or_false(original, text):
+    """Python would spell it with a capital wherever it becomes text."""
+    template = original(text)
+    for section in {"Parameters", "Conditions", "Outputs"}.intersection(template if isinstance(template, dict) else ()):
+        template[section] = with_booleans_as_text(template[section])
+    return template
+
+
 def read_document(params, body_key, url_key, label, original=helpers._resolve_document):
     """A URL may have the bucket in its host, must name the bucket's region, and spells a space as +."""
     if url := _p(params, url_key):
