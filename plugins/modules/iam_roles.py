@@ -444,7 +444,7 @@ unmanaged:
     holdings:
       description:
         - The policies, groups and boundaries that a listed role, user or group holds, and that no entry decides on.
-        - Each with C(holder), C(type) and C(name). The report leaves out those that another task of the run manages.
+        - Each with C(holder), C(type), C(name) and C(arn). The report leaves out what another task manages.
       type: list
       elements: dict
       version_added: 4.0.0

@@ -17,6 +17,7 @@ from tests.support import (
     policy,
     queue,
     trusting,
+    trusting_service,
     when,
 )
 
@@ -240,6 +241,16 @@ class TestAGroup:
         tasks([group(deny("iam:*")), user(inline_policies={"p": allow("iam:GetRole")})])
         assert "user alice gains iam:GetRole" in refusal(user(groups=[]), exempting(NO_IAM, "group engineers"))
 
+    def test_does_not_cover_a_path_that_a_members_own_deny_had_closed(self, tasks, refusal):
+        tasks([user(inline_policies={"p": deny("sts:*")}), group(TO_BREAK_GLASS)])
+        guard = exempting(NO_ADMINISTRATORS, "group engineers")
+        assert "user alice can become" in refusal(user(inline_policies={}), guard)
+
+    def test_hides_no_path_through_another_group(self, tasks, refusal):
+        tasks([group(TO_BREAK_GLASS), group(allow("iam:PutUserPolicy"), "rogue")])
+        guard = exempting(NO_ADMINISTRATORS, "group engineers")
+        assert "user bob can become" in refusal(user("bob", groups=["engineers", "rogue"]), guard)
+
     def test_covers_the_paths_that_it_gives_its_members(self, refusal):
         guard = exempting(NO_ADMINISTRATORS, "group engineers")
         assert refusal(group(TO_BREAK_GLASS), guard) == ""
@@ -262,6 +273,33 @@ def test_an_exemption_spares_a_path_only_if_it_spells_out_the_target(tasks, refu
     assert "role ci can become an administrator" in refusal(holding(TO_BREAK_GLASS), allowing(f"{IAM}role/*"))
 
 
+@pytest.mark.parametrize(
+    ("guard", "more", "reason"),
+    [
+        (NO_ADMINISTRATORS, allow("sts:AssumeRole", f"{IAM}role/second"), "can become an administrator: role second"),
+        (NO_ADMINISTRATORS, allow("iam:PutRolePolicy", f"{IAM}role/ci"), "administrator: iam:PutRolePolicy"),
+        (NO_ADMINISTRATORS, allow("lambda:UpdateFunctionCode"), "may become an administrator"),
+        ({"never": ["kms:*"]}, allow("sts:AssumeRole", f"{IAM}role/keys"), "can become role keys"),
+    ],
+)
+def test_an_exempt_path_hides_no_other_of_its_source(tasks, verdict, guard, more, reason):
+    second = entered_by(both(trusting(ACCOUNT), trusting_service("lambda")), "second", managed_policies=[ADMIN])
+    tasks([BREAK_GLASS, second, entered_by(trusting(ACCOUNT), "keys", inline_policies={"p": allow("kms:*")})])
+    guard = exempting(guard, "role ci", actions=["sts:AssumeRole"], resources=[f"{IAM}role/break-glass"])
+    change = holding(both(TO_BREAK_GLASS, more))
+
+    result = verdict(change, guard=guard)
+
+    assert reason in result["msg"]
+    assert "msg" not in verdict(change, guard={**guard, "exempt": [*guard["exempt"], *suggested(result)]})
+
+
+def test_an_exempt_trust_hides_no_other_role_that_is_opened_to_the_same_caller(tasks, refusal):
+    tasks([fleet(*(entered_by(trusting(ACCOUNT), name, managed_policies=[ADMIN]) for name in "ab"))])
+    opened = fleet(*(entered_by(trusting(OUTSIDE), name) for name in "ab"))
+    assert "administrator: role b" in refusal(opened, exempting(NO_ADMINISTRATORS, "role a", principals=[OUTSIDE]))
+
+
 def test_the_diff_names_an_exemption_only_where_it_spares_something(verdict):
     def said(guard, action):
         return verdict(holding(allow(action)), guard=guard)["diff"][0]["prepared"]
@@ -272,6 +310,7 @@ def test_the_diff_names_an_exemption_only_where_it_spares_something(verdict):
     assert "from a guard: It is meant. (without limits)" in said(exempting(NO_IAM, "role ci"), "iam:GetRole")
 
 
+WIDER = {"reason": "say why, and note that this would pass more than the change"}
 IN_VPC = {"StringEquals": {"aws:SourceVpce": ["vpce-1"]}}
 ANY_QUEUE = allow("sqs:SendMessage", {"Fn::Sub": "${Queue.Arn}"})
 OFFERS = {
@@ -293,10 +332,36 @@ OFFERS = {
             }
         ],
     ),
+    "a bucket that a Deny keeps in a network": (
+        bucket(
+            both(
+                PUBLIC,
+                when(
+                    granting("s3:GetObject", "*", Effect="Deny", Resource=OBJECTS),
+                    StringNotEquals=IN_VPC["StringEquals"],
+                ),
+            )
+        ),
+        NO_OUTSIDERS,
+        [
+            {
+                "subject": "bucket logs",
+                "actions": ["s3:GetObject"],
+                "resources": [OBJECTS],
+                "principals": ["*"],
+                "condition": IN_VPC,
+            }
+        ],
+    ),
+    "a service": (
+        entered_by(trusting_service("lambda"), "break-glass"),
+        NO_ADMINISTRATORS,
+        [{"subject": "role break-glass", "actions": ["sts:AssumeRole"], "principals": ["lambda.amazonaws.com"]}],
+    ),
     "a vendor, without its external id": (
         entered_by(when(trusting(OUTSIDE), StringEquals={"sts:ExternalId": "hush-hush"}), "vendor"),
         NO_OUTSIDERS,
-        [{"subject": "role vendor", "actions": ["sts:AssumeRole"], "principals": [OUTSIDE]}],
+        [{"subject": "role vendor", "actions": ["sts:AssumeRole"], "principals": [OUTSIDE], **WIDER}],
     ),
     "a step": (
         holding(TO_BREAK_GLASS),
@@ -326,6 +391,7 @@ OFFERS = {
                 "subject": "role Worker in stack app",
                 "actions": ["sqs:SendMessage"],
                 "resources": [f"arn:aws:sqs:us-east-1:{ACCOUNT}:*"],
+                **WIDER,
             }
         ],
     ),
@@ -338,7 +404,7 @@ def test_a_refusal_ends_with_the_narrowest_exemptions_that_pass_it(tasks, verdic
     task, guard, expected = OFFERS[case]
     tasks([PROVIDER, BREAK_GLASS])
     offered = suggested(verdict(task, guard=guard))
-    assert offered == [{**exemption, "reason": "say why"} for exemption in expected]
+    assert offered == [{"reason": "say why", **exemption} for exemption in expected]
     assert "msg" not in verdict(task, guard={**guard, "exempt": offered})
 
 

@@ -151,6 +151,12 @@ def test_what_a_source_holds_at_home_makes_up_for_nothing_elsewhere(tasks, verdi
     assert "That allows s3:GetObject" in verdict(deployer(allow("s3:*"), TO_READER), guard={"never": ["s3:*"]})["msg"]
 
 
+def test_an_outsider_who_rules_a_linked_account_is_still_one_here(tasks, verdict):
+    tasks([reader(allow("sts:AssumeRole"), trusted="999999999999")])
+    data = within(DEV, entered_by(trusting(arn(PROD, "reader")), "data"))
+    assert "account 999999999999 can become role data" in verdict(data, guard={"trusted_accounts": [PROD]})["msg"]
+
+
 def test_an_account_is_read_only_when_a_path_enters_it_or_comes_from_it(sandbox, verdict):
     verdict(deployer(allow("sts:AssumeRole", f"{IAM}role/audit")), guard=GUARD)
     assert assumed(sandbox) == []
@@ -222,6 +228,21 @@ class TestTheApprovedPlan:
         ]
         results = tasks(steps, approved=reviewed(*steps))
         assert [result.get("msg") or result["changed"] for result in results] == [True, True]
+
+    @pytest.mark.parametrize("order", [1, -1])
+    def test_applies_in_another_order_where_the_accounts_trust_each_other(self, tasks, reviewed, order):
+        steps = [
+            within(DEV, entered_by(trusting(PROD), "hub", inline_policies={"p": allow("sts:AssumeRole")})),
+            reader(),
+        ][::order]
+        results = tasks(steps[::-1], approved=reviewed(*steps))
+        assert [result.get("msg") or result["changed"] for result in results] == [True, True]
+
+    def test_refuses_a_run_without_the_links_of_its_review(self, tasks, reviewed):
+        tasks([reader()])
+        plan = reviewed(deployer(TO_READER))
+        [result] = tasks([within(DEV, deployer(TO_READER), links=[])], approved=plan)
+        assert f"its paths lead through account {PROD}, which is not linked now" in result["msg"]
 
     def test_pins_the_policies_at_the_end_of_a_path(self, aws, sandbox, tasks, reviewed):
         tasks([reader()])
@@ -302,6 +323,17 @@ class TestTheAudit:
         assert (end["name"], end["administrator"], end["certain"]) == (PROD_ADMIN, True, True)
         assert end["can"][0]["actions"] == ["*"]
         assert ask(PROD, principal=arn(DEV, "deployer"))["principal"]["becomes"][0]["name"] == "role admin"
+
+    @pytest.mark.parametrize("question", [{"action": "kms:Decrypt"}, {"action": "s3:GetObject"}, {}])
+    @pytest.mark.parametrize("principal", ["deployer", arn(PROD, "admin")])
+    def test_answers_for_one_principal_in_every_account_that_it_reaches(self, ask, principal, question):
+        assert len(ask(DEV, principal=principal, **question)["principals"]) == 1
+        assert ask(DEV, principal="audit", **question)["principals"] == []
+
+    def test_finds_the_account_of_a_bucket(self, aws, ask):
+        aws("s3", PROD).create_bucket(Bucket="theirs")
+        result = ask(DEV, action="s3:GetObject", resource="arn:aws:s3:::theirs/*")
+        assert {f"role reader in account {PROD}", "role deployer"} <= set(names(result))
 
     def test_fails_for_a_principal_that_is_not_there(self, ask):
         ask(DEV, principal="nobody", fails=f"Account {DEV} has no role or user nobody.")

@@ -24,7 +24,8 @@ def permission_set(document):
 @pytest.fixture(autouse=True)
 def account(tasks):
     boss = entered_by(trusting(ACCOUNT), "boss", managed_policies=[ADMIN])
-    janitor = entered_by(trusting_service("lambda"), "janitor", managed_policies=[ADMIN])
+    trust = both(trusting_service("lambda"), trusting_service("ec2"))
+    janitor = entered_by(trust, "janitor", managed_policies=[ADMIN], create_instance_profile=True)
     etl = entered_by(trusting_service("glue"), "etl", inline_policies={"p": allow("s3:*")})
     tasks([fleet(boss, janitor, etl, role("ci"))])
 
@@ -46,6 +47,10 @@ REFUSALS = {
     "an outsider": (entered_by(trusting("999999999999"), "boss"), "account 999999999999 can become an administrator"),
     "every function": (holding(allow(UPDATE)), "role ci may become an administrator: role janitor"),
     "every function of a region": (holding(allow(UPDATE, f"{FUNCTIONS}*")), "role ci may become an administrator"),
+    "every instance": (
+        holding(allow("ssm:StartSession", "arn:aws:ec2:*:*:instance/i-*")),
+        "role ci may become an administrator",
+    ),
     "all but one function": (
         holding(both(allow(UPDATE), deny(UPDATE, f"{FUNCTIONS}one"))),
         "role ci may become an administrator",

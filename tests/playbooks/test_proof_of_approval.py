@@ -98,5 +98,5 @@ def test_what_a_listed_principal_is_given_by_hand_is_unmanaged(aws, playbook, re
         "managed policy AdministratorAccess of user alice",
         "managed policy AmazonSQSReadOnlyAccess of role web",
     ]
-    by_hand = {"holder": "user alice", "type": "managed policy", "name": "AdministratorAccess"}
+    by_hand = {"holder": "user alice", "type": "managed policy", "name": "AdministratorAccess", "arn": ADMIN}
     assert by_hand in outcome.results[0]["unmanaged"]["holdings"]

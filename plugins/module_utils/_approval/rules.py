@@ -155,6 +155,7 @@ class TaskApproval:
             or _changed_in_aws(changed_since_review(approved, proposed, record, aliases))
             or _changed_in_aws(overwritten_unseen(approved, proposed, record, aliases))
             or _changed_in_aws(unread_parts(proposed.bases[0], record))
+            or _no_longer_linked(aws, record)
             or _not_made_by_the_run(proposed, record, progress)
             or unreviewed_losses(proposed, record, (approved.record(one.number) for one in namesakes))
             or access.objection()
@@ -181,6 +182,11 @@ def _likeliest_first(writes: Sequence[RecordSummary], proposed: Record) -> Itera
     is_likely = [not one.changes or not proposed.changes.keys().isdisjoint(one.changes) for one in writes]
     for wanted in (True, False):
         yield from (write for write, likely in zip(writes, is_likely, strict=True) if likely is wanted)
+
+
+def _no_longer_linked(aws: TaskAws, record: Record) -> str:
+    missing = [account for account in record.accounts[1:] if account not in aws.linked_accounts]
+    return f"{IN_PLAYBOOK}: its paths lead through account {missing[0]}, which is not linked now" if missing else ""
 
 
 def _not_made_by_the_run(proposed: Record, record: Record, progress: Progress) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._access.linked import client_in
@@ -53,45 +54,52 @@ def parse_request(options: Options) -> Request | None:
 
 def with_own_policy(aws: TaskAws, audit: Audit, request: Request) -> Asked:
     """Add the policy of the request's resource, if that is a role or belongs to a service with a module here."""
-    arn = parse_arn(request.resource)
-    owner = arn.account if arn.account.isdigit() else aws.identity.account
-    if owner not in (aws.identity.account, *aws.linked_accounts):
+    arn, readable = parse_arn(request.resource), [aws.identity.account, *aws.linked_accounts]
+    if arn.account.isdigit():
+        request = request._replace(owner=arn.account)
+        readable = [account for account in readable if account == arn.account]
+    if not readable:
         return Asked(request, f"{request.resource} belongs to another account, whose policies have to allow it too")
-    model = audit.model_of(owner)
-    aws = client_in(aws, owner) if owner in aws.linked_accounts else aws
-    role = principal_with_arn(model, request.resource)
+    role = principal_with_arn(audit.model_of(readable[0]), request.resource)
     if role and role.trust and is_sts_action(request.action):
         return Asked(request._replace(policy=OwnPolicy(TRUST, role.trust, must_allow=True)))
     for service in RESOURCE_POLICIES:
         if holder := re.fullmatch(service.holder_in_arn, request.resource):
             if not {"*", "?"}.isdisjoint(holder[1] + arn.region):
                 return Asked(request, f"resource names no one {service.kind.name}, so none's own policy was read")
-            return _with_policy_of(
-                aws.in_region(arn.region) if arn.region else aws, service.to_read(holder[1]), request
-            )
+            return _with_policy_of(aws, service.to_read(holder[1]), request, readable)
     # Nobody can assume a role or use a key by the caller's own policies alone.
     if any(map(action_pattern(request.action).may_overlap, _DECIDED_BY_THE_RESOURCE)):
         return Asked(request, "resource names no one role or key of the account, whose own policy would decide")
     return Asked(request)
 
 
-def _with_policy_of(aws: TaskAws, resource: ResourcePolicy, request: Request) -> Asked:
-    aws = aws.about(resource.title)
+def _with_policy_of(aws: TaskAws, resource: ResourcePolicy, request: Request, accounts: Sequence[str]) -> Asked:
+    """Only its owner may read a bucket's policy, and its ARN does not say who that is. So each account is asked."""
+    errors = []
+    for account in accounts:
+        try:
+            state = _read(client_in(aws, account) if account in aws.linked_accounts else aws, resource, request)
+        except AwsError as error:
+            if not (error.denied or _OF_ANOTHER_ACCOUNT.matches(error)):
+                raise
+            errors.append(error)
+            continue
+        if not (state.exists or state.document):
+            return Asked(request, f"{resource.service} has no {resource.title}, so it has no policy of its own yet")
+        document = state.document or resource.default_policy(state.holder)
+        ref = PolicyRef(Slot.SOLE, f"policy of {resource.title}")
+        return Asked(request._replace(policy=OwnPolicy(ref, document, resource.must_allow), owner=account))
+    if errors[0].denied:
+        raise errors[0]
+    return Asked(request, f"{resource.title} belongs to another account, whose policies have to allow it too")
+
+
+def _read(aws: TaskAws, resource: ResourcePolicy, request: Request) -> PolicyState:
+    region = parse_arn(request.resource).region
+    aws = (aws.in_region(region) if region else aws).about(resource.title)
 
     def is_behind(state: PolicyState) -> bool:
         return is_stale(aws, resource.kind, resource.locate(state), lambda: resource.view(state))
 
-    def read() -> PolicyState:
-        return while_lagging(aws, lambda: resource.read(aws), resource.lagging_reads)
-
-    try:
-        state = read_fresh(aws, read, is_behind)
-    except AwsError as error:
-        if not _OF_ANOTHER_ACCOUNT.matches(error):
-            raise
-        return Asked(request, f"{resource.title} belongs to another account, whose policies have to allow it too")
-    if not (state.exists or state.document):
-        return Asked(request, f"{resource.service} has no {resource.title}, so it has no policy of its own yet")
-    document = state.document or resource.default_policy(state.holder)
-    ref = PolicyRef(Slot.SOLE, f"policy of {resource.title}")
-    return Asked(request._replace(policy=OwnPolicy(ref, document, resource.must_allow)))
+    return read_fresh(aws, lambda: while_lagging(aws, lambda: resource.read(aws), resource.lagging_reads), is_behind)

@@ -45,7 +45,7 @@ def audit_access(options: Options, aws: TaskAws, mode: Mode) -> Result:
         about = (
             None if options["principal"] is None else find_principal(options["principal"], audit, aws.identity.account)
         )
-        findings = _findings(audit, asked, about)
+        findings = audit.able_to_make(asked.request, about) if asked else audit.administrators(about)
         becomes = audit.reached_by(about) if about and not asked else []
         entrances = list(audit.entrances(trusted))
         if audit.linked.unread:
@@ -71,12 +71,6 @@ def audit_access(options: Options, aws: TaskAws, mode: Mode) -> Result:
     if mode.reported:
         aws.task.output.setdefault("audits", []).append(reported)
     return result
-
-
-def _findings(audit: Audit, asked: Asked | None, about: Actor | None) -> list[Answer]:
-    """Return who can make the request or be an administrator. With a principal, that is at most itself."""
-    everybody = audit.able_to_make(asked.request) if asked else audit.administrators()
-    return [finding for finding in everybody if about in (None, finding.who)]
 
 
 def _last_use(aws: TaskAws, findings: Iterable[Answer]) -> dict[str, dict[str, str] | None]:

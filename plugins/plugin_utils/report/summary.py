@@ -169,7 +169,7 @@ def _not_covered(report: Report, places: Places) -> list[str]:
         for (task, action, reason), hosts in others.items()
     ]
     statements = []
-    for record in report["resources"]:
+    for record in (record for record in report["resources"] if not _is_preview(record, report)):
         if "kind" not in record and record["status"] == "undetermined":
             statements.append(Statement(record["title"], place_of(record), "; ".join(record["doubts"])))
         statements += [_about(record, gap) for gap in (*record.get("unchecked", ()), *record.get("drift_gaps", ()))]

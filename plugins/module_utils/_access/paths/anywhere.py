@@ -14,8 +14,8 @@ from ..._values.unknown import has_unknown
 from .actor import Actor, boundary_group
 
 # What is allowed on a resource with a name that nobody would choose, and without tags, is allowed on any.
-# The ARNs of some kinds have several parts.
-_ODD_NAMES = ("q7zx0j", "q7zx0j/q7zx0j")
+# The ARNs of some kinds have several parts, and EC2's ids start with their kind.
+_ODD_NAMES = ("q7zx0j", "q7zx0j/q7zx0j", "i-0q7zx0j", "lt-0q7zx0j")
 
 
 def is_allowed_anywhere(actor: Actor, action: str, kind: tuple[str, str]) -> bool:

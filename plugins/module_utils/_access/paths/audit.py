@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ..._account.principal import Principal
@@ -49,6 +49,8 @@ class Request(NamedTuple):
     policy: OwnPolicy | None = None
     # Whether what is inside the resource counts too, as the objects of a bucket are.
     with_contents: bool = False
+    # The resource's account, if that is known.
+    owner: str = ""
 
 
 class Answer(NamedTuple):
@@ -80,19 +82,31 @@ class Audit:
         self.linked = LinkedAccounts(self._cast, linked, through_administrators=True)
         self._graph = Graph(self._home, self.linked, self._cast)
 
-    def administrators(self) -> list[Answer]:
+    def administrators(self, only: Actor | None = None) -> list[Answer]:
         """Return who is or can become an administrator here, and who from here can become one in a linked account."""
+        if only:
+            return self._answer_for(
+                only, {actor: None for actor in self._reached_from([only]) if actor.is_administrator}
+            )
         here = self._leading_to({actor: None for actor in self._everybody(self._home) if actor.is_administrator})
         named = {answer.who.key for answer in here}
         others = [actor for actor in self._home.actors.values() if actor.key not in named] if self.linked.ids else []
-        reached = self._graph.paths_from(dict.fromkeys(others, ()), Certainty.UNCERTAIN, is_last=lambda actor: False)
-        there = self._leading_to({actor: None for actor in reached if actor.is_administrator})
+        there = self._leading_to({actor: None for actor in self._reached_from(others) if actor.is_administrator})
         return [*here, *(one for one in there if one.who.key not in named and not one.first_actor.is_linked)]
 
-    def able_to_make(self, request: Request) -> list[Answer]:
-        """Return who can make the request, itself or after some steps."""
+    def able_to_make(self, request: Request, only: Actor | None = None) -> list[Answer]:
+        """Return who can make the request, itself or after some steps.
+
+        A resource of no known account is taken to be in the own one or, for one principal, in any that it can reach.
+        """
         action, policy = request.action, request.policy
-        owner = next(iter(self._graph.accounts(account_of(request.resource).__eq__)), self._home)
+        if only and request.owner:
+            return [answer for answer in self.able_to_make(request) if answer.who is only]
+        if only:
+            reached = self._reached_from([only])
+            permits = {one: one.permit(action, _facts_of(request, self.model_of(one.account))) for one in reached}
+            return self._answer_for(only, {actor: permit for actor, permit in permits.items() if permit})
+        owner = next(iter(self._graph.accounts(request.owner.__eq__)), self._home)
         facts = _facts_of(request, owner.model)
         if policy is None:
             permits = {actor: actor.permit(action, facts) for actor in self._everybody(owner)}
@@ -142,6 +156,12 @@ class Audit:
 
         everybody = (actor for account in (self._home, *self.linked.read) for actor in self._everybody(account))
         return [actor for actor in everybody if not actor.edits and has_doubt(actor)]
+
+    def _reached_from(self, actors: Iterable[Actor]) -> Iterable[Actor]:
+        return self._graph.paths_from(dict.fromkeys(actors, ()), Certainty.UNCERTAIN, is_last=lambda actor: False)
+
+    def _answer_for(self, actor: Actor, goals: Mapping[Actor, Permit | None]) -> list[Answer]:
+        return [answer for answer in self._leading_to(goals) if answer.who is actor]
 
     def _everybody(self, account: Account) -> list[Actor]:
         """Return an account's actors, and its service-linked roles, which take no step."""

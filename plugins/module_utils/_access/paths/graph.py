@@ -10,9 +10,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 
 from ..._engine.model.kinds import Address
-from ..._policy.model.patterns import whole_account
 from ..._policy.solver.permits import Certainty
-from ..._values.arns import account_of
 from .accounts import Account, Entrance, LinkedAccounts
 from .actor import Actor
 from .cast import Cast
@@ -47,8 +45,7 @@ class Graph:
         entrances: dict[object, list[Entrance]] = {}
         for outsider, step in (one for account in self.accounts(ids.__contains__) for one in account.entrances):
             # The task's own principals are on paths by their names.
-            is_own = (whole_account(outsider.principal) or account_of(outsider.principal)) == self.home.id
-            if not (is_own and step.target.is_linked):
+            if outsider.account != self.home.id:
                 entrances.setdefault(outsider.key, []).append((outsider, step))
         return entrances
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Collection, Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -17,6 +18,7 @@ from ..._engine.model.effect import Found
 from ..._engine.model.kinds import Address
 from ..._engine.secrets.conditions import without_shared_secrets
 from ..._policy.compare import judge
+from ..._policy.language.document import Document
 from ..._policy.language.statements import principals
 from ..._policy.model.change import NOBODY, trust_change
 from ..._policy.model.names import Subject
@@ -36,16 +38,39 @@ from .outsiders import Outsider
 from .step import Move, Step, Steps
 
 
-class Runner(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Runner:
     """Something that comes to run as a role: an instance, a stack's resource, or a service that the role now trusts."""
 
     subject: Subject
     role: Address
     # The role that it ran as before.
     old_role: Address | None = None
+    # Of a service, the part of the role's trust that lets it in.
+    entrance: Document | None = None
 
 
-Source: TypeAlias = "Actor | Outsider | Runner"
+Source: TypeAlias = Actor | Outsider | Runner
+
+
+class FirstStep(NamedTuple):
+    """What tells a path's first new step from the others of its source."""
+
+    # The keys of who takes it, unless that is an outsider or a runner, and of its target.
+    taker: object
+    target: object
+    actions: tuple[str, ...] = ()
+
+
+class _Start(NamedTuple):
+    """Where the search for one source's new paths starts."""
+
+    source: Source
+    # The actors that it could act as directly before.
+    entered: Sequence[Actor]
+    # Those that it comes to by no new step, and those that newly let it in.
+    old: Mapping[Actor, Steps]
+    new: Mapping[Actor, Steps]
 
 
 class Opening(NamedTuple):
@@ -63,6 +88,17 @@ class Opening(NamedTuple):
     new_step: Step | None = None
     # Whether the opener is a role that did not let the source in before.
     is_let_in: bool = False
+    # The opener as it was.
+    earlier_opener: Actor | None = None
+    # Whether a search from another of its accounts might leave it out, since other paths say as much.
+    depends_on_view: bool = False
+    start: _Start | None = None
+
+    @property
+    def first_step(self) -> FirstStep:
+        if self.new_step is None:
+            return FirstStep(None, self.opener.key)
+        return FirstStep(self.opener.key, self.new_step.target.key, self.new_step.actions)
 
     @property
     def certainty(self) -> Certainty:
@@ -122,11 +158,11 @@ class GraphPair:
         for address, actor in self._new.home.actors.items():
             earlier = self._old.home.actors.get(address)
             if actor is not earlier and actor.is_administrator and not (earlier and earlier.is_administrator):
-                yield Opening(actor, (), actor, [earlier] if earlier else [])
+                yield Opening(actor, (), actor, [earlier] if earlier else [], earlier_opener=earlier)
             elif actor in self._upstream:
-                yield from self._openings_of(actor, [earlier] if earlier else [], {actor: ()}, {})
+                yield from self._openings_of(_Start(actor, [earlier] if earlier else [], {actor: ()}, {}))
         for actor in (actor for actor in self._upstream if actor.is_linked and not actor.edits):
-            yield from self._openings_of(actor, [actor], {actor: ()}, {})
+            yield from self._openings_of(_Start(actor, [actor], {actor: ()}, {}))
         for entrances in self._new.entrances(self._upstream).values():
             yield from self._openings_from_outside(entrances)
 
@@ -138,7 +174,11 @@ class GraphPair:
         )
         if role:
             step = Step.of(role, [Move(ASSUME_ROLE, Permit(Certainty.UNCONDITIONAL, ()))])
-            yield from self._openings_of(runner, [earlier] if earlier else [], {}, {role: (step,)})
+            yield from self._openings_of(_Start(runner, [earlier] if earlier else [], {}, {role: (step,)}))
+
+    def openings_without(self, opening: Opening, closed: Container[object]) -> Iterator[Opening]:
+        """Yield the new paths that the same source would have without these steps. One path can stand for those."""
+        return self._openings_of(opening.start, closed) if opening.start else iter(())
 
     @cached_property
     def _changed(self) -> dict[Actor, None]:
@@ -217,7 +257,7 @@ class GraphPair:
             earlier = entered.get(step.target.key)
             is_old = earlier is not None and not self._is_stronger(step.target, earlier)
             (old_starts if is_old else new_starts)[step.target] = (step,)
-        yield from self._openings_of(outsider, list(entered.values()), old_starts, new_starts)
+        yield from self._openings_of(_Start(outsider, list(entered.values()), old_starts, new_starts))
 
     def _entered_before(self, entrances: Sequence[Entrance]) -> list[Actor]:
         """Return the roles that an outsider could enter in the old account. A wider trust there may have covered it."""
@@ -233,43 +273,62 @@ class GraphPair:
                     roles.append(role)
         return roles
 
-    def _openings_of(
-        self, source: Source, entered: Sequence[Actor], starts: Mapping[Actor, Steps], new_starts: Mapping[Actor, Steps]
-    ) -> Iterator[Opening]:
-        """Yield a source's new paths, surest first. One to an administrator stands for all others that are no surer.
-
-        `entered` are the actors that it could act as directly before. It comes to `starts` by no new step.
-        """
-        had = list(self._old.paths_from(dict.fromkeys(entered, ()), Certainty.UNCONDITIONAL))
-        old_keys = {actor.key for actor in had}
-        # Whoever could become an administrator without any condition gains nothing by what others there are given.
+    def _openings_of(self, start: _Start, closed: Container[object] = ()) -> Iterator[Opening]:
+        """Yield a source's new paths, surest first. One to an administrator stands for all others that are no surer."""
+        source = start.source
+        had = list(self._old.paths_from(dict.fromkeys(start.entered, ()), Certainty.UNCONDITIONAL))
+        # The accounts in which it could become an administrator without any condition.
         ruled = {actor.account for actor in had if actor.is_administrator}
-        has_everything = self._new.home.id in ruled
-        own: dict[Actor, Steps] = {source: ()} if isinstance(source, Actor) else {}
-        reported = {actor.key for actor in own}
+        reported = {source.key} if isinstance(source, Actor) else set()
         for at_least in SUREST_FIRST:
-            others = {} if has_everything else self._leading_on(starts, at_least)
-            leading_on = {**own, **{actor: steps for actor, steps in others.items() if actor.account not in ruled}}
-            heads = dict(new_starts)
-            for actor, steps in leading_on.items():
-                for step in self._new_steps.get(actor, ()):
-                    if step.certainty >= at_least and (not has_everything or self._as_it_was(step.target)):
-                        heads.setdefault(step.target, (*steps, step))
-            paths = self._new.paths_from(heads, at_least, source=source)
+            paths = self._new.paths_from(self._heads(start, ruled, closed, at_least), at_least, source=source)
             administrators = list(filter(is_own_administrator, paths))
             for end in administrators[:1] or ends_that_count(paths):
                 if end.key not in reported:
                     reported.add(end.key)
-                    passed, new_step = self._up_to_first_new_step(source, paths[end], new_starts)
-                    opener = passed[-1] if passed else paths[end][0].target
-                    # What it could do in one account does not make up for anything in another.
-                    there = [one for one in (*map(self._as_it_was, passed), *had) if one and one.account == end.account]
-                    is_known = end.key in old_keys and not (end.edits or end.is_administrator)
-                    was_reached = has_everything or end.account in ruled or is_known
-                    is_let_in = not passed and opener.key not in {actor.key for actor in entered}
-                    yield Opening(source, paths[end], opener, there, was_reached, new_step, is_let_in)
+                    yield self._opening(start, paths[end], had, ruled)
             if administrators:
                 return
+
+    def _heads(
+        self, start: _Start, ruled: Container[str], closed: Container[object], at_least: Certainty
+    ) -> dict[Actor, Steps]:
+        """Return a source's shortest paths that end with their first new step."""
+        heads = {role: steps for role, steps in start.new.items() if FirstStep(None, role.key) not in closed}
+        own: dict[Actor, Steps] = {start.source: ()} if isinstance(start.source, Actor) else {}
+        rules_all = all(account in ruled for account in (self._new.home.id, *self.linked.ids))
+        for actor, steps in (own if rules_all else self._leading_on(start.old, at_least)).items():
+            for step in self._new_steps.get(actor, ()):
+                # Where it rules, it gains nothing by what others are given, or by a new role.
+                is_news = step.target.account not in ruled or (actor in own and self._as_it_was(step.target))
+                if (
+                    is_news
+                    and step.certainty >= at_least
+                    and FirstStep(actor.key, step.target.key, step.actions) not in closed
+                ):
+                    heads.setdefault(step.target, (*steps, step))
+        return heads
+
+    def _opening(self, start: _Start, steps: Steps, had: Sequence[Actor], ruled: Collection[str]) -> Opening:
+        source, end = start.source, steps[-1].target
+        passed, new_step = self._up_to_first_new_step(source, steps, start.new)
+        opener = passed[-1] if passed else steps[0].target
+        is_known = not (end.edits or end.is_administrator) and any(actor.key == end.key for actor in had)
+        is_linked_account = isinstance(source, Outsider) and source.account in self.linked.ids
+        crosses = any(actor.is_linked for actor in (*passed, *(step.target for step in steps)))
+        return Opening(
+            source,
+            steps,
+            opener,
+            # What it could do in one account does not make up for anything in another.
+            had=[one for one in (*map(self._as_it_was, passed), *had) if one and one.account == end.account],
+            was_reached=end.account in ruled or is_known,
+            new_step=new_step,
+            is_let_in=not passed and all(actor.key != opener.key for actor in start.entered),
+            earlier_opener=self._as_it_was(opener),
+            depends_on_view=crosses and (bool(ruled) or is_linked_account),
+            start=start,
+        )
 
     def _up_to_first_new_step(
         self, source: Source, steps: Steps, new_starts: Container[Actor]

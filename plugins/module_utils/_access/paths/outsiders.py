@@ -45,6 +45,11 @@ class Outsider:
         return whole_account(self.principal) or self.principal, limits
 
     @property
+    def account(self) -> str:
+        """The account that it is, or is a role or a user of. Empty for any other caller."""
+        return "" if "-provider/" in self.principal else whole_account(self.principal) or account_of(self.principal)
+
+    @property
     def title(self) -> str:
         return caller_phrase(self.principal, self.condition)
 

@@ -7,7 +7,7 @@ compares two graphs.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -23,7 +23,8 @@ from ..._kinds.iam import GROUP, OIDC_PROVIDER, ROLE
 from ..._kinds.instance import INSTANCE
 from ..._policy.explain.paths import path_rank
 from ..._policy.guard.breaches import admits_outsiders
-from ..._policy.language.statements import ALLOW_EVERYTHING
+from ..._policy.language.document import Document
+from ..._policy.language.statements import ALLOW_EVERYTHING, has_deny
 from ..._policy.model.budget import ExhaustedError
 from ..._policy.model.change import Policies, PolicyChange
 from ..._policy.model.names import BOUNDARY, TRUST, Subject
@@ -37,7 +38,7 @@ from ..model import Model, UnreadableError
 from ..providers import lets_more_in
 from .actor import Actor
 from .cast import Cast, generated_names_in
-from .opened import GraphPair, Opening
+from .opened import GraphPair, Opening, Runner, Source
 from .outsiders import Outsider
 from .raising import MADE
 from .step import Step
@@ -75,14 +76,13 @@ def find_paths(
         return gaps._replace(unchecked=_unchecked(suspects, str(error)))
     if unread := opened.difference.linked.unread:
         gaps = gaps._replace(unchecked=unplaced + _unchecked(placed, "; ".join(unread)))
-    titles = _titles(aws, comparison)
-    paths = sorted(_one_for_each_action(found, titles), key=lambda one: path_rank(one.path))
+    paths = _as_paths(found, opened, _titles(aws, comparison))
     certain = [one for one in found if one.certainty.is_certain]
     # A review also keeps the paths whose source had their end already. A run that is cut off may close that old way.
-    kept = [one for one in certain if is_review or not one.was_reached]
+    kept = [one for one in certain if is_review or not (one.was_reached or one.depends_on_view)]
     passed = {entry: None for one in kept for actor in one.actors for entry in _entries_of(actor)}
     routes = dict.fromkeys(map(_route, kept))
-    return gaps._replace(opened=tuple(paths), routes=tuple(routes), passed=tuple(passed))
+    return gaps._replace(opened=paths, routes=tuple(routes), passed=tuple(passed))
 
 
 def with_outside_callers(aws: TaskAws, comparison: Comparison, trusted: Trusted) -> Iterator[PolicyChange]:
@@ -180,17 +180,32 @@ def _made_of(actor: Actor) -> Iterator[Address]:
     yield from (address_of(origin.name) for origin in actor.policies.origins.values())
 
 
-def _one_for_each_action(openings: Iterable[Opening], titles: Titles) -> Iterator[OpenedPath]:
+def _as_paths(openings: Iterable[Opening], opened: _Opened, titles: Titles) -> tuple[OpenedPath, ...]:
+    def without(opening: Opening, closed: Container[object]) -> PathFindings:
+        try:
+            with opened.cast.lock:
+                others = list(opened.difference.openings_without(opening, closed))
+            reasons = opened.difference.linked.unread
+        except ExhaustedError as error:
+            others, reasons = [], [str(error)]
+        unchecked = (Unchecked(titles.of(opening.opener), reason, may_be_certain=True) for reason in reasons)
+        return PathFindings(_as_paths(others, opened, titles), tuple(unchecked))
+
+    paths = (path._replace(without=partial(without, one)) for one, path in _one_for_each_action(openings, titles))
+    return tuple(sorted(paths, key=lambda one: path_rank(one.path)))
+
+
+def _one_for_each_action(openings: Iterable[Opening], titles: Titles) -> Iterator[tuple[Opening, OpenedPath]]:
     """Yield the certain paths. Of a source's uncertain ones that start by the same actions, one stands for all."""
     uncertain: dict[object, list[Opening]] = {}
     for opening in openings:
         if step := next((step for step in opening.steps if not step.certainty.is_certain), None):
             uncertain.setdefault((opening.source, opening.certainty, step.actions), []).append(opening)
         else:
-            yield _opened_path(opening, titles)
+            yield opening, _opened_path(opening, titles)
     for first, *others in uncertain.values():
         opened = _opened_path(first, titles)
-        yield opened._replace(path={**opened.path, "other_ends": len(others)}) if others else opened
+        yield first, opened._replace(path={**opened.path, "other_ends": len(others)}) if others else opened
 
 
 def _opened_path(opening: Opening, titles: Titles) -> OpenedPath:
@@ -206,10 +221,19 @@ def _opened_path(opening: Opening, titles: Titles) -> OpenedPath:
         gainers=(*gainers, *(titles.of_group(name, opening.opener) for name in _group_behind(opening))),
         new_step=opening.new_step and _as_exemptions_name(opening.new_step),
         entered=titles.of(opening.opener) if opening.is_let_in else "",
-        entrance=source.policy if isinstance(source, Outsider) else None,
+        entrance=_entrance(source),
+        source=id(opening.start),
+        first_step=opening.first_step,
         was_reached=opening.was_reached,
         starts_as_judged=not isinstance(source, Actor),
     )
+
+
+def _entrance(source: Source) -> Document | None:
+    """Return the policy through which a source from outside comes in."""
+    if isinstance(source, Outsider):
+        return source.policy
+    return source.entrance if isinstance(source, Runner) else None
 
 
 def _group_behind(opening: Opening) -> list[str]:
@@ -219,7 +243,13 @@ def _group_behind(opening: Opening) -> list[str]:
     else:
         refs = [opening.opener.administrator_policy]
     groups = {ref.group for ref in refs if ref and ref not in (BOUNDARY, TRUST)}
-    return list(groups) if len(groups) == 1 and all(groups) else []
+    if len(groups) != 1 or not all(groups):
+        return []
+    # To lift one's own Deny or boundary is no gain through a group.
+    old, new = (opening.earlier_opener or opening.opener).policies, opening.opener.policies
+    denies = {ref: one for ref, one in old.documents.items() if ref.group not in groups and has_deny(one)}
+    is_as_limited = all(new.documents.get(ref) == one for ref, one in denies.items())
+    return list(groups) if is_as_limited and old.boundary in (None, new.boundary) else []
 
 
 def _as_exemptions_name(step: Step) -> NewStep:

@@ -11,10 +11,12 @@ from ..._account.principal import Principal
 from ..._engine.model.kinds import Address
 from ..._kinds.iam import GROUP, POLICY, PRINCIPAL_KINDS
 from ..._policy.compare import judge
-from ..._policy.language.statements import principals
+from ..._policy.language.document import Document
+from ..._policy.language.statements import principals, statements
 from ..._policy.memo import memoized
 from ..._policy.model.budget import UndecidedError
 from ..._policy.model.change import NOBODY, Policies, PolicyChange
+from ..._policy.model.doubt import parsable
 from ..._policy.model.names import Subject
 from ..._policy.model.rules import read_rules
 from ..._policy.solver.administrators import is_administrator
@@ -90,7 +92,22 @@ def _by_trust(change: PolicyChange, role: PolicyChange) -> Iterator[Suspect]:
     services = {name for trust in change.after.documents.values() for name in principals(trust, "Service")}
     entering = _new_callers(change, _about(["sts:AssumeRole"], ["*"])) if services.intersection(callers) else ()
     for service in () if change.caveat else sorted(services.intersection(entering)):
-        yield Suspect(change.subject, None, runner=Runner(Subject("service", service), address))
+        yield Suspect(
+            change.subject,
+            None,
+            runner=Runner(Subject("service", service), address, entrance=_letting_in(service, change)),
+        )
+
+
+def _letting_in(service: str, change: PolicyChange) -> Document:
+    """Return a new trust without all that it allows to others than this service."""
+    [trust] = change.after.documents.values()
+    narrowed = (
+        {**one, "Principal": {"Service": service}} if one.get("Effect") == "Allow" else one
+        for one in statements(parsable(trust))
+        if one.get("Effect") != "Allow" or service in principals({"Statement": [one]}, "Service")
+    )
+    return {**trust, "Statement": list(narrowed)}
 
 
 def _new_callers(change: PolicyChange, scope: Scope | None = None) -> list[str]:

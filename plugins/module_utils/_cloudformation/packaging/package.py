@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..._aws.bucket_keys import FOLDER, template_key
 from ..._values.errors import TaskError
@@ -44,11 +44,8 @@ class ContentsNeededError(TaskError):
     """
 
     def __init__(self, artifacts: list[Artifact]) -> None:
-        super().__init__(f"{artifacts[0].name} or its copy in the bucket changed during the task. Run again.")
-        self._keys = [artifact.key for artifact in artifacts]
-
-    def result(self) -> dict[str, Any]:
-        return {**super().result(), "contents_needed": self._keys}
+        message = f"{artifacts[0].name} or its copy in the bucket changed during the task. Run again."
+        super().__init__(message, contents_needed=[artifact.key for artifact in artifacts])
 
 
 def require_contents(artifacts: Iterable[Artifact]) -> None:

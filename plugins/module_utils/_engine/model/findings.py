@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -38,12 +38,16 @@ class OpenedPath(NamedTuple):
     # That step, if a principal takes it. If it is a role that newly lets the source in, that role's title.
     new_step: NewStep | None = None
     entered: str = ""
-    # For a path from outside, the part of a trust policy that lets its source in.
+    # For a path from outside or from a service, the part of a trust policy that lets its source in.
     entrance: Document | None = None
     # Whether its source had its end already.
     was_reached: bool = False
     # Whether its first step is one that a verdict already has: a trust, or a role that something runs as.
     starts_as_judged: bool = False
+    # A path can stand for others of its source. Given some first steps, this finds the paths that take none of them.
+    source: Hashable = None
+    first_step: Hashable = None
+    without: Callable[[Container[Hashable]], PathFindings] | None = None
 
     @property
     def is_news(self) -> bool:

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from ..._policy.explain.paths import path_sentence
 from ..._policy.guard.breaches import Breach, admits_outsiders, breaches, refusals
 from ..._policy.guard.settings import Exemption, Guard
-from ..._policy.guard.suggestions import first_that, suggestion, suggestions
+from ..._policy.guard.suggestions import first_that, suggestion, suggestions, wider
 from ..._policy.language.statements import has_deny
 from ..._policy.model.change import NOBODY, Policies, PolicyChange, trust_change
 from ..._policy.model.doubt import doubts_about
 from ..._policy.model.patterns import action_pattern
 from ..._policy.solver.permits import Certainty
-from ..model.findings import Findings, NewStep, OpenedPath, Unchecked
+from ..model.findings import Findings, NewStep, OpenedPath, PathFindings, Unchecked
 
 # A source that could act as more principals than these is compared with the nearest of them only.
 _MOST_COMPARED = 20
@@ -36,16 +37,37 @@ def objections(guard: Guard, findings: Findings, own_account: str) -> Objections
     for change in findings.changes if reasons else ():
         lenient = lenient.exempting(suggestions(lenient, change, own_account))
     # A path needs no word if the exemptions for those gains would pass it too.
-    for unchecked in findings.paths.unchecked:
-        if reason := _unchecked_refusal(lenient, unchecked):
-            reasons.append(reason)
-            lenient = lenient.exempting([suggestion(unchecked.subject)])
-    refused = [(opened, _path_refusal(lenient, opened, own_account)) for opened in findings.paths.opened]
-    for opened, reason in refused:
-        if reason:
-            reasons.append(reason)
-            lenient = lenient.exempting(_path_suggestions(lenient, opened, findings.changes, own_account))
+    judging_paths = lenient
+    closed: dict[Hashable, set[Hashable]] = {}
+    pending = [findings.paths]
+    for paths in pending:
+        for unchecked in paths.unchecked:
+            if reason := _unchecked_refusal(lenient, unchecked):
+                reasons.append(reason)
+                lenient = lenient.exempting([suggestion(unchecked.subject)])
+        for opened in paths.opened:
+            if reason := _path_refusal(judging_paths, opened, own_account):
+                reasons.append(reason)
+                lenient = lenient.exempting(_path_suggestions(lenient, opened, findings.changes, own_account))
+        pending += _hidden_by_exempt(lenient, paths.opened, closed)
     return Objections(reasons, list(lenient.exemptions[len(guard.exemptions) :]))
+
+
+def _hidden_by_exempt(
+    guard: Guard, paths: Sequence[OpenedPath], closed: dict[Hashable, set[Hashable]]
+) -> Iterator[PathFindings]:
+    """Yield the other paths of each source that has an exempt one, which must not stand for those.
+
+    `closed` gathers, by source, the first steps that have been searched without.
+    """
+    searches = {}
+    for opened in paths:
+        source, is_named = opened.source, guard.exemptions_for(*opened.gainers, opened.entered)
+        may_be_exempt = is_named and not guard.spares_entirely(opened.path["source"])
+        if opened.without and may_be_exempt and opened.first_step not in closed.setdefault(source, set()):
+            closed[source].add(opened.first_step)
+            searches[source] = partial(opened.without, closed[source])
+    return (search() for search in searches.values())
 
 
 def _unchecked_refusal(guard: Guard, unchecked: Unchecked) -> str | None:
@@ -127,7 +149,7 @@ def _path_suggestions(
         for trust in (one for one in changes if one.kind == "trust" and str(one.subject) == opened.entered):
             # Each is for one of the callers whom the plan lets in.
             yield from ([one] for one in suggestions(Guard(no_new_access=True), trust, own_account))
-        yield from ([suggestion(subject, actions=(actions,))] for actions in ("iam:*", "*"))
+        yield from ([wider(suggestion(subject, actions=(actions,)))] for actions in ("iam:*", "*"))
 
     return first_that(passes, from_narrow_to_wide(), subject)
 

@@ -15,7 +15,7 @@ MANAGED_POLICY, INLINE_POLICY, BOUNDARY = "managed policy", "inline policy", "bo
 # For a task that says what all of one type are to be. No name can have this character.
 ALL = "*"
 
-# By type, the names of what one task manages of a holder, in lower case.
+# By type, what one task manages of a holder, as it names that, in lower case.
 Managed = Mapping[str, Sequence[str]]
 
 
@@ -25,16 +25,20 @@ class Holding(TypedDict):
     # A managed policy, an inline policy, a boundary or a group.
     type: str
     name: str
+    # Of a managed policy or a boundary.
+    arn: str
 
 
 def holdings_of(principal: Principal) -> Iterator[Holding]:
     names = {
-        MANAGED_POLICY: map(last_segment, principal.attached),
+        MANAGED_POLICY: principal.attached,
         INLINE_POLICY: principal.inline,
-        BOUNDARY: [last_segment(principal.boundary)] if principal.boundary else [],
+        BOUNDARY: [principal.boundary] if principal.boundary else [],
         GROUP.name: principal.groups,
     }
-    return (Holding(holder=principal.title, type=type_, name=name) for type_ in names for name in names[type_])
+    for type_, held in names.items():
+        for name in held:
+            yield Holding(holder=principal.title, type=type_, name=last_segment(name), arn=name if "/" in name else "")
 
 
 def is_managed(holding: Holding, tasks: Mapping[Address, Sequence[Managed]]) -> bool:
@@ -44,7 +48,7 @@ def is_managed(holding: Holding, tasks: Mapping[Address, Sequence[Managed]]) -> 
     if holding["type"] == GROUP.name:
         ends.append((GROUP.address(holding["name"]), MEMBER, holder))
     return any(
-        not {ALL, name.lower()}.isdisjoint(managed.get(type_, ()))
+        not {ALL, name.lower(), holding["arn"].lower()}.isdisjoint(managed.get(type_, ()))
         for address, type_, name in ends
         for managed in tasks.get(address, ())
     )

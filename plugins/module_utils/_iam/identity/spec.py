@@ -12,7 +12,6 @@ from ..._engine.model.resource import Wait, parse_wait
 from ..._engine.model.view import ANYTHING, SETTINGS, Fact
 from ..._policy.language.document import Document
 from ..._policy.options import parse_policy
-from ..._values.arns import last_segment
 from ..._values.errors import TaskError
 from ..._values.inputs import Options, require_format
 from ..._values.unknown import has_anonymous_unknown, with_name
@@ -69,7 +68,7 @@ class HolderSpec:
     def _decided(self, given: Iterable[str] | None, purges: bool) -> list[str]:
         if not self.present or (given is not None and purges):
             return [ALL]
-        return [last_segment(name).lower() for name in given or ()]
+        return [name.lower() for name in given or ()]
 
 
 def holder_fields(kind: ResourceKind, options: Options, longest_name: int) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from ..._values.unknown import has_unknown, replace_unknowns
 from ..explain.private_values import condition_values
 from ..language.actions import split_action
 from ..language.document import Document, content_key, lower
-from ..language.statements import SECRET_KEYS
+from ..language.statements import SECRET_KEYS, has_deny, statements
 from ..model.change import PolicyChange
 from ..model.names import Subject
 from ..solver.gains import Gain
@@ -19,6 +19,7 @@ from .exemptions import group_behind
 from .settings import Exemption, Guard
 
 _REASON = "say why"
+_REASON_IF_WIDER = "say why, and note that this would pass more than the change"
 # More names than these make a line that nobody reads.
 _MOST_NAMES = 20
 
@@ -32,7 +33,8 @@ def suggestions(guard: Guard, change: PolicyChange, own_account: str) -> list[Ex
     if passes([]):
         return []
     gains = [gain for found in forbidden_gains(guard, change, own_account).values() for gain in found.gains]
-    return first_that(passes, _from_narrow_to_wide(_for_gains(gains, change)), change.subject)
+    options = _from_narrow_to_wide(_joined(_for_gain(gain, change) for gain in gains), change) if gains else ()
+    return first_that(passes, options, change.subject)
 
 
 def first_that(
@@ -47,6 +49,11 @@ def suggestion(subject: Subject | str, **limits: Any) -> Exemption:
     return Exemption(_with_wildcards(str(subject)), _REASON, **limits)
 
 
+def wider(exemption: Exemption) -> Exemption:
+    """Mark an exemption that cannot be as narrow as the change."""
+    return exemption._replace(reason=_REASON_IF_WIDER)
+
+
 def as_yaml(exemption: Exemption) -> str:
     """Spell an exemption on one line. It has no double quote, which Ansible's output would escape."""
     limits = {key: getattr(exemption, key) for key in ("actions", "resources", "principals", "condition")}
@@ -54,25 +61,39 @@ def as_yaml(exemption: Exemption) -> str:
     return "{" + ", ".join(f"{key}: {_flow(value)}" for key, value in fields.items() if value) + "}"
 
 
-def _from_narrow_to_wide(exact: list[Exemption]) -> Iterator[list[Exemption]]:
+def _from_narrow_to_wide(exact: list[Exemption], change: PolicyChange) -> Iterator[list[Exemption]]:
     """The solver cannot always prove that a gain lies within a condition or a resource of the same spelling."""
+    for confinement in _confinements(change):
+        yield [one._replace(condition={**(one.condition or {}), **confinement}, reason=_REASON) for one in exact]
     yield exact
-    yield _joined(one._replace(condition=None) for one in exact)
-    yield _joined(one._replace(condition=None, resources=()) for one in exact)
+    yield _joined(wider(one._replace(condition=None)) for one in exact)
+    yield _joined(wider(one._replace(condition=None, resources=())) for one in exact)
 
 
-def _for_gains(gains: Iterable[Gain], change: PolicyChange) -> list[Exemption]:
-    """Return exemptions with the elements of these gains. What a user gains through a group is left to that group."""
-    return _joined(
-        suggestion(
-            change.groups.get(group_behind(gain.query), change.subject),
-            actions=tuple(_with_wildcards(glob.text) for glob in gain.actions),
-            resources=() if change.kind == "trust" else tuple(map(_with_wildcards, gain.resources)),
-            principals=() if change.kind == "identity" else tuple(map(known_principal, gain.principals)),
-            condition=showable_condition(gain.query.grant.condition, change),
-        )
-        for gain in gains
+def _confinements(change: PolicyChange) -> Iterator[Document]:
+    """Yield what each Deny of the form "unless this key has that value" leaves to a policy's callers."""
+    documents = change.after.documents.values() if change.kind != "identity" else ()
+    for deny in (one for document in documents for one in statements(document) if has_deny({"Statement": [one]})):
+        match list((_showable_condition(deny.get("Condition", {}), change) or {}).items()):
+            case [(operator, tests)] if "Not" in operator and len(tests) == 1:
+                yield {operator.replace("Not", ""): tests}
+
+
+def _for_gain(gain: Gain, change: PolicyChange) -> Exemption:
+    """Return an exemption with the elements of a gain. What a user gains through a group is left to that group."""
+    actions, condition = [glob.text for glob in gain.actions], gain.query.grant.condition
+    exemption = suggestion(
+        change.groups.get(group_behind(gain.query), change.subject),
+        actions=tuple(map(_with_wildcards, actions)),
+        resources=() if change.kind == "trust" else tuple(map(_with_wildcards, gain.resources)),
+        principals=() if change.kind == "identity" else tuple(map(_known_principal, gain.principals)),
+        condition=_showable_condition(condition, change),
     )
+    is_limited_by_a_deny = "*" in exemption.principals and not all(rule.allows for rule in gain.query.outside.rules)
+    is_spelt_out = (exemption.condition or {}) == condition and not has_unknown(
+        [actions, gain.resources, gain.principals]
+    )
+    return exemption if is_spelt_out and not is_limited_by_a_deny else wider(exemption)
 
 
 def _joined(exemptions: Iterable[Exemption]) -> list[Exemption]:
@@ -81,7 +102,8 @@ def _joined(exemptions: Iterable[Exemption]) -> list[Exemption]:
     for one in exemptions:
         key = content_key(one._replace(actions=()))
         joined[key] = one._replace(actions=(*joined[key].actions, *one.actions)) if key in joined else one
-    return [one._replace(actions=_shortened(one.actions)) for one in joined.values()]
+    shortened = ((one, one._replace(actions=_shortened(one.actions))) for one in joined.values())
+    return [short if {*short.actions} == {*one.actions} else wider(short) for one, short in shortened]
 
 
 def _shortened(actions: tuple[str, ...]) -> tuple[str, ...]:
@@ -96,14 +118,14 @@ def _with_wildcards(text: str) -> str:
     return replace_unknowns(text, lambda _unknown: "*")
 
 
-def known_principal(name: str) -> str:
+def _known_principal(name: str) -> str:
     """Return a principal or, if it is not known yet, the narrowest one that is sure to include it."""
     if not has_unknown(name):
         return name
     return account_of(name) if account_of(name).isdigit() and "-provider/" not in name else "*"
 
 
-def showable_condition(condition: Document, change: PolicyChange) -> Document | None:
+def _showable_condition(condition: Document, change: PolicyChange) -> Document | None:
     """Return a condition without the tests whose values are secret, private or not known yet."""
 
     def is_showable(operator: str, key: str, values: Any) -> bool:
