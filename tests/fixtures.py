@@ -12,6 +12,7 @@ import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.steady.aws.plugins.module_utils._approval.plan import write_index
 from ansible_collections.steady.aws.plugins.module_utils._approval.record import Record
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation import cfn_lint
 from ansible_collections.steady.aws.plugins.module_utils._kinds.registry import KINDS
 from ansible_collections.steady.aws.plugins.module_utils._values.clock import Clock
 
@@ -145,3 +146,10 @@ def recent_botocore():
     """For newer parts of AWS's API, such as DescribeEvents."""
     if tuple(map(int, boto3.__version__.split(".")[:2])) < (1, 43):
         pytest.skip("This botocore is too old.")
+
+
+@pytest.fixture(autouse=True)
+def _without_cfn_lint(request, monkeypatch):
+    """It takes seconds, so only the tests that are marked `cfn_lint` have it."""
+    if not request.node.get_closest_marker("cfn_lint"):
+        monkeypatch.setattr(cfn_lint, "is_installed", lambda: False)

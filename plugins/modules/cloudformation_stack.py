@@ -183,6 +183,15 @@ options:
     type: bool
     default: false
     version_added: 3.0.0
+  ignore_drift:
+    description:
+      - The drift to leave out of RV(drift). It is only counted, and does not set the report's exit status.
+      - Each item is a logical id, such as V(Queue) or V(Child/Queue), or one with a property's path, such as
+        V(Queue:/VisibilityTimeout). Both parts take shell wildcards, and a path covers all that is below it.
+    type: list
+    elements: str
+    default: []
+    version_added: 4.0.0
   create_changeset:
     description:
       - Whether to leave a change set for review instead of deploying. This holds for a new stack too.
@@ -346,6 +355,30 @@ resource_changes:
     holds_data:
       description: Whether resources of its type hold data, as tables and buckets do.
       type: bool
+    edits:
+      description:
+        - The values that change, each with C(path), C(old) and C(new) as text. A value that is left out is null.
+        - Secrets are withheld. Policies, scripts and values of over 200 characters are left to the diff.
+      returned: if there are any
+      type: list
+      elements: dict
+      version_added: 4.0.0
+    follows:
+      description: The logical id of the resource whose change is the only cause of this one.
+      returned: if there is one
+      type: str
+      version_added: 4.0.0
+    ingress:
+      description: The ports that it newly opens to the internet, or may, in sentences.
+      returned: if there are any
+      type: list
+      elements: str
+      version_added: 4.0.0
+drift_ignored:
+  description: How many differences O(ignore_drift) has hidden.
+  returned: with O(detect_drift) and O(state=present)
+  type: int
+  version_added: 4.0.0
 drift:
   description: The resources that are not as their stack left them.
   returned: with O(detect_drift) and O(state=present)

@@ -21,7 +21,7 @@ JOURNAL = Journal(DIRECTORY)
 
 _TASKS = "tasks"
 _DETAILS = "details"
-_TOPICS = ("records", "permissions", "unmanaged", "audits", "guards")
+_TOPICS = ("records", "permissions", "unmanaged", "audits", "guards", "warnings")
 _LINES_AT_ONCE = 200
 
 

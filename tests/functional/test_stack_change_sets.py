@@ -168,9 +168,9 @@ def test_the_diff_of_a_preview_says_what_happens_to_each_resource(stack):
     body = template(Queue=queue(QueueName="b"), Kept=queue(DelaySeconds=1), New=queue())
     said, *hunks = stack(template_body=body, preview=True, check=True, diff=True)["diff"]
     assert sorted(said["prepared"].strip().splitlines()) == [
-        "stack app: Kept (AWS::SQS::Queue) is changed: DelaySeconds",
+        "stack app: Kept (AWS::SQS::Queue) is changed: DelaySeconds: (none) -> 1",
         "stack app: New (AWS::SQS::Queue) is added",
-        "stack app: Queue (AWS::SQS::Queue) is replaced, and the old one destroyed: QueueName",
+        "stack app: Queue (AWS::SQS::Queue) is replaced, and the old one destroyed: QueueName: a -> b",
         "stack app: Spare (AWS::SQS::Queue) is removed and destroyed",
     ]
     assert {hunk["after_header"] for hunk in hunks} == {
@@ -198,7 +198,7 @@ def test_what_a_loop_makes_is_in_the_prediction(stack):
         "Resources": loop("Queues", {"Queue${N}": queue()}),
         "Outputs": outputs,
     }
-    new = stack(template_body=body, preview=True, check=True)
+    new = stack(template_body=body, preview=True, check=True, capabilities=["CAPABILITY_AUTO_EXPAND"])
     assert list(changes(new)) == ["QueueA", "QueueB"]
     deployed = stack(template_body=body)["stack_outputs"]
     assert new["stack_outputs"].keys() == deployed.keys()

@@ -46,6 +46,10 @@ def test_a_read_only_review_names_the_table_that_a_parameter_replaces(sandbox, s
                 "unchecked": None,
                 "disposal": "destroyed",
                 "holds_data": True,
+                "edits": [
+                    {"path": f"{name}.0.AttributeName", "old": "id", "new": "order"}
+                    for name in ("AttributeDefinitions", "KeySchema")
+                ],
             }
         ]
         assert DESCRIBE_TYPE in result["required_permissions"]

@@ -43,7 +43,11 @@ def deploy(stack, upload, tmp_path):
         (scratch := tmp_path / f"scratch-{next(numbers)}").mkdir()
         local = Project(tmp_path / "root", scratch)
         briefing = {"files": local.files(local.keys), **(briefing or {})}
-        return stack(**{"template_bucket": "templates", **options}, template_body=local.text, briefing=briefing)
+        return stack(
+            **{"template_bucket": "templates", "capabilities": ["CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"], **options},
+            template_body=local.text,
+            briefing=briefing,
+        )
 
     return deploy
 

@@ -149,7 +149,8 @@ def test_the_reported_policies_are_enough_for_a_tree_with_a_transform_and_a_buck
     def options(delay):
         child = parent(upload("child", template(Queue=queue(DelaySeconds=delay))))
         body = {**template(PARAMETERS, Child=child), "Transform": "AWS::LanguageExtensions"}
-        return deploy(delay, template_body=json.dumps(body) + " " * 52000, template_bucket="templates", tags={"a": "b"})
+        more = {"template_bucket": "templates", "tags": {"a": "b"}, "capabilities": ["CAPABILITY_AUTO_EXPAND"]}
+        return deploy(delay, template_body=json.dumps(body) + " " * 52000, **more)
 
     first = options(1)
     stack(**first, check=True, briefing={"reported": True})
@@ -201,7 +202,7 @@ def test_an_ssm_parameter_that_is_yet_to_be_made_is_free(aws, stack, approve):
     ],
 )
 def test_what_a_review_cannot_pin_is_shown_as_free(approve, body, place):
-    [record] = approve({"template_body": body})["briefing"]["approved"]
+    [record] = approve({"template_body": body, "capabilities": ["CAPABILITY_AUTO_EXPAND"]})["briefing"]["approved"]
     assert record["calls"][0]["content"][place] == ANYTHING
 
 
@@ -242,12 +243,12 @@ def test_what_reading_shows_to_be_lost_is_in_the_report(upload, stack, approve):
         return template(Child=parent(upload(key, template(Kept=queue(), **resources))), **resources)
 
     stack(template_body=body("old", Gone=queue(), Other=queue()))
-    [record] = approve({"template_body": body("new", Other={"Type": "AWS::SNS::Topic"})})["briefing"]["approved"]
+    [record] = approve({"template_body": body("new", Other=queue(QueueName="other"))})["briefing"]["approved"]
     assert record["change"] == "replace"
     assert set(record["losses"]) == {
-        f"{fate} {prefix}{name} (AWS::SQS::Queue)"
+        f"{fate} {prefix}{name} (AWS::SQS::Queue){' for its QueueName' if name == 'Other' else ''}"
         for prefix in ("", "Child/")
-        for fate, name in (("would remove", "Gone"), ("may replace", "Other"))
+        for fate, name in (("would remove", "Gone"), ("would replace", "Other"))
     }
 
 

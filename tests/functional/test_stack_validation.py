@@ -122,7 +122,7 @@ def test_nested_stacks_export_and_import_too(upload, outcome):
     ids=["no_log", "blocked", "macro"],
 )
 def test_after_a_task_whose_exports_are_not_known_a_missing_one_is_a_warning(stack, options, briefing):
-    stack(stack_name="net", **options, check=True, briefing=briefing)
+    stack(stack_name="net", **options, check=True, briefing=briefing, capabilities=["CAPABILITY_AUTO_EXPAND"])
     [warning] = stack(template_body=importing(), check=True, same_run=True)["warnings"]
     assert "which no stack is known to export" in warning
 
@@ -205,4 +205,6 @@ def test_what_may_not_be_deployed_as_written_does_not_fail_a_check(stack):
         ({**template(), "Transform": "AWS::Serverless-2016-10-31", "Globals": unused}, 0),
         ({**importing("%Network%-id"), "Transform": "Prefixer"}, 1),
     ):
-        assert len(stack(template_body=body, check=True)["warnings"]) == warnings
+        assert (
+            len(stack(template_body=body, check=True, capabilities=["CAPABILITY_AUTO_EXPAND"])["warnings"]) == warnings
+        )

@@ -33,7 +33,7 @@ def test_the_page_leads_with_the_data_at_risk_and_the_plan_applies(sandbox, play
     assert [line for line in first.splitlines() if line and "```" not in line] == [
         "Resources that hold data",
         "stack shop: Orders (AWS::DynamoDB::Table) is replaced, and the old one destroyed: "
-        "KeySchema (also changed: AttributeDefinitions)",
+        "KeySchema.0.AttributeName: id -> order (also changed: AttributeDefinitions.0.AttributeName: id -> order)",
         "stack shop: Assets (AWS::S3::Bucket) is removed from the stack, but retained",
     ]
     assert "News (AWS::SNS::Topic) is removed and destroyed\nstack shop: Jobs (AWS::SQS::Queue) is changed" in "".join(
@@ -48,7 +48,7 @@ def test_what_could_not_be_checked_is_in_the_head_of_the_report(sandbox, playboo
     playbook([shop("id", Jobs=queue())])
     sandbox.allowed = [action for action in READ_ONLY["Statement"][0]["Action"] if "DescribeType" not in action]
     output = playbook([shop("order", Jobs=queue(DelaySeconds=5))], "--check", environment=reporting).output
-    assert "Not covered: stack shop: replacement was not checked for Jobs, since this caller may not call" in output
+    assert "stack shop: replacement was not checked for Jobs, since this" in output.partition("Not covered:")[2][:250]
 
 
 def test_the_nightly_run_fails_on_drift_and_shows_both_values(sandbox, aws, play, files, reporting):
@@ -65,11 +65,20 @@ def test_the_nightly_run_fails_on_drift_and_shows_both_values(sandbox, aws, play
     assert "No changes" not in output
     assert "Queue (AWS::SQS::Queue) has 99 at /VisibilityTimeout, and should have 30" in files[1].read_text()
 
+    ignoring = [task("cloudformation_stack", stack_name="app", ignore_drift=["Queue:/VisibilityTimeout"])]
+    assert "1 hidden by ignore_drift" in play(ignoring, "--check", "-e", "nightly=true", **nightly).output
+
     hidden = [{**tasks[0], "no_log": True}]
     assert (
         "99"
         not in play(hidden, "--check", "-e", "nightly=true", status=10, **nightly).output.partition("AWS REPORT")[2]
     )
+
+
+def test_the_page_has_what_cfn_lint_finds(play, files, reporting):
+    tasks = [task("cloudformation_stack", stack_name="app", template_body=template(Queue=queue(VisibilityTimout=1)))]
+    play(tasks, "--check", environment={**reporting, "WITH_CFN_LINT": "1"})
+    assert "In stack app, cfn-lint finds E3002 at Resources/Queue/Properties/VisibilityTimout" in files[1].read_text()
 
 
 def test_one_line_of_a_sam_functions_code_passes_a_guard(aws, play, tmp_path):

@@ -12,7 +12,11 @@ from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.
 )
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.policy_holders import MODELLED_TYPES
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.access.policy_types import POLICY_TYPES
-from ansible_collections.steady.aws.plugins.module_utils._cloudformation.changes.disposal import DATA_TYPES
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.changes.disposal import (
+    DATA_TYPES,
+    REACHABLE_TYPES,
+)
+from ansible_collections.steady.aws.plugins.module_utils._cloudformation.changes.refusals import NAME_PROPERTIES
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.changes.schema import TypeSchema
 from ansible_collections.steady.aws.plugins.module_utils._cloudformation.template.naming import names_resource
 
@@ -79,3 +83,13 @@ def test_every_schema_can_be_read():
     ]
     assert len(schemas) > 2000
     assert not any(path.startswith("/") for schema in schemas for path in schema.create_only)
+
+
+def test_the_types_that_can_be_reached_exist(registry):
+    assert {name for name in REACHABLE_TYPES if not name.startswith("AWS::Serverless::")} <= registry.keys()
+
+
+def test_a_type_with_a_fixed_name_is_replaced_by_making_the_new_resource_first():
+    schemas = {kind: schema for kind, schema in tool.schemas() if kind in NAME_PROPERTIES}
+    assert [kind for kind, name in NAME_PROPERTIES.items() if name not in schemas[kind]["properties"]] == []
+    assert [kind for kind, schema in schemas.items() if schema.get("replacementStrategy") == "delete_then_create"] == []

@@ -54,9 +54,9 @@ def test_a_summary_names_the_services_with_notable_actions_then_the_weighty_ones
         ),
         (
             Guard(never=("iam:*",), exemptions=(Exemption("role a", "why"), Exemption("role b", "why"))),
-            "guard: never iam:*; exempts role a (without limits), role b (without limits)",
+            "guard: never iam:*\nguard exempts role a (without limits)\nguard exempts role b (without limits)",
         ),
     ],
 )
 def test_a_guard_in_words(guard, expected):
-    assert str(guard) == expected
+    assert "\n".join(guard.in_words()) == expected

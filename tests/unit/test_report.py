@@ -33,7 +33,7 @@ def record(name, gained="s3:GetObject", resource="*", change="update", changes=N
         "status": "ok",
         "outcome": "planned",
         "losses": [],
-        "access": judge_changes(judged, Mode(), ()),
+        "access": judge_changes(judged, Mode(), (), None),
     }
 
 

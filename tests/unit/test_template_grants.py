@@ -90,13 +90,10 @@ UNKNOWNS = {
     "replication to another account": (bucket(), replicating_to(OTHER), "copies objects to another account"),
     "a function in the place of a path": (None, bucket(ReplicationConfiguration=ref("X")), "another account"),
     "a function in the place of all properties": (None, {**bucket(), "Properties": ref("X")}, "through an ACL"),
-    "an open URL": (url("AWS_IAM"), url("NONE"), "lets in callers without credentials"),
-    "an open URL for another function": (url("NONE"), url("NONE", "b"), "TargetFunctionArn may change"),
-    "a route that is open by default": (None, route(), "with AuthorizationType, which lets in callers"),
     "a scope that goes": (
         route(AuthorizationType="JWT", AuthorizationScopes=["admin"]),
         route(AuthorizationType="JWT"),
-        "AuthorizationScopes may change",
+        "GET / may check its callers in another way",
     ),
     "a new control policy": (None, control_policy(allow("*")), "limits what the accounts of an organization can do"),
     "a control policy that changes": (control_policy(deny("a:b"), deny()), control_policy(deny()), "Content may"),
@@ -125,8 +122,6 @@ UNKNOWNS = {
 LOSSES = {
     "a share that goes": (share(), None),
     "an ACL that goes": (bucket(AccessControl="PublicRead"), bucket(AccessControl="Private")),
-    "a URL that closes": (url("NONE"), url("AWS_IAM")),
-    "a route that closes": (route(), route(AuthorizationType="AWS_IAM")),
     "a block that closes": (
         bucket(PublicAccessBlockConfiguration={**BLOCKED, "BlockPublicPolicy": False}),
         bucket(PublicAccessBlockConfiguration=BLOCKED),

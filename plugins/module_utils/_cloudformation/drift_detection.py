@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from .._aws.client import Aws
@@ -71,7 +72,26 @@ def detect_drift(aws: Aws, state: StackState, spec: StackSpec, secrets: Sequence
         detection = detector.finish(detection_id)
         found.resources.extend(_resource_drift(reply, target, secrets) for reply in detection.drifted)
         found.gaps.extend(printable(mask(gap, secrets)) for gap in _detection_gaps(detection, target))
-    return found
+    return _without_ignored(found, spec.ignore_drift)
+
+
+def _without_ignored(found: DetectedDrift, patterns: Sequence[str]) -> DetectedDrift:
+    """Hide what the patterns match. One with a property's path hides all below that, and no deleted resource."""
+    resources, ignored = [], 0
+    for drift in found.resources:
+        parts = (pattern.partition(":") for pattern in patterns)
+        paths = [path for name, _colon, path in parts if fnmatchcase(drift["logical_resource_id"], name)]
+        left = [one for one in drift["differences"] if not any(_is_within(one["path"], path) for path in paths)]
+        if left or not (drift["differences"] or "" in paths):
+            resources.append(ResourceDrift({**drift, "differences": left}))
+        elif not drift["differences"]:
+            ignored += 1
+        ignored += len(drift["differences"]) - len(left)
+    return DetectedDrift(resources, found.gaps, ignored)
+
+
+def _is_within(path: str, pattern: str) -> bool:
+    return fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern.rstrip('/')}/*")
 
 
 def _targets(deployed: Deployed, root_flow: SecretFlow, path: str) -> Iterator[_StackInTree]:

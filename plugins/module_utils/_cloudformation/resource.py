@@ -20,6 +20,7 @@ from .._engine.model.resource import Resource, Result, Watched
 from .._engine.model.resource_drift import DetectedDrift
 from .._engine.model.secrets import SecretPolicy, Secrets
 from .._engine.model.view import Fact, View
+from .._engine.output import ResourceRecord
 from .._iam.references import References
 from .._kinds.stacks import IMPORTS, STACK
 from .._values.arns import account_of
@@ -30,7 +31,7 @@ from .read.reader import read_held, read_stack
 from .read.ssm_parameters import ssm_effects
 from .read.stack import NOT_VISIBLE_YET
 from .read.state import StackState, as_analysed
-from .read.view import TEMPLATE_SECTIONS, as_written, view_stack
+from .read.view import TEMPLATE_SECTIONS, as_written, inactive_entries, view_stack
 from .result import report_events, report_progress, report_stack
 from .secrets.texts import secret_texts
 from .secrets.written import has_secrets, with_spellings, written_secrets
@@ -142,7 +143,29 @@ class StackResource(Resource[StackState]):
         role = self._spec.role_arn
         current_role = before.stack.role_arn if before.stack else ""
         new_roles = [role] if role and role != current_role else []
-        return [*References().missing_identities(aws, new_roles), *before.export_risks]
+        warnings = [*References().missing_identities(aws, new_roles), *before.export_risks]
+        if self._spec.present and before.outdated:
+            from . import cfn_lint
+            from .read.consequences import check_deployable
+
+            warnings += check_deployable(aws, before, self._spec)
+            if self._is_to_be_linted(before) and cfn_lint.is_installed():
+                warnings += cfn_lint.lint_warnings(aws, before.wanted, self.title, self.secrets(before).texts)
+        return warnings
+
+    def for_the_page(self, before: StackState, after: StackState) -> ResourceRecord:
+        from . import cfn_lint
+
+        record = ResourceRecord()
+        inactive = [inactive_entries(state.proposed or state.deployed) for state in (before, after)]
+        if any(inactive):
+            record["inactive"] = inactive
+        if self._is_to_be_linted(before) and not cfn_lint.is_installed():
+            record["unlinted"] = True
+        return record
+
+    def _is_to_be_linted(self, state: StackState) -> bool:
+        return self._spec.mode.is_review and self._spec.present and state.outdated
 
     def detect_drift(self, aws: TaskAws, state: StackState) -> DetectedDrift:
         from .drift_detection import detect_drift

@@ -11,7 +11,7 @@ from .._values.secrets import WITHHELD
 from .._values.text import printable
 from .._values.unknown import UNKNOWN
 from .plan.predict import references_without_version
-from .plan.resource_changes import change_set_hint, resource_changes, unchecked
+from .plan.resource_changes import change_set_hint, detailed_changes, unchecked
 from .read.causes import describe_event
 from .read.deployed import withheld, withholding_warnings
 from .read.outputs import secret_outputs, source_of_outputs
@@ -79,7 +79,7 @@ def _resources(state: StackState, spec: StackSpec) -> list[Result]:
 
 
 def _resource_changes(state: StackState, spec: StackSpec) -> list[Result] | None:
-    changes = resource_changes(state, spec)
+    changes = detailed_changes(state, spec)
     return None if changes is None else [change.to_json(spec.reveal_outputs) for change in changes]
 
 

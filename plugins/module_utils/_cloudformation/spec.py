@@ -27,6 +27,10 @@ _IN_A_CHANGE_SET = (
     *("template_body", "template_url", "template_parameters", "tags", "role_arn", "notification_arns"),
     *("rollback_triggers", "rollback_monitoring_time", "force_update"),
 )
+_DRIFT_PATTERN = r"[A-Za-z0-9*?/\[\]!-]+(:/.+)?"
+_DRIFT_RULE = (
+    "give a logical id, or one with a property's path as in Queue:/VisibilityTimeout. Either can have wildcards"
+)
 _ALARM = rf"arn:[\w-]+:cloudwatch:[^:]*:[^:]*:alarm:.+|{UNKNOWN}"
 
 
@@ -71,6 +75,7 @@ class StackSpec:
     cancel_on_timeout: bool
     events_limit: int
     detect_drift: bool
+    ignore_drift: Sequence[str]
     mode: Mode
     # Sets this run's question apart from those of others.
     run_id: str
@@ -127,6 +132,8 @@ def parse_stack(options: Options, mode: Mode) -> StackSpec:
         raise TaskError("rollback_monitoring_time must be from 0 to 180 minutes.")
     if options["role_settle_time"] < 0:
         raise TaskError("role_settle_time cannot be negative.")
+    for pattern in options["ignore_drift"] or ():
+        require_format("ignore_drift", pattern, _DRIFT_PATTERN, _DRIFT_RULE)
     _refuse_contradictions(options)
     tags = parse_tags(options)
     if empty := [key for key, value in (tags.wanted or {}).items() if not value]:
@@ -171,6 +178,7 @@ def parse_stack(options: Options, mode: Mode) -> StackSpec:
         cancel_on_timeout=options["cancel_on_timeout"],
         events_limit=options["events_limit"],
         detect_drift=options["detect_drift"] and present,
+        ignore_drift=options["ignore_drift"] or (),
         mode=mode,
         run_id=os.urandom(8).hex(),
     )

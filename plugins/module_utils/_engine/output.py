@@ -65,6 +65,11 @@ class ResourceRecord(TypedDict, total=False):
     unchecked: list[str]
     drift: list[Any]
     drift_gaps: list[str]
+    drift_ignored: int
+    # Before and after, the section and name of each entry of its templates whose condition is false.
+    inactive: list[list[tuple[str, str]]]
+    # Whether a review would have linted its templates, had cfn-lint been installed.
+    unlinted: bool
 
 
 class NeededPermissions(TypedDict):
@@ -82,7 +87,8 @@ class TaskOutput(TypedDict, total=False):
     unmanaged: list[dict[str, Any]]
     # The answers to questions about who can do what.
     audits: list[dict[str, Any]]
-    # The guards that bound the task, in words.
+    # The guards that bound the task, and their exemptions, in words.
     guards: list[str]
+    warnings: list[str]
     # What a module that cannot reach the run's journal has added to its own copy.
     journal: JournalCopy

@@ -103,6 +103,7 @@ STACK = ResourceKind(
         "preview": {"type": "bool", "default": False},
         "fail_on_replacement": {"type": "bool", "default": False},
         "detect_drift": {"type": "bool", "default": False},
+        "ignore_drift": {"type": "list", "elements": "str", "default": []},
         "create_changeset": {"type": "bool", "default": False},
         "execute_changeset": {"type": "bool", "default": False},
         "changeset_name": {"type": "str"},

@@ -40,6 +40,14 @@ def hints(document: Document, kind: PolicyKind) -> list[str]:
     return [display_text(hint) for hint in dict.fromkeys(found)]
 
 
+def is_public(document: Document) -> bool:
+    """Tell whether a resource policy is sure to allow something to anyone."""
+    try:
+        return _public_access_hint(read_permissions(Policies.unnamed([document])), "resource") is not None
+    except UndecidedError:
+        return False
+
+
 def actions_in(document: Document) -> list[str]:
     """Return the patterns in all of a document's Action and NotAction elements."""
     elements = (statement.get("Action", statement.get("NotAction")) for statement in statements(document))

@@ -6,6 +6,7 @@ from .._aws.client import Aws
 from .._aws.shapes import given
 from .._engine.model.plan import Call, Done, Explained, Lagging
 from .._kinds.resource_policies import REPOSITORY
+from .._policy.service_rules import ServiceRules
 from .._values.inputs import Options
 from .named import NamedPolicy
 from .resource import LOCKOUT_ADVICE, PolicyState
@@ -25,6 +26,7 @@ class RepositoryPolicyResource(NamedPolicy):
     name_pattern = r"[a-z0-9][a-z0-9._/-]{1,255}"
     arn_prefix = "repository/"
     max_size = 10240
+    rules = ServiceRules(most_resources=0)
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)

@@ -21,6 +21,7 @@ from .._policy.language.document import Document, serialize
 from .._policy.language.sids import Statements, by_sid, sids_of, with_statements
 from .._policy.language.statements import deleted_principal_ids, has_deny, principals, statements
 from .._policy.options import parse_document, parse_policy, parse_stored_policy, require_size
+from .._policy.service_rules import ServiceRules
 from .._values.arns import account_of, parse_arn
 from .._values.errors import AwsError, Match, TaskError
 from .._values.inputs import Options
@@ -71,6 +72,7 @@ class ResourcePolicy(Resource[PolicyState]):
     max_size: ClassVar[int]
     # The actions of which a Deny locks the caller out. Empty where the service checks that itself, or cannot tell.
     lockout_actions: ClassVar[tuple[str, ...]] = ()
+    rules: ClassVar[ServiceRules] = ServiceRules()
 
     # The holder's account, where the task names it.
     owner = ""
@@ -182,7 +184,8 @@ class ResourcePolicy(Resource[PolicyState]):
             return Plan(current)
         require_size("With the statements that it keeps, the policy", after.document, self.max_size)
         call = replace(self._write(current, after), shows=tuple(self._policy_sections(after)))
-        warnings = self._lockout_warnings(current)
+        of_rules = (f"{self.title}, policy: {one}" for one in self.rules.warnings(self.service, self.document))
+        warnings = (*of_rules, *self._lockout_warnings(current))
         return Plan(after, (call,), self._blocker(current), later_reads=(self.read_action,), warnings=warnings)
 
     def view(self, state: PolicyState) -> View:

@@ -9,6 +9,7 @@ from .._aws.shapes import given
 from .._engine.model.plan import Call, Done, Explained, Lagging
 from .._kinds.resource_policies import BUCKET
 from .._policy.language.statements import principals, statements
+from .._policy.service_rules import ActionScope, ServiceRules
 from .._values.errors import Match, TaskError
 from .._values.inputs import Options
 from .named import NamedPolicy
@@ -36,6 +37,13 @@ class BucketPolicyResource(NamedPolicy):
     holder_in_arn = r"arn:[^:]+:s3:::([^/]+)(?:/.*)?"
     name_pattern = r"[A-Za-z0-9_.-]{3,255}"
     max_size = 20480
+    rules = ServiceRules(
+        scopes=(
+            ActionScope(("s3:*bucket*", "s3:*configuration"), is_inside=False, noun="a bucket"),
+            ActionScope(("s3:*object*", "s3:*multipartupload*"), is_inside=True, noun="objects"),
+        ),
+        public_block="Block Public Access",
+    )
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)

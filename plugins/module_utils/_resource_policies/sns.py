@@ -9,6 +9,7 @@ from .._kinds.resource_policies import TOPIC
 from .._policy.language.canonical import equivalent
 from .._policy.language.document import Document, serialize
 from .._policy.options import parse_stored_policy
+from .._policy.service_rules import ServiceRules
 from .._values.arns import account_of
 from .named import NamedPolicy
 from .resource import PolicyState
@@ -18,6 +19,10 @@ _DEFAULT_ACTIONS = actions(
     "SNS",
     "GetTopicAttributes SetTopicAttributes AddPermission RemovePermission DeleteTopic Subscribe "
     "ListSubscriptionsByTopic Publish",
+)
+# The rest of those that a topic's policy can have.
+_OTHER_ACTIONS = actions(
+    "SNS", "Receive ListTagsForResource TagResource UntagResource GetDataProtectionPolicy PutDataProtectionPolicy"
 )
 
 
@@ -30,6 +35,7 @@ class TopicPolicyResource(NamedPolicy):
     holder_in_arn = r"(arn:[^:]+:sns:[^:]*:[^:]*:[^:]+)(?::.*)?"
     name_pattern = r"[\w-]{1,256}(\.fifo)?"
     max_size = 30720
+    rules = ServiceRules(needs_unique_sids=True, actions=tuple(map(str.lower, (*_DEFAULT_ACTIONS, *_OTHER_ACTIONS))))
 
     def fetch(self, aws: Aws) -> PolicyState:
         arn = self.full_arn(aws)

@@ -10,6 +10,7 @@ from .._aws.shapes import given
 from .._engine.model.plan import Call, Lagging
 from .._kinds.resource_policies import HOLDER, QUEUE
 from .._policy.options import parse_stored_policy
+from .._policy.service_rules import ServiceRules
 from .._values.inputs import Options
 from .named import NamedPolicy
 from .resource import PolicyState
@@ -30,6 +31,7 @@ class QueuePolicyResource(NamedPolicy):
     holder_in_arn = r"(arn:[^:]+:sqs:.*)"
     name_pattern = r"[\w-]{1,80}(\.fifo)?|https?://[\w.:-]+/\d{12}/[\w.-]{1,80}"
     max_size = 8192
+    rules = ServiceRules(most_resources=1)
     lagging_reads = (_NO_SUCH_QUEUE,)
 
     def __init__(self, options: Options) -> None:

@@ -158,7 +158,7 @@ class EntryPoint:
                     from .._engine.render.records import task_permissions
 
                     output.setdefault("permissions", []).extend(task_permissions(aws, mode))
-                    output["guards"] = [str(guard) for guard in mode.guards]
+                    output["guards"] = [line for guard in mode.guards for line in guard.in_words()]
         except TaskError as error:
             result = mask(error.result(), secrets)
         except Stopped as stopped:
@@ -170,6 +170,8 @@ class EntryPoint:
         if "journal_copy" in task_input:
             output["journal"] = journal.additions(clock.now())
         result["warnings"] = list(dict.fromkeys([*result.get("warnings", ()), *task.warnings]))
+        if task_input.get("reported"):
+            output["warnings"] = withhold(result["warnings"], secrets)
         return {"changed": False, **withhold(result, secrets)}, output
 
     def _check_texts(self, options: Options, real_run: bool) -> None:

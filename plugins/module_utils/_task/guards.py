@@ -23,7 +23,10 @@ _ACTION = r"\*|[\w*?-]+:[\w*?-]+", "give an action such as iam:Pass*"
 _ORGANIZATION = ORGANIZATION_ID.pattern, "give an organization's id, such as o-abc1234567"
 _LISTS_OF_AN_EXEMPTION = {
     "actions": _ACTION,
-    "resources": (r"\*|arn:.{1,2000}", "give an ARN, such as arn:aws:s3:::logs/*"),
+    "resources": (
+        r"\*|arn:.{1,2000}|([A-Z*]+ /|\$).{0,2000}",
+        "give an ARN, such as arn:aws:s3:::logs/*, or a route, such as GET /health",
+    ),
     "principals": (
         rf"\*|\d{{12}}|{ORGANIZATION_ID.pattern}|arn:[^*?]+|[\w-]+\.[\w./-]+|[0-9a-f]{{64}}|(AROA|AIDA)\w+",
         "give an account id in quotes, an organization's id, an ARN or a service, without wildcards, or else *",

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ...module_utils._engine.output import ResourceRecord
+from ...module_utils._kinds.stacks import STACK
 from ...module_utils._policy.explain.entries import breadth
 from ...module_utils._policy.explain.levels import Level, level_of
 from ...module_utils._policy.explain.paths import impersonal, path_predicate, path_rank
@@ -15,13 +17,16 @@ from ...module_utils._policy.explain.results import Access, SubjectJudgement
 from ...module_utils._policy.language.providers import shared_provider
 from ...module_utils._policy.model.patterns import whole_account
 from ...module_utils._values.arns import account_of
-from ...module_utils._values.text import join_first
-from .places import Places, Statement, place_of
+from ...module_utils._values.text import group_titles, join_first
+from .places import Place, Places, Statement, place_of
+from .stack_resources import ingress
 
 _Side = Literal["gained", "lost"]
 
 _MOST_HELD = 3
 _MOST_SUBJECTS = 25
+_MOST_ORDINARY = 20
+_MOST_SERVICES = 8
 
 
 class Consequence(Enum):
@@ -39,26 +44,81 @@ class Consequence(Enum):
 
 
 _ORDER = {consequence: position for position, consequence in enumerate(Consequence)}
+_IN_BRIEF = "Other access of these stacks, in brief"
+_BRIEF_VERBS = {Consequence.WRITE: "writes to", Consequence.READ: "reads", Consequence.LIST: "lists"}
 
 
-def access_lines(records: Iterable[ResourceRecord], side: _Side, places: Places) -> list[str]:
-    """Say what is "gained" or "lost", under a heading for each consequence. Under each, the widest comes first."""
+class _Finding(NamedTuple):
+    consequence: Consequence
+    # None where the access cannot be judged.
+    entry: Access | None
+    statement: Statement
+
+    @property
+    def width(self) -> float:
+        return breadth(self.entry) if self.entry else 0
+
+
+def access_lines(records: Sequence[ResourceRecord], side: _Side, places: Places, in_full: bool = False) -> list[str]:
+    """Say what is "gained" or "lost", under a heading for each consequence. Under each, the widest comes first.
+
+    Unless it is wanted `in_full`, a long list has the ordinary access of new and deleted stacks only in brief.
+    """
     ranked: dict[Consequence, list[tuple[float, Statement]]] = {consequence: [] for consequence in Consequence}
-    for record in records:
-        judgements = record.get("access", ())
-        gains = {one["subject"]: one["gained"] for one in judgements if one["gained"] and "holds" not in one}
-        for judgement in judgements:
-            # A new role gains all that it holds.
-            is_new = judgement.get("holds") == gains.get(judgement["subject"], [])
-            for consequence, width, text in _sentences(judgement, side, record["account"], is_new):
-                ranked[consequence].append((width, Statement(judgement["subject"], place_of(record), text)))
+    found = [(record, one) for record in records for one in _findings(record, side)]
+    brief = [one for record, one in found if _is_ordinary(one, record)]
+    is_abridged = not in_full and len(brief) > _MOST_ORDINARY
+    for record, one in found:
+        if not (is_abridged and _is_ordinary(one, record)):
+            ranked[one.consequence].append((one.width, one.statement))
+    if side == "gained":
+        ranked[Consequence.OUTSIDER] += [(math.inf, statement) for statement in ingress(records)]
     lines = []
-    for consequence, found in ranked.items():
-        statements = (statement for _width, statement in sorted(found, key=lambda pair: -pair[0]))
-        merged = places.said_once(statements, _MOST_SUBJECTS)
-        said = [f"  {'each of ' if one.is_plural else ''}{one.who} {one.text}" for one in merged]
-        lines += [f"{consequence.value}:", *said] if said else []
-    return lines
+    for consequence, of_consequence in ranked.items():
+        statements = (statement for _width, statement in sorted(of_consequence, key=lambda pair: -pair[0]))
+        lines += _under(consequence.value, statements, places)
+    return lines + (_under(_IN_BRIEF, _in_brief(brief), places) if is_abridged else [])
+
+
+def _findings(record: ResourceRecord, side: _Side) -> Iterator[_Finding]:
+    judgements = record.get("access", ())
+    gains = {one["subject"]: one["gained"] for one in judgements if one["gained"] and "holds" not in one}
+    for judgement in judgements:
+        # A new role gains all that it holds.
+        is_new = judgement.get("holds") == gains.get(judgement["subject"], [])
+        for consequence, entry, text in _sentences(judgement, side, record["account"], is_new):
+            yield _Finding(consequence, entry, Statement(judgement["subject"], place_of(record), text))
+
+
+def _is_ordinary(finding: _Finding, record: ResourceRecord) -> bool:
+    is_whole_stack = record.get("kind") == STACK.name and record["change"] in ("create", "delete")
+    is_own = f" in {record['title']}" in finding.statement.title
+    return is_whole_stack and is_own and _ORDER[finding.consequence] > _ORDER[Consequence.PERMISSIONS]
+
+
+def _in_brief(findings: Iterable[_Finding]) -> Iterator[Statement]:
+    """Say of each subject only which services it uses, or who uses it."""
+    by_subject: dict[tuple[str, Place], list[tuple[str, str]]] = {}
+    for consequence, entry, (title, place, _text) in findings:
+        by_subject.setdefault((title, place), []).extend(_names_and_verbs(entry, consequence) if entry else ())
+    for (title, place), pairs in by_subject.items():
+        by_verb = sorted(group_titles(pairs).items())
+        yield Statement(
+            title, place, "; ".join(f"{verb} {join_first(names, _MOST_SERVICES)}" for verb, names in by_verb)
+        )
+
+
+def _names_and_verbs(entry: Access, consequence: Consequence) -> list[tuple[str, str]]:
+    if not entry["principals"]:
+        return [(action.partition(":")[0], _BRIEF_VERBS[consequence]) for action in entry["actions"]]
+    callers = ["trusted callers"] if entry.get("confined") else entry["principals"]
+    return [(name.removesuffix(".amazonaws.com"), "admits" if entry["resources"] else "trusts") for name in callers]
+
+
+def _under(heading: str, statements: Iterable[Statement], places: Places) -> list[str]:
+    merged = places.said_once(statements, _MOST_SUBJECTS)
+    said = [f"  {'each of ' if one.is_plural else ''}{one.who} {one.text}" for one in merged]
+    return [f"{heading}:", *said] if said else []
 
 
 def path_lines(records: Iterable[ResourceRecord], places: Places) -> list[str]:
@@ -89,14 +149,18 @@ def consequence_of(entry: Access, account: str, held: Iterable[Access] = ()) -> 
         found = [Consequence[max(levels or map(level_of, entry["actions"])).name]]
     # To lift a Deny lets nobody in, unless an Allow stands behind it.
     lets_in = is_trust or not entry.get("by_deny") or entry.get("has_allow")
-    if lets_in and any(_is_outsider(principal, account) for principal in entry["principals"]):
+    if (
+        lets_in
+        and not entry.get("confined")
+        and any(_is_outsider(principal, account) for principal in entry["principals"])
+    ):
         found.append(Consequence.OUTSIDER)
     return min(found, key=_ORDER.__getitem__)
 
 
 def _sentences(
     judgement: SubjectJudgement, side: _Side, account: str, is_new_role: bool
-) -> Iterator[tuple[Consequence, float, str]]:
+) -> Iterator[tuple[Consequence, Access | None, str]]:
     is_gain = side == "gained"
     held = sorted(judgement.get("holds", ()), key=lambda one: _ORDER[consequence_of(one, account)]) if is_gain else []
     for entry in judgement[side]:
@@ -108,9 +172,9 @@ def _sentences(
         if is_gain and "open_to" in judgement:
             consequence = min(consequence, Consequence.OUTSIDER, key=_ORDER.__getitem__)
             text += f", and is open to {join_first(judgement['open_to'], _MOST_HELD, '; ')}"
-        yield consequence, breadth(entry), text
+        yield consequence, entry, text
     if is_gain and "reason" in judgement:
-        yield Consequence.UNJUDGED, 0, display_text(f"may gain access that cannot be judged: {judgement['reason']}")
+        yield Consequence.UNJUDGED, None, display_text(f"may gain access that cannot be judged: {judgement['reason']}")
 
 
 def _summary(held: list[Access]) -> str:

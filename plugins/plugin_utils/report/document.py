@@ -65,6 +65,7 @@ def build(tasks: Sequence[TaskRecord], run: PlaybookRun) -> Report:
         "approved_plans": list(run.approved_plans),
         "guards": _guards(tasks),
         "other_tasks": list(run.other_tasks),
+        "warnings": list(dict.fromkeys(warning for task in tasks for warning in task.get("warnings", ()))),
         "undone": list(map(_undone, run.undone)),
         "resources": resources,
         "unmanaged": _unmanaged(tasks, resources),
@@ -203,8 +204,9 @@ def _free_places(stored: ResourceRecord) -> Iterator[str]:
     elif record.before is None:
         yield "its state, since it does not exist yet. The run is refused if it then has a policy to lose"
     for call in record.calls:
-        for place in _places({"target": call.target, **call.content}, ""):
-            yield f"{call.action} {place}"
+        places = _places({"target": call.target, **call.content}, "")
+        # A secret parameter's own place says all.
+        yield from (f"{call.action} {place}" for place in places if "declaration of parameter" not in place)
     yield from _places((record.after or {}).get("tag", {}), "tag")
     for address, reading in (item for basis in record.bases[:1] for item in basis.readings.items()):
         if reading.is_unread and reading.is_judged and record.before is not None:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ...module_utils._engine.output import ResourceRecord
+from ...module_utils._engine.output import ResourceRecord, StoredView
 from ...module_utils._engine.render.diff import ViewChange, diff_entries
 from ...module_utils._kinds.registry import KINDS
 from ...module_utils._values.text import printable
@@ -16,7 +16,7 @@ from ...module_utils._values.unknown import show_unknown_names
 from .audits import mermaid
 from .places import Places, Statement, place_of
 from .shapes import Report
-from .summary import AUDITS_HEADING, CHANGES_HEADING, all_changes, head, headline, in_effect, sections
+from .summary import AUDITS_HEADING, CHANGES_HEADING, access_in_full, all_changes, head, headline, in_effect, sections
 
 # GitHub takes 65,536 characters. This counts bytes, and leaves room for the headings and for the poster's own words.
 _LARGEST = 60000
@@ -28,6 +28,8 @@ _SIGNATURE = "<!-- steady.aws report -->"
 _LONGEST_LINE = 3000
 _LONGEST_BACKTICKS = 20
 _MOST_GRAPHS = 3
+# A call of an intrinsic function on one or two texts, as indented JSON has it. It fits on one line.
+_SHORT_CALL = re.compile(r'\{\n *"(Ref|Fn::\w+)": (".*"|\[(\n *".*",?){1,2}\n *\])\n *\}')
 # What a fold takes beside its text, and the least text that is worth one.
 _FOLD_MARKUP = 160
 _SMALLEST_FOLD = 400
@@ -79,6 +81,10 @@ def _details(report: Report, room: int) -> Iterator[str]:
     """Yield a fold for each difference, as far as the room goes."""
     places, records = Places(report), in_effect(report)
     blocks, left_out = [], 0
+    if access := list(map(_shortened, access_in_full(report))):
+        share = max(min(_size(access), room // 2), 0)
+        blocks += ["<details><summary>All access, in full</summary>", *_cut_to("text", access, share), "</details>"]
+        room -= share + _FOLD_MARKUP
     for changes in _DETAILS_ORDER:
         folds = _folds([record for record in records if record["change"] in changes], places)
         shown = folds[: max(room, 0) // (_FOLD_MARKUP + _SMALLEST_FOLD)]
@@ -102,8 +108,11 @@ def _folds(records: Sequence[ResourceRecord], places: Places) -> list[_Fold]:
     statements = []
     for record in records:
         stored, after = record.get("before"), record.get("after")
-        before = stored if isinstance(stored, dict) else {}
-        if after is not None and (entries := diff_entries([ViewChange("", before, after)], KINDS.plurals)):
+        if after is None:
+            continue
+        views = stored if isinstance(stored, dict) else {}, after
+        old, new = map(_without, views, record.get("inactive", ([], [])))
+        if entries := diff_entries([ViewChange("", old, new)], KINDS.plurals):
             text = json.dumps([record["change"], entries], sort_keys=True)
             statements.append(Statement(record["title"], place_of(record), text))
     folds = []
@@ -111,6 +120,14 @@ def _folds(records: Sequence[ResourceRecord], places: Places) -> list[_Fold]:
         change, _entries = json.loads(text)
         folds.append(_Fold(printable(show_unknown_names(f"{change.replace('update', 'change')} {who}")), text))
     return folds
+
+
+def _without(view: StoredView, facts: Sequence[Sequence[str]]) -> StoredView:
+    left_out = set(map(tuple, facts))
+    return {
+        section: {name: value for name, value in values.items() if (section, name) not in left_out}
+        for section, values in view.items()
+    }
 
 
 def _diff_lines(text: str) -> Iterator[str]:
@@ -125,7 +142,8 @@ def _diff_lines(text: str) -> Iterator[str]:
 def _lines(side: Any) -> list[str]:
     if isinstance(side, str):
         return side.split("\n")[:-1]
-    return json.dumps(side, indent=2, sort_keys=True, ensure_ascii=False).split("\n") if side else []
+    text = json.dumps(side, indent=2, sort_keys=True, ensure_ascii=False)
+    return _SHORT_CALL.sub(lambda call: re.sub(r"\n *", "", call.group()), text).split("\n") if side else []
 
 
 def _shortened(line: str) -> str:

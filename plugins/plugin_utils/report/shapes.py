@@ -68,6 +68,7 @@ class Report(TypedDict, total=False):
     approved_plans: list[str]
     guards: GuardsInForce
     other_tasks: list[OtherTask]
+    warnings: list[str]
     undone: list[ResourceRecord]
     resources: list[ResourceRecord]
     # By account, and then by the key under which a kind is listed.

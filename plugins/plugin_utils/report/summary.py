@@ -28,6 +28,7 @@ _VERBS = {
 }
 _MOST_IN_TERMINAL = 15
 _MOST_IN_HEAD = 4
+_MOST_GUARD_LINES = 30
 _MOST_REASONS = 4
 _WIDTH = 120
 
@@ -52,6 +53,7 @@ def headline(report: Report) -> str:
     parts.append((sum(record["status"] == "undetermined" for record in report["resources"]), "undetermined"))
     parts += [(by_outcome[outcome], outcome.value) for outcome in (Outcome.REFUSED, Outcome.HELD_BACK, Outcome.FAILED)]
     parts.append((sum(len(record.get("drift", ())) for record in report["resources"]), "drifted inside stacks"))
+    parts.append((sum(record.get("drift_ignored", 0) for record in report["resources"]), "hidden by ignore_drift"))
     parts.append((len(report["undone"]), "reviewed but not done"))
     parts.append((report["summary"]["none"], "unchanged"))
     parts.append((count_unmanaged(report), "not managed"))
@@ -74,7 +76,7 @@ def head(report: Report) -> list[str]:
         "Approved": [f"plan {one}" for one in report["approved_plans"]],
         "Accounts": textwrap.wrap(join_first(accounts, 50), _WIDTH, break_on_hyphens=False),
         "Limited to": [" ".join(report["selection"])] if report["selection"] else [],
-        "Guards": first_lines(guards, _MOST_IN_HEAD) or ["none"],
+        "Guards": first_lines(guards, _MOST_GUARD_LINES) or ["none"],
         "Not covered": first_lines(_not_covered(report, Places(report)), _MOST_IN_HEAD),
     }
     return [
@@ -113,6 +115,7 @@ def sections(report: Report) -> list[Section]:
         Section("Paths opened", path_lines(effective, places)),
         Section("Access gained", access_lines(effective, "gained", places)),
         Section("Undetermined", said_once(_undetermined(records))),
+        Section("Warnings", _warnings(report)),
         Section("Exempt from a guard", said_once(_exemptions(records))),
         Section(CHANGES_HEADING, list(_changes([one for one in effective if one["status"] != "failed"], places))),
         Section("Inside the stacks", said_once(stack_resources.other_changes(effective))),
@@ -135,6 +138,16 @@ def in_effect(report: Report) -> list[ResourceRecord]:
         return Outcome(record["outcome"]) not in (Outcome.REFUSED, Outcome.HELD_BACK)
 
     return [record for record in report["resources"] if is_in_effect(record) and not _is_preview(record, report)]
+
+
+def access_in_full(report: Report) -> list[str]:
+    """List all access that is gained and lost, if the sections have some of it only in brief."""
+    places, records, lines = Places(report), in_effect(report), []
+    if any(record.get("resource_changes") for record in records):
+        for side in ("gained", "lost"):
+            if (whole := access_lines(records, side, places, in_full=True)) != access_lines(records, side, places):
+                lines += whole
+    return list(map(_shown, lines))
 
 
 def all_changes(report: Report, with_reasons: bool) -> list[str]:
@@ -168,6 +181,10 @@ def _not_covered(report: Report, places: Places) -> list[str]:
         f"task {task} ({action}) {reason} on {join_first(hosts, _MOST_IN_HEAD)}"
         for (task, action, reason), hosts in others.items()
     ]
+    if any(stack_resources.ingress(in_effect(report))):
+        lines.insert(0, "no guard judges networks, and this run opens ports to the internet")
+    if any(record.get("unlinted") for record in report["resources"]):
+        lines.append("templates were not linted, since cfn-lint is not installed")
     statements = []
     for record in (record for record in report["resources"] if not _is_preview(record, report)):
         if "kind" not in record and record["status"] == "undetermined":
@@ -176,6 +193,14 @@ def _not_covered(report: Report, places: Places) -> list[str]:
         caveats = (one for one in record.get("access", ()) if "caveat" in one)
         statements += [Statement(one["subject"], place_of(record), one["caveat"]) for one in caveats]
     return lines + [f"{one.who}: {one.text}" for one in places.said_once(statements)]
+
+
+def _warnings(report: Report) -> list[str]:
+    """Return the tasks' warnings, apart from those whose matter has a section of its own."""
+    said = {*report["unmanaged_gaps"], "these have drifted"}
+    for record in report["resources"]:
+        said.update(record.get("doubts", ()), record.get("unchecked", ()), record.get("drift_gaps", ()))
+    return [warning for warning in report["warnings"] if not any(gap in warning for gap in said)]
 
 
 def _about(record: ResourceRecord, text: str) -> Statement:
@@ -227,8 +252,7 @@ def _changes(
 def _reasons(record: ResourceRecord) -> str:
     if record["change"] in ("create", "delete"):
         return ""
-    reasons = [*record["losses"], *(call["reason"] for call in record["calls"])]
-    return join_first(reasons, _MOST_REASONS, "; ")
+    return join_first([call["reason"].removeprefix("changed: ") for call in record["calls"]], _MOST_REASONS, "; ")
 
 
 def _unmanaged(accounts: Mapping[str, Any]) -> Iterator[str]:

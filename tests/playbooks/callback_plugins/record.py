@@ -3,6 +3,7 @@
 import gc
 import json
 import os
+import sys
 from importlib.machinery import SourceFileLoader
 
 from ansible import constants
@@ -20,6 +21,8 @@ def _cached_code(loader, name):
 
 CollectionLoader.get_code = _cached_code
 gc.set_threshold(100_000)
+if "WITH_CFN_LINT" not in os.environ:
+    sys.modules["cfnlint"] = None
 
 
 class CallbackModule(CallbackBase):

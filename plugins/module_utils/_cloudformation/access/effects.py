@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..._access.entries import ENTRY, STACK_RESOURCE, Grant
+from ..._access.entries import ENTRY, STACK_RESOURCE, Entry, Grant
 from ..._account.principal import CREATED
 from ..._engine.model.effect import Effect, Found, Knowledge
 from ..._engine.model.kinds import Address
@@ -26,6 +26,7 @@ from .grants import changed_grants
 from .iam_effects import iam_effects
 from .kept_names import with_kept_names
 from .policy_effects import policy_effects
+from .route_changes import RouteChanges
 from .stacks import StackChange, deployed_stacks, stack_changes
 from .workloads import workload_effects
 
@@ -35,7 +36,7 @@ _UNFINISHED = "all of its template counts as new, since the stack's last operati
 def access_effects(state: StackState, spec: StackSpec, secrets: Sequence[str]) -> list[Effect]:
     """Return the effects of creating, updating or deleting the stack."""
     old_tags = state.live.tags if state.live else {}
-    outside = Surroundings(state.iam_imports, old_tags, spec.tags.applied_to(old_tags))
+    outside = Surroundings(state.known_imports, old_tags, spec.tags.applied_to(old_tags))
     wanted = state.wanted.resolved if spec.present else None
     effects: list[Effect] = []
     for stack in stack_changes(state, spec):
@@ -64,7 +65,7 @@ def effects_in(
     pair = stack.pair
     unread = pair.unread_parts(stack.children, stack.sam_failure) if pair else ("its template could not be read",)
     if unread:
-        yield _grant_effect(Subject("stack", stack.name), Grant(unread, stands_for_others=True))
+        yield _entry_effect(Subject("stack", stack.name), Grant(), Grant(unread, stands_for_others=True))
     if pair is None:
         return
     old, new = declared_sides(stack, pair, outside)
@@ -76,8 +77,19 @@ def effects_in(
         if effect.is_told and not effect.is_empty:
             effect = effect._replace(outside=_as_seen_outside(effect.outside or effect, stack.name, new, secrets))
         yield _with_found(effect, hides_secrets=stack.has_secrets)
-    for name, grant in changed_grants(pair.before, pair.after):
-        yield _grant_effect(pair.subject("resource", name), grant)
+    routes = RouteChanges(pair.before, pair.after)
+    for api, before, after in routes.policies():
+        yield _entry_effect(pair.subject(api.noun, api.name), before, after)
+    for name, grant in _as_one_each([*changed_grants(pair.before, pair.after), *routes.grants()]).items():
+        yield _entry_effect(pair.subject("resource", name), Grant(), grant)
+
+
+def _as_one_each(grants: Sequence[tuple[str, Grant | None]]) -> dict[str, Grant | None]:
+    """Put together each resource's grants. It narrows access, which None says, only if all of them do."""
+    doubts: dict[str, tuple[str, ...]] = {}
+    for name, grant in grants:
+        doubts[name] = (*doubts.get(name, ()), *(grant.doubts if grant else ()))
+    return {name: Grant(reasons) if reasons else None for name, reasons in doubts.items()}
 
 
 def _as_one_deployment(effects: Sequence[Effect]) -> list[Effect]:
@@ -100,10 +112,10 @@ def _together(first: Found, second: Found) -> Found:
     return owner._replace(entry=entry, hides_secrets=first.hides_secrets or second.hides_secrets)
 
 
-def _grant_effect(subject: Subject, grant: Grant | None) -> Effect:
-    """Return the effect of a grant that may widen or, with None, of one that narrows."""
-    found = Found(Grant(), Knowledge.ALL_THERE_IS, subject)
-    return Effect(STACK_RESOURCE, STACK_RESOURCE.address(str(subject)), {ENTRY: grant}, found=found, is_told=False)
+def _entry_effect(subject: Subject, before: Entry, after: Entry | None) -> Effect:
+    """Return the effect on an entry that only the templates know of."""
+    found = Found(before, Knowledge.ALL_THERE_IS, subject)
+    return Effect(STACK_RESOURCE, STACK_RESOURCE.address(str(subject)), {ENTRY: after}, found=found, is_told=False)
 
 
 def _with_found(effect: Effect, **fields: Any) -> Effect:

@@ -9,7 +9,6 @@ from .grant_rules import OWN_ACCOUNT, GrantRule, decides, grants, restricts
 
 _CHECKS_CALLERS = "says how callers are checked"
 _DEFAULT_PERMISSIONS = "sets the default permissions on data"
-_DEFINES_ROUTES = "defines routes that may need no credentials"
 _LIMITS_ROLES = "limits the roles that it makes"
 _MASKS_DATA = "masks sensitive data"
 _NAMES_PRINCIPALS = "names principals that may use it"
@@ -17,7 +16,6 @@ _OBJECT_ACL = "puts an ACL on the objects that it writes"
 _OPEN_TO_ANYONE = "lets in callers without credentials"
 _SIGN_IN = "lets the users of an identity provider sign in"
 
-_API_AUTHORIZATIONS = ("AWS_IAM", "COGNITO_USER_POOLS", "CUSTOM", "JWT")
 # Each service spells them in its own way.
 _PRIVATE_ACLS = (
     *("private", "BucketOwnerRead", "BucketOwnerFullControl"),
@@ -85,46 +83,10 @@ GRANTING_TYPES: dict[str, tuple[GrantRule, ...]] = {
     "AWS::ApiGateway::Authorizer": (_AUTHORIZER,),
     "AWS::ApiGateway::DomainName": (restricts(_CHECKS_CALLERS, "MutualTlsAuthentication"),),
     "AWS::ApiGateway::DomainNameAccessAssociation": (grants("lets a VPC endpoint call a private domain"),),
-    "AWS::ApiGateway::Method": (
-        grants(
-            _OPEN_TO_ANYONE,
-            "AuthorizationType",
-            harmless=_API_AUTHORIZATIONS,
-            default="NONE",
-            targets=("RestApiId", "ResourceId", "HttpMethod"),
-        ),
-        restricts(
-            _CHECKS_CALLERS,
-            "AuthorizationType",
-            "AuthorizerId",
-            "AuthorizationScopes",
-            "ApiKeyRequired",
-            harmless=("AWS_IAM", "true"),
-        ),
-    ),
-    "AWS::ApiGateway::RestApi": (grants(_DEFINES_ROUTES, "Body", "BodyS3Location"),),
     "AWS::ApiGateway::UsagePlanKey": (grants("lets an API key call an API"),),
-    "AWS::ApiGatewayV2::Api": (grants(_DEFINES_ROUTES, "Body", "BodyS3Location", "Target"),),
     "AWS::ApiGatewayV2::ApiGatewayManagedOverrides": (decides("says who may call the API", "Route"),),
     "AWS::ApiGatewayV2::Authorizer": (_AUTHORIZER,),
     "AWS::ApiGatewayV2::DomainName": (restricts(_CHECKS_CALLERS, "MutualTlsAuthentication"),),
-    "AWS::ApiGatewayV2::Route": (
-        grants(
-            _OPEN_TO_ANYONE,
-            "AuthorizationType",
-            harmless=_API_AUTHORIZATIONS,
-            default="NONE",
-            targets=("ApiId", "RouteKey"),
-        ),
-        restricts(
-            _CHECKS_CALLERS,
-            "AuthorizationType",
-            "AuthorizerId",
-            "AuthorizationScopes",
-            "ApiKeyRequired",
-            harmless=("AWS_IAM", "true"),
-        ),
-    ),
     "AWS::AppIntegrations::Application": (grants("gives an application access to events and requests", "Permissions"),),
     "AWS::AppStream::ApplicationEntitlementAssociation": (_ASSIGNMENT,),
     "AWS::AppStream::Entitlement": (_ASSIGNMENT,),
@@ -415,9 +377,6 @@ GRANTING_TYPES: dict[str, tuple[GrantRule, ...]] = {
     "AWS::LakeFormation::PrincipalPermissions": (_PERMISSION,),
     "AWS::LakeFormation::Resource": (decides("puts a location under the permissions of Lake Formation"),),
     "AWS::LakeFormation::TagAssociation": (decides("brings data under the permissions of a tag"),),
-    "AWS::Lambda::Url": (
-        grants(_OPEN_TO_ANYONE, "AuthType", harmless=("AWS_IAM",), targets=("TargetFunctionArn", "Qualifier")),
-    ),
     "AWS::Lambda::WebFunctionEndpoint": (
         grants(_OPEN_TO_ANYONE, "AuthType", harmless=("IamAuth",), targets=("FunctionName",)),
     ),

@@ -11,10 +11,12 @@ from ..._kinds.registry import KINDS
 from ..._policy import lint
 from ..._policy.language.document import PolicyError, parse
 from ..._policy.model.names import PolicyRef, Slot
+from ..._resource_policies.registry import BY_KIND
 from ..._values.text import group_titles, join_titles
 from ..._values.unknown import show_unknown_names
 from ..read.state import StackState
 from ..spec import StackSpec
+from ..template.resolve import as_mapping
 from .pair import TemplatePair
 from .policy_holders import PolicyHolders
 from .policy_resources import POLICY_RESOURCES
@@ -40,9 +42,10 @@ def _findings(pair: TemplatePair) -> Iterator[tuple[str, str]]:
         deployed = old.policies_of(subject).documents
         for ref, written in policies.documents.items():
             if written != deployed.get(ref) and not _is_made_by_aws(ref, pair):
-                key = f"{subject.kind} {written}"
+                may_be_public = _allows_public_policy(subject.name, pair)
+                key = f"{subject.type.noun} {subject.kind} {may_be_public} {written}"
                 if key not in known:
-                    known[key] = _lint(written, subject, partition)
+                    known[key] = _lint(written, subject, partition, may_be_public)
                 yield from (
                     (str(pair.subject(subject.type.noun, subject.name)), f"{ref}: {finding}") for finding in known[key]
                 )
@@ -54,14 +57,23 @@ def _is_made_by_aws(ref: PolicyRef, pair: TemplatePair) -> bool:
     return resource is not None and resource.adds_statement
 
 
-def _lint(written: object, subject: Holder, partition: str) -> list[str]:
+def _allows_public_policy(name: str, pair: TemplatePair) -> bool:
+    """Tell whether a template turns a bucket's Block Public Access off, or may. A setting left out is off."""
+    if name not in pair.after.resources or pair.after.type_of(name) != "AWS::S3::Bucket":
+        return False
+    block = pair.after.properties(name).get("PublicAccessBlockConfiguration")
+    return block is not None and str(as_mapping(block).get("BlockPublicPolicy")).lower() != "true"
+
+
+def _lint(written: object, subject: Holder, partition: str, may_be_public: bool) -> list[str]:
     try:
         document = parse(written)
     except PolicyError:
         return []
     if not document or not is_worked_out(document):
         return []
-    mistakes = lint.refusals(document, subject.kind, partition)
-    return [f"AWS would refuse it: {mistake.rstrip('.')}." for mistake in mistakes] or lint.hints(
-        document, subject.kind
-    )
+    if mistakes := lint.refusals(document, subject.kind, partition):
+        return [f"AWS would refuse it: {mistake.rstrip('.')}." for mistake in mistakes]
+    described = BY_KIND.get(subject.type.noun)
+    of_service = described.rules.warnings(described.service, document, may_be_public) if described else ()
+    return [*lint.hints(document, subject.kind), *of_service]

@@ -16,6 +16,16 @@ DEPLOYS_A_TEMPLATE = (
     "AWS::ServiceCatalog::CloudFormationProvisionedProduct",
 )
 
+_AUTHORIZATION = ("AuthorizationType", "AuthorizerId", "AuthorizationScopes", "ApiKeyRequired")
+# The types that define routes, with the properties that `routes` reads for who may call them.
+ROUTE_PROPERTIES = {
+    "AWS::ApiGateway::Method": ("RestApiId", "ResourceId", "HttpMethod", *_AUTHORIZATION),
+    "AWS::ApiGateway::RestApi": ("Body", "BodyS3Location"),
+    "AWS::ApiGatewayV2::Api": ("Body", "BodyS3Location", "Target", "RouteKey"),
+    "AWS::ApiGatewayV2::Route": ("ApiId", "RouteKey", *_AUTHORIZATION),
+    "AWS::Lambda::Url": ("AuthType", "TargetFunctionArn", "Qualifier"),
+}
+
 # One word of a name in CamelCase. An acronym such as ACLs is one word.
 _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+")
 _ACCESS_WORD = re.compile(
@@ -36,7 +46,8 @@ def is_custom(resource_type: str) -> bool:
 
 def is_classified(resource_type: str) -> bool:
     """Tell whether the type is in one of the tables."""
-    return any(resource_type in table for table in (GRANTING_TYPES, POLICY_TYPES, INERT_PROPERTIES, INERT_TYPES))
+    tables = (GRANTING_TYPES, POLICY_TYPES, ROUTE_PROPERTIES, INERT_PROPERTIES, INERT_TYPES)
+    return any(resource_type in table for table in tables)
 
 
 def grant_rules(resource_type: str) -> tuple[GrantRule, ...]:
@@ -61,7 +72,8 @@ def policy_paths(resource_type: str) -> tuple[str, ...]:
 
 def deciding_paths(resource_type: str) -> set[str]:
     """Return the dotted paths of the properties that can decide access."""
-    return {*(path for rule in grant_rules(resource_type) for path in rule.properties), *policy_paths(resource_type)}
+    of_rules = (path for rule in grant_rules(resource_type) for path in rule.properties)
+    return {*of_rules, *policy_paths(resource_type), *ROUTE_PROPERTIES.get(resource_type, ())}
 
 
 def classified_paths(resource_type: str) -> set[str]:

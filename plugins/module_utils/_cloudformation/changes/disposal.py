@@ -1,4 +1,4 @@
-"""What CloudFormation does with a resource that it removes or replaces, and which types then lose data."""
+"""What CloudFormation does with a resource that it removes or replaces, and which types matter most."""
 
 from __future__ import annotations
 
@@ -68,6 +68,28 @@ DATA_TYPES = _types("""
     Serverless: SimpleTable
     Timestream: Database InfluxDBInstance Table
     WorkSpaces: Workspace
+""")
+
+# The types by which a stack can be reached from outside, or reaches out. This list is model-labelled.
+REACHABLE_TYPES = _types("""
+    Amplify: App
+    ApiGateway: DomainName RestApi
+    ApiGatewayV2: Api DomainName
+    AppRunner: Service
+    AppSync: Api GraphQLApi
+    AutoScaling: AutoScalingGroup
+    CloudFront: Distribution
+    EC2: ClientVpnEndpoint EIP InternetGateway NatGateway TransitGatewayAttachment VPCEndpointService
+    EC2: VPCPeeringConnection VPNConnection
+    ECS: Service
+    ElasticBeanstalk: Environment
+    ElasticLoadBalancing: LoadBalancer
+    ElasticLoadBalancingV2: LoadBalancer
+    GlobalAccelerator: Accelerator
+    Lambda: Url
+    Route53: HostedZone
+    Serverless: Api GraphQLApi HttpApi
+    Transfer: Server
 """)
 
 _SNAPSHOT_TYPES = _types("""

@@ -30,7 +30,7 @@ class DeploymentChanges:
         schema_of: SchemaLookup = no_schemas,
         retained: Collection[str] = (),
     ) -> None:
-        self._old, self._new, self._retained = old, new, retained
+        self.old, self.new, self._retained = old, new, retained
         self._schemas: dict[str, TypeSchema] = {}
 
         def remembered(resource_type: str) -> TypeSchema:
@@ -46,23 +46,23 @@ class DeploymentChanges:
         """The changes, each nested stack's after that stack's own. None if a template could not be read."""
         if self.update:
             return self._completed(self.update.changes)
-        if self._old and not self._new:
-            return self._completed(removals(self._old, existing_resources(self._old), self._retained))
-        if self._new and self._new.resolved and not self._old:
-            return self._completed(additions(self._new))
+        if self.old and not self.new:
+            return self._completed(removals(self.old, existing_resources(self.old), self._retained))
+        if self.new and self.new.resolved and not self.old:
+            return self._completed(additions(self.new))
         return None
 
     @cached_property
     def gaps(self) -> list[str]:
         """Say in which stacks more may be replaced or removed than is listed, and why."""
-        what = "replacement" if self._new else "what is retained"
+        what = "replacement" if self.new else "what is retained"
         return [f"{what} was not checked{f' in {path}' if path else ''}, since {reason}" for path, reason in self._gaps]
 
     @cached_property
     def data_in_gaps(self) -> list[ResourceChange]:
         """An unchecked change for each resource that holds data, in the stacks for which an update has a gap."""
         changes: dict[str, ResourceChange] = {}
-        for path, resource_type in data_held(self._old) if self._old and self._new else ():
+        for path, resource_type in data_held(self.old) if self.old and self.new else ():
             for stack, reason in self._gaps:
                 if not stack or path.startswith(f"{stack}/"):
                     change = ResourceChange(MODIFY, path, resource_type, is_certain=False, unchecked_reason=reason)
@@ -73,13 +73,13 @@ class DeploymentChanges:
     @cached_property
     def _gaps(self) -> list[tuple[str, str]]:
         """The path of each stack with a gap, and the reason."""
-        if self._old is None:
+        if self.old is None:
             return []
         if self.update:
             return self.update.gaps
-        if self._new:
+        if self.new:
             return [("", UNREAD)]
-        return [(path.rstrip("/"), why) for path, resolved in walk_stacks(self._old) for why in hidden_parts(resolved)]
+        return [(path.rstrip("/"), why) for path, resolved in walk_stacks(self.old) for why in hidden_parts(resolved)]
 
     @property
     def is_complete(self) -> bool:
@@ -91,10 +91,10 @@ class DeploymentChanges:
 
         Those are behind SSM references and other stacks' outputs, or are passed into nested stacks during the update.
         """
-        if not (self._old and self._new and (self._new.changing_inputs or self._new.children)):
+        if not (self.old and self.new and (self.new.changing_inputs or self.new.children)):
             return []
         causes = Causes(self._known_schema, {change.logical_id: change for change in listed}, only_unseen=True)
-        update = self._compare(_AsDeployed(self._new, self._old), causes)
+        update = self._compare(_AsDeployed(self.new, self.old), causes)
         return self._completed(update.changes if update else ())
 
     def unchanged_outputs(self, listed: Iterable[ResourceChange] | None = None) -> set[str]:
@@ -102,14 +102,14 @@ class DeploymentChanges:
         update = self.update
         if update and listed is not None:
             by_id = {change.logical_id: change for change in listed}
-            update = self._compare(self._old, Causes(self._known_schema, by_id))
-        if not (update and self._new and self._new.resolved):
+            update = self._compare(self.old, Causes(self._known_schema, by_id))
+        if not (update and self.new and self.new.resolved):
             return set()
-        return {name for name in self._new.resolved.outputs if update.output_change(name) is Likelihood.NO}
+        return {name for name in self.new.resolved.outputs if update.output_change(name) is Likelihood.NO}
 
     def described(self, change: ResourceChange) -> ResourceChange:
         """Complete a change set's entry with what the templates and the deployed stack say of its resource."""
-        side = self._old if change.action == REMOVE else self._new
+        side = self.old if change.action == REMOVE else self.new
         resolved, name = _template_of(change.logical_id, side)
         if resolved and name in resolved.resources:
             disposal_of = on_removal if change.action == REMOVE else on_replacement
@@ -120,7 +120,7 @@ class DeploymentChanges:
         """Apply the rules of replacement to a change set's entry. A change set knows no more than the schemas."""
         if entry.action != MODIFY or entry.replacement is Replacement.CERTAIN:
             return entry
-        old, new = (_definition_of(entry.logical_id, side) for side in (self._old, self._new))
+        old, new = (_definition_of(entry.logical_id, side) for side in (self.old, self.new))
         by_property: dict[str, Replacement] = dict.fromkeys(entry.replaced_by or [""], entry.replacement)
         for name in entry.properties:
             by_rule = replacement_by_rule(entry.resource_type, name, old, new)
@@ -130,7 +130,7 @@ class DeploymentChanges:
 
     @cached_property
     def _inventory(self) -> Inventory:
-        return Inventory(self._old)
+        return Inventory(self.old)
 
     def _completed(self, changes: Iterable[ResourceChange]) -> list[ResourceChange]:
         return list(map(self._inventory.completed, changes))
@@ -139,7 +139,7 @@ class DeploymentChanges:
         return self._schemas.get(resource_type, NOT_READ)
 
     def _compare(self, old: OldSide | None, causes: Causes) -> StackUpdate | None:
-        new = self._new
+        new = self.new
         if old and old.resolved and new and new.resolved:
             return StackUpdate(old, new, old.resolved, new.resolved, causes)
         return None

@@ -50,6 +50,9 @@ class NewSide(Protocol):
     def children(self) -> Mapping[str, NewSide]: ...
 
     @property
+    def secret_flow(self) -> SecretFlow: ...
+
+    @property
     def same_object(self) -> bool: ...
 
     @property

@@ -27,7 +27,8 @@ def lacks_code(resolved: Resolved) -> Iterator[tuple[str, str]]:
         keys = _CODE_PROPERTIES.get(as_text(resource.get("Type")))
         is_unresolved = "Condition" in resource or any(":" in key for key in as_mapping(resource.get("Properties")))
         if keys and not is_unresolved and not _code_of(resource, resolved):
-            yield name, keys[0]
+            is_image = _properties_of(resource, resolved).get("PackageType") == "Image" and "ImageUri" in keys
+            yield name, "ImageUri" if is_image else keys[0]
 
 
 def unbuilt_code(resolved: Resolved) -> Iterator[tuple[str, str]]:
@@ -41,8 +42,13 @@ def unbuilt_code(resolved: Resolved) -> Iterator[tuple[str, str]]:
 
 
 def _code_of(resource: Mapping[str, Any], resolved: Resolved) -> list[Any]:
-    resource_type = as_text(resource.get("Type"))
-    properties = dict(as_mapping(resource.get("Properties")))
-    if resource_type == "AWS::Serverless::Function":
-        properties = {**as_mapping(as_mapping(resolved.shared.get("Globals")).get("Function")), **properties}
-    return [properties[key] for key in _CODE_PROPERTIES.get(resource_type, ()) if properties.get(key)]
+    properties = _properties_of(resource, resolved)
+    return [properties[key] for key in _CODE_PROPERTIES.get(as_text(resource.get("Type")), ()) if properties.get(key)]
+
+
+def _properties_of(resource: Mapping[str, Any], resolved: Resolved) -> Mapping[str, Any]:
+    """Return a resource's properties, with those that a SAM function takes from Globals."""
+    own = as_mapping(resource.get("Properties"))
+    if resource.get("Type") != "AWS::Serverless::Function":
+        return own
+    return {**as_mapping(as_mapping(resolved.shared.get("Globals")).get("Function")), **own}

@@ -10,6 +10,7 @@ from ..._engine.model.resource_change import MODIFY, Replacement, ResourceChange
 from ..._values.text import group_titles, join_first
 from ..read.change_sets import ChangeSet, changes_of
 from ..read.state import StackState
+from ..secrets.texts import secret_texts
 from ..spec import StackSpec
 
 if TYPE_CHECKING:
@@ -27,9 +28,20 @@ def resource_changes(state: StackState, spec: StackSpec) -> list[ResourceChange]
     return state.changes.listed
 
 
+def detailed_changes(state: StackState, spec: StackSpec) -> list[ResourceChange] | None:
+    """List the same for people to read, with old and new values."""
+    changes = resource_changes(state, spec)
+    if not (changes and state.changes and state.changes.new):
+        return changes
+    # Imported here: a module is compiled anew for each task, and a converged run needs none of this.
+    from ..changes.details import with_details
+
+    return with_details(changes, state.changes.old, state.changes.new, state.known_imports, secret_texts(state, spec))
+
+
 def changes_for_review(state: StackState, spec: StackSpec) -> list[ResourceChange]:
     """List what the task does to each resource, and the resources with data for which that is not known."""
-    changes = {(change.action, change.logical_id): change for change in resource_changes(state, spec) or ()}
+    changes = {(change.action, change.logical_id): change for change in detailed_changes(state, spec) or ()}
     if state.changes and state.outdated and not state.question_result:
         at_risk = {change.logical_id for change in changes.values() if change.may_be_loss}
         for unknown in (change for change in state.changes.data_in_gaps if change.logical_id not in at_risk):

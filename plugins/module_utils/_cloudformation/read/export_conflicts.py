@@ -1,4 +1,4 @@
-"""Finding what CloudFormation would fail over exports: an import of none, and a change to one that is in use."""
+"""Finding what CloudFormation would fail over exports: a missing one, a taken name, and a change to one in use."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..._kinds.stacks import STACK
 from ..._values.text import join_titles
 from ..changes.differences import Likelihood
 from ..changes.update import StackUpdate
-from ..template.exports import certain_imports, exported_names, has_unknown_exports
+from ..template.exports import certain_imports, declared_exports, exported_names, has_unknown_exports
 from ..template.resolve import walk_stacks
 from .exports import ExportReader, HeldExport, StackSides
 from .wanted import Wanted
@@ -47,6 +47,25 @@ def missing_imports(exports: ExportReader, root: StackSides, title: str) -> Iter
         else:
             cause = f"no stack {'exports' if is_certain else 'is known to export'}.{_suggestion(exports, name)}"
         yield ExportConflict(f"A template of {title} imports {name}, which {cause}", is_certain)
+
+
+def taken_exports(exports: ExportReader, root: StackSides, title: str) -> Iterator[ExportConflict]:
+    """Yield a finding for each new export whose name another stack has."""
+    stacks = list(root.walk())
+    held = {export.name for stack in stacks for export in stack.held_exports()}
+    for resolved in (stack.new.resolved for stack in stacks if stack.new and stack.new.resolved):
+        for output, name in declared_exports(resolved).items():
+            if not isinstance(name, str) or name in held:
+                continue
+            export = exports.find(name)
+            if export is None and exports.in_aws is None:
+                message = f"The new exports of {title} were not checked: this caller may not list exports."
+                yield ExportConflict(message, False)
+                return
+            if export and export.value is not None and all(export.stack != stack.name for stack in stacks):
+                is_unsure = "Condition" in resolved.outputs[output] or resolved.template.is_opaque
+                message = f"A template of {title} exports {name}, which stack {export.stack} exports already."
+                yield ExportConflict(message, not (is_unsure or exports.may_miss_deployments))
 
 
 def awaits_exports(exports: ExportReader, wanted: Wanted) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from typing import NamedTuple
 
 from ..._engine.context import TaskAws
@@ -16,6 +15,7 @@ from ..._values.trees import walk
 from ..._values.unknown import UNKNOWN
 from ..changes.differences import Likelihood
 from ..changes.disposal import on_removal
+from ..changes.ingress import ingress_sources
 from ..changes.update import StackUpdate
 from ..template.exports import certain_imports, declared_exports, exported_names, has_unknown_exports
 from ..template.given_roles import given_roles
@@ -23,6 +23,7 @@ from ..template.likeness import reads_the_same
 from ..template.resolve import StackTree, as_mapping, walk_stacks
 from ..template.syntax import as_text
 from .deployed import Deployed
+from .export_listing import Export, export_listing
 from .stack import name_in
 from .wanted import Wanted
 
@@ -31,26 +32,16 @@ _NO_IMPORTERS = Match("ValidationError", "is not imported by any stack|does not 
 _NAMING = ("Roles", "Users", "Groups", "RoleName", "UserName", "GroupName", "ManagedPolicyArns", "PermissionsBoundary")
 
 
-class Export(NamedTuple):
-    # None if an earlier task has removed it.
-    value: str | None
-    # The name of the stack that exports it, or did.
-    stack: str
-
-
 class ExportReader:
-    """Reads exports and their importers, with at most one listing of the region."""
+    """Reads exports and their importers, as the earlier tasks leave them."""
 
     def __init__(self, aws: TaskAws) -> None:
         self._aws = aws
 
-    @cached_property
-    def in_aws(self) -> dict[str, Export] | None:
+    @property
+    def in_aws(self) -> Mapping[str, Export] | None:
         """The exports that CloudFormation has now, by name. None if the caller may not list them."""
-        with self._aws.unless_denied():
-            exports = self._aws.items("cloudformation:ListExports", "Exports")
-            return {one["Name"]: Export(one["Value"], name_in(one["ExportingStackId"])) for one in exports}
-        return None
+        return export_listing(self._aws).exports(self._aws)
 
     def find(self, name: str) -> Export | None:
         """Return an export, or None if it is not known to exist or to have been removed."""
@@ -86,19 +77,21 @@ class ExportReader:
         return self._aws.task.reads_predictions and self._aws.task.journal.has_unpredicted(STACK.name)
 
 
-def read_iam_imports(exports: ExportReader, *trees: StackTree) -> dict[str, str]:
-    """Return the known values of the exports through which resources name other stacks' roles and policies."""
-    found = {name: exports.find(name) for tree in trees for name in _imported_iam_names(tree)}
+def read_known_imports(exports: ExportReader, *trees: StackTree) -> dict[str, str]:
+    """Return the known values of the exports through which resources name roles, policies and networks."""
+    found = {name: exports.find(name) for tree in trees for name in _imports_that_decide_access(tree)}
     return {name: export.value for name, export in found.items() if export and export.value is not None}
 
 
-def _imported_iam_names(tree: StackTree) -> Iterator[str]:
-    bodies = (body for _path, resolved in walk_stacks(tree) if resolved for body in resolved.resources.values())
-    for body in bodies:
-        properties = as_mapping(body.get("Properties"))
-        names = [given.value for given in given_roles(dict(properties))]
-        if as_text(body.get("Type")).startswith("AWS::IAM::"):
-            names = [properties.get(key) for key in _NAMING]
+def _imports_that_decide_access(tree: StackTree) -> Iterator[str]:
+    for resolved in (resolved for _path, resolved in walk_stacks(tree) if resolved):
+        names = list(ingress_sources(resolved.resources))
+        for body in resolved.resources.values():
+            properties = as_mapping(body.get("Properties"))
+            if as_text(body.get("Type")).startswith("AWS::IAM::"):
+                names += [properties.get(key) for key in _NAMING]
+            else:
+                names += [given.value for given in given_roles(dict(properties))]
         for node in walk(names):
             if isinstance(name := as_mapping(node).get("Fn::ImportValue"), str):
                 yield name

@@ -63,8 +63,8 @@ class StackState:
     question_result: ChangeSet | None = None
     # Why a question that was needed gave no result.
     question_failure: str = ""
-    # The values of the exports that its IAM resources import. They are read only for a change that is shown.
-    iam_imports: Mapping[str, str] = field(default_factory=dict)
+    # The values of the exports that decide access. They are read only for a change that is shown.
+    known_imports: Mapping[str, str] = field(default_factory=dict)
     # What reading shows of the deployment or the delete. None if there is surely neither.
     changes: DeploymentChanges | None = field(default=None, compare=False, repr=False)
     # Why the deployment or the delete would fail over an export, and why it may.

@@ -45,7 +45,12 @@ def _problems(wanted: Wanted, deployed: Deployed, prefix: str) -> Iterator[str]:
             )
 
     for name, option in lacks_code(after):
-        yield f"{prefix}{name} has no code. Give it {option}. For the template's own directory, write a dot."
+        hint = (
+            "Build and push the image first"
+            if option == "ImageUri"
+            else "For the template's own directory, write a dot"
+        )
+        yield f"{prefix}{name} has no code. Give it {option}. {hint}."
 
     for name, child in wanted.children.items():
         if "Condition" not in after.resources[name]:

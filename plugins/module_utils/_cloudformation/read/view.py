@@ -104,6 +104,18 @@ def template_sections(stacks: StackTree, secret_names: set[str] | None = None) -
     return sections
 
 
+def inactive_entries(stacks: StackTree) -> list[Fact]:
+    """List the resources and outputs of a stack's view whose condition is false."""
+    return [
+        (_SECTIONS[section], prefix + name)
+        for prefix, resolved in walk_stacks(stacks)
+        if resolved
+        for section, active in (("Resources", resolved.resources), ("Outputs", resolved.outputs))
+        for name in resolved.template.entries(section)
+        if name not in active
+    ]
+
+
 def _entries(tree: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
     """Yield the view's section, the name and the body of each entry of a template."""
     for name, body in tree.items():

@@ -49,6 +49,11 @@ class SecretFlow:
         self._child_flows: dict[str, SecretFlow] = {}
         self._answers: dict[_Query, bool] = {}
 
+    @property
+    def secret_names(self) -> set[str]:
+        """The names of the stack's parameters that hold a secret."""
+        return self._secrets
+
     def reaches_output(self, name: str, only_unmaskable: bool = False) -> bool:
         """Tell whether an output's value can be built from a secret. AWS does not mask outputs."""
         bodies = _entries_for(name, self._outputs)

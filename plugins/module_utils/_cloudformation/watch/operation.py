@@ -15,6 +15,7 @@ from ..._values.errors import AwsError, TaskError
 from ..read.causes import describe_event, first_cause
 from ..read.change_sets import ChangeSet, await_change_set, deletion, refusal_cause, refusal_error
 from ..read.deployed import Deployed, find_resources, read_deployed
+from ..read.export_listing import export_listing
 from ..read.polling import polling
 from ..read.request import service_role_of
 from ..read.stack import NOT_VISIBLE_YET, SUCCEEDED, Stack, describe, is_busy
@@ -113,6 +114,7 @@ def _once_visible(aws: TaskAws, read: Callable[[], Value]) -> Value:
 
 def _with_stack(aws: TaskAws, state: StackState, spec: StackSpec, stack: Stack, deployed: Deployed) -> StackState:
     """Return the state with the stack as an operation has left it, and its resources read again."""
+    export_listing(aws).note(stack)
     if stack.status == "DELETE_COMPLETE":
         return replace(state, stack=None, deployed=Deployed())
     resources = _once_visible(aws, lambda: find_resources(aws, stack.stack_id)) if spec.present else None

@@ -99,7 +99,7 @@ def _describe(ended: Ended[Any]) -> Ended[Any]:
     # They speak of how the task has left the resource.
     warnings = [warning for warning in keys.pop("warnings", ()) if not ended.is_held_back]
     if ended.drift:
-        keys["drift"] = ended.drift.resources
+        keys["drift"], keys["drift_ignored"] = ended.drift.resources, ended.drift.ignored
         warnings += _drift_warnings(ended.resource.title, ended.drift)
     if is_prediction:
         _note_prediction(ended)

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Generic, NamedTuple
 from ..._values.errors import TaskError
 from ..._values.inputs import Options
 from ..context import TaskAws
+from ..output import ResourceRecord
 from .effect import Effect
 from .kinds import Address, ResourceKind
 from .plan import JudgedPlan, Lagging, Plan, State
@@ -185,6 +186,10 @@ class Resource(ABC, Generic[State]):
     def held_names(self, state: State) -> Iterable[str]:
         """Return the names or ids of the resources that this one holds, as a stack does."""
         return ()
+
+    def for_the_page(self, before: State, after: State) -> ResourceRecord:
+        """Return further keys for the report's record of a plan with calls."""
+        return {}
 
     def detect_drift(self, aws: TaskAws, state: State) -> DetectedDrift | None:
         """Compare the resources that this one holds with AWS. Called last, and only if `detects_drift`."""

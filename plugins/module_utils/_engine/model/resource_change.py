@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, IntEnum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..._values.secrets import WITHHELD
+from ..._values.text import join_first
 
 # A change set can have further actions, such as "import".
 ADD = "add"
@@ -37,6 +38,7 @@ class Disposal(Enum):
     RETAINED = "retained"
 
 
+_MOST_EDITS = 5
 _PAST_TENSE = {ADD: "added", MODIFY: "changed", "import": "imported", "dynamic": "changed"}
 _AFTER_REMOVAL = {
     Disposal.DESTROYED: "removed and destroyed",
@@ -48,6 +50,18 @@ _AFTER_REPLACEMENT = {
     Disposal.SNAPSHOTTED: "replaced, and the old one snapshotted and destroyed",
     Disposal.RETAINED: "replaced, and the old one retained",
 }
+
+
+class Edit(NamedTuple):
+    """A value that changes. Both sides are as a reviewer reads them, and None where the value is left out."""
+
+    # Such as Environment.Variables.STAGE.
+    path: str
+    old: str | None
+    new: str | None
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.old or '(none)'} -> {self.new or '(none)'}"
 
 
 @dataclass(frozen=True)
@@ -69,6 +83,12 @@ class ResourceChange:
     holds_data: bool = False
     physical_id: str = ""
     has_secret_id: bool = False
+    # The values of its properties that change, as far as a line can show them.
+    edits: tuple[Edit, ...] = ()
+    # The resource whose change is the only cause of this one.
+    follows: str = ""
+    # The ingress that it newly opens to the internet, such as "opens TCP port 22 to 0.0.0.0/0".
+    ingress: tuple[str, ...] = ()
 
     @property
     def title(self) -> str:
@@ -109,24 +129,31 @@ class ResourceChange:
         causes = f" for its {', '.join(self.replaced_by)}" if self.replaced_by else ""
         return f"{likelihood} {'remove' if self.action == REMOVE else 'replace'} {self.title}{causes}"
 
-    def as_sentence(self) -> str:
-        """Say what happens, as in "Queue (AWS::SQS::Queue) is changed: DelaySeconds"."""
-        verb = "is" if self.is_outcome_certain else "may be"
+    @property
+    def outcome(self) -> str:
+        """What happens, as in "removed and destroyed"."""
         if self.action == REMOVE:
-            outcome = _AFTER_REMOVAL[self.disposal]
-        elif self.replacement is Replacement.UNCHECKED:
-            outcome = "changed, and replacement was not checked"
-        elif self.is_loss:
-            outcome = _AFTER_REPLACEMENT[self.disposal]
-        else:
-            outcome = _PAST_TENSE.get(self.action, self.action)
-        sentence = f"{self.title} {verb} {outcome}"
+            return _AFTER_REMOVAL[self.disposal]
+        if self.replacement is Replacement.UNCHECKED:
+            return "changed, and replacement was not checked"
+        return _AFTER_REPLACEMENT[self.disposal] if self.is_loss else _PAST_TENSE.get(self.action, self.action)
+
+    def as_sentence(self) -> str:
+        """Say what happens, as in "Queue (AWS::SQS::Queue) is changed: DelaySeconds: 0 -> 5"."""
+        sentence = f"{self.title} {'is' if self.is_outcome_certain else 'may be'} {self.outcome}"
         named = self.replaced_by or self.properties
         if named:
-            sentence += f": {', '.join(named)}"
+            sentence += f": {self._with_values(named)}"
         if others := [name for name in self.properties if name not in named]:
-            sentence += f" (also changed: {', '.join(others)})"
+            sentence += f" (also changed: {self._with_values(others)})"
         return sentence
+
+    def _with_values(self, properties: Sequence[str]) -> str:
+        def said(name: str) -> str:
+            edits = [str(edit) for edit in self.edits if edit.path.partition(".")[0] == name]
+            return join_first(edits, _MOST_EDITS) or name
+
+        return ", ".join(map(said, properties))
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> ResourceChange:
@@ -148,10 +175,18 @@ class ResourceChange:
             disposal=Disposal(stored["disposal"] or Disposal.DESTROYED),
             holds_data=stored["holds_data"],
             physical_id=stored["physical_resource_id"],
+            edits=tuple(Edit(**edit) for edit in stored.get("edits", ())),
+            follows=stored.get("follows", ""),
+            ingress=tuple(stored.get("ingress", ())),
         )
 
     def to_json(self, reveal_id: bool = False) -> dict[str, Any]:
         withholds_id = self.has_secret_id and self.physical_id and not reveal_id
+        optional = {
+            "edits": [edit._asdict() for edit in self.edits],
+            "follows": self.follows,
+            "ingress": list(self.ingress),
+        }
         return {
             "action": self.action,
             "logical_resource_id": self.logical_id,
@@ -164,4 +199,5 @@ class ResourceChange:
             "unchecked": self.unchecked_reason or None,
             "disposal": self.disposal.value if self.may_be_loss else None,
             "holds_data": self.holds_data,
+            **{key: value for key, value in optional.items() if value},
         }

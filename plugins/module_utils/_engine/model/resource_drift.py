@@ -28,6 +28,8 @@ class DetectedDrift(NamedTuple):
     resources: list[ResourceDrift]
     # What could not be checked, and why.
     gaps: list[str]
+    # How many differences, or deleted resources, the task has asked to hide.
+    ignored: int = 0
 
 
 def drift_sentences(drift: ResourceDrift) -> list[str]:

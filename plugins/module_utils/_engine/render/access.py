@@ -6,21 +6,26 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
+from ..._aws.client import Aws
 from ..._policy.compare import combine, judge, sentences
 from ..._policy.explain.entries import MOST_ENTRIES
 from ..._policy.explain.paths import Path, path_rank, path_sentence
 from ..._policy.explain.phrases import exemption_phrase, sentence
 from ..._policy.explain.results import Access, SubjectJudgement, UsedExemption
+from ..._policy.guard.confinement import with_confinement
 from ..._policy.guard.exemptions import exemptions_used
 from ..._policy.guard.settings import Exemption
 from ..._policy.model.change import Policies, PolicyChange
+from ..._policy.model.trusted import Trusted
 from ..._values.secrets import mask
 from ..._values.text import group_titles, join_titles
 from ..model.findings import PathFindings
 from ..model.mode import Mode
 
 
-def judge_changes(changes: Sequence[PolicyChange], mode: Mode, secrets: Sequence[str]) -> list[SubjectJudgement]:
+def judge_changes(
+    changes: Sequence[PolicyChange], mode: Mode, secrets: Sequence[str], aws: Aws
+) -> list[SubjectJudgement]:
     """Return a judgement for each change that is not known to leave access the same, without repeats."""
     identities = {
         change.subject: change for change in changes if change.kind == "identity" and not change.is_of_request_values
@@ -28,6 +33,8 @@ def judge_changes(changes: Sequence[PolicyChange], mode: Mode, secrets: Sequence
     judgements: list[SubjectJudgement] = []
     for change in changes:
         judgement = cast(SubjectJudgement, {"subject": str(change.subject), **judge(change)})
+        if mode.reported and change.kind != "identity":
+            _mark_confined(judgement, change, mode.trusted, aws.identity.account)
         if judgement["gained"] or "reason" in judgement:
             _note_exemptions(judgement, (one for guard in mode.guards for one in exemptions_used(guard, change)))
         if change.kind == "trust" and judgement["gained"] and change.subject in identities:
@@ -111,6 +118,12 @@ def _ranked_paths(judgements: Iterable[SubjectJudgement]) -> list[Path]:
     """Return all the judgements' paths, once each. Two of a task's plans can open the same one."""
     paths = {path_sentence(path): path for judgement in judgements for path in judgement.get("paths", ())}
     return sorted(paths.values(), key=path_rank)
+
+
+def _mark_confined(judgement: SubjectJudgement, change: PolicyChange, trusted: Trusted, own_account: str) -> None:
+    undone = replace(change, before=change.after, after=change.before)
+    judgement["gained"] = with_confinement(judgement["gained"], change, trusted, own_account)
+    judgement["lost"] = with_confinement(judgement["lost"], undone, trusted, own_account)
 
 
 def _note_exemptions(judgement: SubjectJudgement, exemptions: Iterable[Exemption]) -> None:

@@ -47,6 +47,7 @@ def resource_record(
         record["manages"] = managed
     if ended.drift:
         record["drift"], record["drift_gaps"] = list(ended.drift.resources), list(ended.drift.gaps)
+        record["drift_ignored"] = ended.drift.ignored
     record["outcome"] = ended.outcome.value
     if ended.error or ended.outcome is Outcome.HELD_BACK:
         record["status"] = "failed"
@@ -79,6 +80,7 @@ def _plan_fields(ended: Ended[Any], judged: JudgedPlan[Any]) -> ResourceRecord:
     stored = ended.mode.recorder(judged, secrets, ended.resource.manages) if ended.mode.recorder else {}
     return {
         **cast(ResourceRecord, stored),
+        **(ended.resource.for_the_page(judged.start, judged.plan.after) if judged.calls else ResourceRecord()),
         "change": _change(judged) if ended.changed or ended.is_not_fully_applied else "none",
         "losses": mask([loss.as_loss() for loss in judged.plan.losses], secrets),
         "doubts": mask(undetermined, secrets),

@@ -39,7 +39,7 @@ def judgements_of(ended: Ended[Any], discretion: Discretion) -> list[SubjectJudg
 
     secrets = [*ended.mode.secrets, *(one for plan in plans for one in plan.secrets)]
     of_paths = (judgement for found in paths for judgement in judge_paths(found, ended.mode, secrets))
-    return [*judge_changes(changes, ended.mode, secrets), *of_paths]
+    return [*judge_changes(changes, ended.mode, secrets, ended.aws), *of_paths]
 
 
 def _plans_to_show(ended: Ended[Any]) -> list[JudgedPlan[Any]]:
@@ -71,5 +71,7 @@ def _diff(ended: Sequence[Ended[Any]], access_lines: Sequence[str], mode: Mode) 
 
 def _resource_lines(judged: JudgedPlan[Any]) -> list[str]:
     """Say what becomes of each resource that the plan's own holds, and what was not checked."""
-    sentences = [change.as_sentence() for change in judged.plan.resource_changes]
+    changes = judged.plan.resource_changes
+    sentences = [change.as_sentence() for change in changes]
+    sentences += [f"{change.title} {opening}" for change in changes for opening in change.ingress]
     return [f"{judged.title}: {line}" for line in (*sentences, *judged.plan.unchecked)]

@@ -12,6 +12,7 @@ from ..._values.text import join_first, printable
 from ..._values.unknown import show_unknown_names
 from ..language.document import Document, listed, lower, quoted
 from ..language.providers import provider_host, shared_provider
+from ..language.routes import are_routes
 from ..model.clauses import read_operator
 from ..model.patterns import whole_account
 from .levels import is_notable
@@ -44,6 +45,10 @@ _RELATIONS = {
 def sentence(entry: Mapping[str, Any], lost: bool = False, with_example: bool = True) -> tuple[str, str]:
     """Describe an entry as a verb and the rest of a sentence without a subject: "gains", "s3:GetObject on *"."""
     condition = entry["condition"]
+    if entry["principals"] == ["*"] and not condition and are_routes(entry["actions"], entry["resources"]):
+        routes = join_first(entry["resources"], len(entry["resources"]), not_listed=entry.get("more_resources", 0))
+        verb, callers = ("no longer", "lets anyone call") if lost else ("is open:", "anyone may call")
+        return verb, display_text(f"{callers} {routes}")
     if not entry["principals"]:
         text = _permission(entry)
     else:

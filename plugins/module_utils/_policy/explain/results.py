@@ -63,6 +63,8 @@ class Access(_RequiredAccessKeys, total=False):
     has_allow: bool
     # Other statements bear on these requests, so perhaps only some of them change.
     in_part: bool
+    # Its callers are of the own or of a trusted account, although its principals are not. Only with the report.
+    confined: bool
     # The cause in words, such as "in inline policy app".
     because: str
 

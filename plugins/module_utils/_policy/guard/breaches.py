@@ -14,6 +14,7 @@ from ..explain.phrases import display_text, request_phrase, sentence
 from ..explain.private_values import without_private_values
 from ..explain.results import Access
 from ..language.document import Document
+from ..language.routes import are_routes
 from ..language.statements import PolicyKind
 from ..memo import memoized
 from ..model.budget import UndecidedError
@@ -106,7 +107,7 @@ def _refused_text(entry: Access, kind: PolicyKind) -> str:
     example = request_phrase(entry["example"], with_resource=kind != "trust")
     # The wide gap before the cause suits a list, but not an error message.
     text = f"{verb} {rest.replace('   (', ' (')}"
-    if rest.startswith(example):
+    if rest.startswith(example) or are_routes(entry["actions"], entry["resources"]):
         return text
     return f"{text}. For example: {example}"
 

@@ -72,7 +72,8 @@ class Guard:
     # The option or variable that it comes from.
     name: str = "guard"
 
-    def __str__(self) -> str:
+    def in_words(self) -> list[str]:
+        """Return a line with its limits, and one for each exemption."""
         limits: list[str] = [limit for limit in ("no_new_access", "no_new_administrators") if limit in self.limits]
         if self.within is not None:
             actions = (listed(one.get("Action", "*")) for one in statements(self.within) if one["Effect"] == "Allow")
@@ -83,10 +84,8 @@ class Guard:
             limits.append(f"trusted_accounts {', '.join(self.trusted_accounts) or 'none'}")
         if self.trusted_organizations:
             limits.append(f"trusted_organizations {', '.join(self.trusted_organizations)}")
-        if self.exemptions:
-            subjects = (one.subject if one.limits else f"{one.subject} (without limits)" for one in self.exemptions)
-            limits.append(f"exempts {', '.join(dict.fromkeys(subjects))}")
-        return f"{self.name}: {'; '.join(limits)}"
+        exempt = (f"{self.name} exempts {one.subject} ({one.limits or 'without limits'})" for one in self.exemptions)
+        return [f"{self.name}: {'; '.join(limits)}", *dict.fromkeys(exempt)]
 
     @property
     def limits(self) -> list[str]:
