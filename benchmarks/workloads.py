@@ -87,6 +87,31 @@ def large_stack(timeout):
     return {"stack_name": "large", "template_body": json.dumps(template(**resources)), "template_bucket": "templates"}
 
 
+def sam_functions(count):
+    """Each has a policy of its own, and a route of one API."""
+    resources = {
+        f"Job{number}": {
+            "Type": "AWS::Serverless::Function",
+            "Properties": {
+                "InlineCode": f"def run(event, context): return {number}",
+                "Policies": [{"SQSSendMessagePolicy": {"QueueName": f"jobs-{number}"}}],
+                "Events": {"Call": {"Type": "Api", "Properties": {"Method": "post", "Path": f"/jobs/{number}"}}},
+            },
+        }
+        for number in range(count)
+    }
+    sections = {
+        "Transform": "AWS::Serverless-2016-10-31",
+        "Globals": {"Function": {"Runtime": "python3.13", "Handler": "index.run"}},
+    }
+    return {
+        "stack_name": "functions",
+        "template_body": json.dumps({**sections, "Resources": resources}),
+        "template_bucket": "templates",
+        "capabilities": ["CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"],
+    }
+
+
 def chains():
     """Return the name, the seconds and the predecessor of a root, and of six chains of three stacks below it."""
     listed = [("root", 3, None)]

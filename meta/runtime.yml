@@ -14,6 +14,7 @@ action_groups:
     - iam_group
     - iam_managed_policy
     - iam_openid_connect_provider
+    - iam_policy
     - iam_role
     - iam_role_info
     - iam_roles

@@ -17,7 +17,7 @@ from tests.support import MODULES, ROOT, entry_of, module_of
 
 PLUGINS = {
     kind.removesuffix("s"): sorted(path.stem for path in (ROOT / "plugins" / kind).glob("*.py"))
-    for kind in ("modules", "callback", "filter", "test")
+    for kind in ("modules", "callback", "filter", "lookup", "test")
 }
 SHARED = {*CONNECTION, *RULES}
 NOTICE = "<!-- Written by `make docs` from the plugins' documentation. -->"

@@ -17,4 +17,5 @@ minor_changes:
   - A task lists a region's exports once.
   - On the page, a grant that is confined to the own or a trusted account is no outsider, and each exemption has a line.
 bugfixes:
+  - A REST API's first policy counted as narrowing, although it lets other accounts call the routes behind IAM.
   - A function with ``PackageType`` ``Image`` and no image is asked for ``ImageUri``.

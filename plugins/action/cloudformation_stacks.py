@@ -6,6 +6,7 @@ from typing import Any
 from ..module_utils._cloudformation.packaging.manifest import name_for_entry
 from ..module_utils._engine.model.resource import Result
 from ..module_utils._task.options import validated
+from ..module_utils._task.stacks import checked_defaults, with_defaults
 from ..module_utils._values.inputs import Options, parse_entries
 from ..modules.cloudformation_stacks import ENTRY
 from ..plugin_utils.stack_action import StackAction
@@ -18,12 +19,13 @@ class ActionModule(StackAction, entry=ENTRY, services=("cloudformation",)):
             return arguments, {}
         listed = validated("stacks", {"stacks": ENTRY.options["stacks"]}, {"stacks": arguments["stacks"]})["stacks"]
         positions, files = itertools.count(), {}
+        given = validated("defaults", {"defaults": ENTRY.options["defaults"]}, {"defaults": arguments.get("defaults")})
+        defaults = checked_defaults(given["defaults"])
 
         def read_template(entry: Options) -> Options:
             position = next(positions)
-            stack, own = self.with_template_read(
-                {**entry, "state": entry.get("state") or arguments.get("state")}, position
-            )
+            entry = {"state": arguments.get("state"), **with_defaults(entry, defaults)}
+            stack, own = self.with_template_read(entry, position, defaults["template_parameters"])
             files.update({name_for_entry(name, position): path for name, path in own.items()})
             return stack
 

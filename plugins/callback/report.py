@@ -81,7 +81,7 @@ from ..module_utils._kinds.registry import KINDS
 from ..module_utils._task.entry import SIDE_CHANNEL
 from ..module_utils._values.errors import TaskError
 from ..module_utils._values.text import join_titles, printable
-from ..plugin_utils import approved_plan, run_memory
+from ..plugin_utils import ansible_version, approved_plan, run_memory
 from ..plugin_utils.report import document, markdown, summary
 from ..plugin_utils.report.other_tasks import why_not_covered
 from ..plugin_utils.report.shapes import OtherTask, Report, TaskRecord
@@ -100,12 +100,14 @@ class CallbackModule(CallbackBase):
 
     def __init__(self) -> None:
         super().__init__()
+        self.disabled = ansible_version.IS_TOO_OLD
         self._failures: dict[tuple[str, str], ResourceRecord] = {}
         self._other_tasks: list[OtherTask] = []
         self._status = 0
         # The process that owes the report, from the start of the first play until it is written.
         self._owed_by: int | None = None
         run_memory.ReportSettings.enabled = True
+        run_memory.ReportSettings.build = self._build
         atexit.register(self._exit)
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
@@ -144,10 +146,7 @@ class CallbackModule(CallbackBase):
                 {"task": task.get_name(), "host": result.host.get_name(), "action": action, "reason": reason}
             )
 
-    def _report(self, stopped_hosts: Sequence[str] = (), interrupted: bool = False) -> None:
-        self._owed_by = None
-        # Ansible turns an exception here into a warning, and a run without its report must not pass.
-        self._status = _FAILED
+    def _build(self, stopped_hosts: Sequence[str] = (), interrupted: bool = False) -> Report:
         tasks = run_memory.reported_tasks()
         failures = self._other_failures(tasks, stopped_hosts)
         if interrupted:
@@ -157,10 +156,21 @@ class CallbackModule(CallbackBase):
         plans = approved_plan.in_use()
         undone = [] if is_check else [record for plan in plans for record in plan.left_undone()]
         run = document.PlaybookRun(
-            is_check, _selection(), failures, self._other_tasks, undone, [one.id for one in plans]
+            is_check,
+            _selection(),
+            failures,
+            self._other_tasks,
+            undone,
+            [one.id for one in plans],
+            run_memory.time_of_report(),
         )
-        report = document.build(tasks, run)
+        return document.build(tasks, run)
 
+    def _report(self, stopped_hosts: Sequence[str] = (), interrupted: bool = False) -> None:
+        self._owed_by = None
+        # Ansible turns an exception here into a warning, and a run without its report must not pass.
+        self._status = _FAILED
+        report = self._build(stopped_hosts, interrupted)
         self._display.banner("AWS REPORT")
         self._display.display("\n".join(summary.for_the_terminal(report)) + "\n\n")
         try:
@@ -173,8 +183,8 @@ class CallbackModule(CallbackBase):
         self._status = 0 if stopped_hosts or interrupted else _exit_status(report, on_change, on_unmanaged)
         if on_unmanaged and not report["unmanaged"]:
             self._display.warning("STEADY_AWS_FAIL_ON_UNMANAGED has no effect, because no task set report_unmanaged.")
-        if undone and self._status:
-            titles = join_titles(list(dict.fromkeys(record.title for record in undone)), KINDS.plurals)
+        if report["undone"] and self._status:
+            titles = join_titles(list(dict.fromkeys(record["title"] for record in report["undone"])), KINDS.plurals)
             self._display.error(printable(f"The run has left reviewed writes to {titles} undone."), wrap_text=False)
 
     def _other_failures(self, tasks: Sequence[TaskRecord], stopped_hosts: Sequence[str]) -> list[ResourceRecord]:
@@ -241,7 +251,7 @@ def _load_approved_plan(play: Any) -> None:
     with suppress(AnsibleError, TaskError, OSError):
         path = Templar(play.get_loader(), variables).template(variables.get(APPROVED_PLAN))
         if path and isinstance(path, str):
-            approved_plan.load(os.path.expanduser(path))
+            approved_plan.load(approved_plan.path_of(path))
 
 
 def _is_ours(task: Any) -> bool:

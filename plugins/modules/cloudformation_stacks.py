@@ -21,9 +21,23 @@ options:
       - An entry may also have its own C(region), and C(depends_on) with the names of other entries.
       - A value or a list item in C(template_parameters) may refer to another stack's output. That is a mapping with
         C(stack), C(output) and perhaps C(region). The stack need not be in this list.
+      - So may C(role_arn), C(template_bucket), and C(notification_arns) or its items.
       - An output that is built from a secret is passed on without being shown, and only to a NoEcho parameter.
     type: list
     elements: dict
+  defaults:
+    description:
+      - Options for the entries that lack them. C(tags) and C(template_parameters) are merged with an entry's own.
+      - A parameter from here goes only to the templates that declare it.
+    type: dict
+    version_added: 4.0.0
+  only:
+    description:
+      - The names of the stacks to work on. All that they depend on are deployed too. A stack is deleted only if named.
+      - The templates of the others are only read, to see what they export.
+    type: list
+    elements: str
+    version_added: 4.0.0
   state:
     description: The state of the entries that give none.
     type: str
@@ -101,6 +115,10 @@ stacks:
     msg:
       description: Why it failed.
       type: str
+    skipped:
+      description: True if O(only) has left this stack out.
+      type: bool
+      version_added: 4.0.0
     skipped_for:
       description: The stack whose failure kept this one from starting, such as V(stack network).
       type: str
@@ -147,6 +165,8 @@ ENTRY = EntryPoint(
     converge_listed_stacks,
     {
         "stacks": {"type": "list", "elements": "dict"},
+        "defaults": {"type": "dict"},
+        "only": {"type": "list", "elements": "str"},
         **STATE,
         "concurrency": {"type": "int", "default": 10},
         "report_unmanaged": {"type": "bool", "default": False},

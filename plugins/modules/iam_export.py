@@ -20,6 +20,13 @@ options:
     description: Export only what matches one of these patterns, such as V(app-*). Case is ignored.
     type: list
     elements: str
+  exclude:
+    description:
+      - Leave out what matches one of these patterns, such as V(cdk-*) or V(/ops/*), even if something exported uses it.
+      - They are the same as those of O(steady.aws.iam_roles#module:ignore_unmanaged).
+    type: list
+    elements: str
+    version_added: 4.0.0
 extends_documentation_fragment:
   - steady.aws.common
 """
@@ -82,7 +89,11 @@ from ..module_utils._task.module import run_module
 
 ENTRY = EntryPoint(
     export_account,
-    {"path_prefix": {"type": "str", "aliases": ["path", "prefix"]}, "names": {"type": "list", "elements": "str"}},
+    {
+        "path_prefix": {"type": "str", "aliases": ["path", "prefix"]},
+        "names": {"type": "list", "elements": "str"},
+        "exclude": {"type": "list", "elements": "str"},
+    },
 )
 
 

@@ -5,11 +5,13 @@ The run's first task reads the file, and files it in the run's directory. So all
 
 from __future__ import annotations
 
+import base64
 import hashlib
 import json
 import os
 import tempfile
 import time
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 _DAY = 24 * 3600
 _DEFAULT_MAX_AGE = 7 * _DAY
 _PREFIX = "approved-"
+_AS_TEXT = "steady-aws-plan:"
 _ABOUT = "about"
 _FILED = "plan"
 
@@ -59,6 +62,31 @@ class FiledPlan:
         log = open_index(self.path)
         by_account = (Progress(run_memory.JOURNAL, self.id, ApprovedPlan(log, account)) for account in self._accounts)
         return [record for progress in by_account for record in progress.left_undone()]
+
+
+def as_text(plan_json: str) -> str:
+    """Return a plan as one word, which can travel as a variable. It holds nothing that Jinja2 would act on."""
+    return _AS_TEXT + base64.urlsafe_b64encode(zlib.compress(plan_json.encode())).decode()
+
+
+def path_of(value: str) -> str:
+    """Return the path of the plan that the variable names. One that it holds as text is saved first."""
+    if not value.startswith(_AS_TEXT):
+        return os.path.expanduser(value)
+    path = run_memory.DIRECTORY / f"plan-{hashlib.sha256(value.encode()).hexdigest()[:16]}.json"
+    if not path.exists():
+        try:
+            content = zlib.decompress(base64.urlsafe_b64decode(value.removeprefix(_AS_TEXT)))
+        except (ValueError, zlib.error):
+            raise TaskError(
+                f"{APPROVED_PLAN} holds a plan that is damaged or cut short. Nothing was changed."
+            ) from None
+        run_memory.make_directory()
+        # Another host's task may be doing the same.
+        draft = path.with_suffix(f".{os.getpid()}")
+        draft.write_bytes(content)
+        draft.replace(path)
+    return str(path)
 
 
 def load(path: str) -> FiledPlan:

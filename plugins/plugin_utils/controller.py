@@ -36,11 +36,12 @@ from ..module_utils._values.errors import TaskError
 from ..module_utils._values.parallel import Once
 from ..module_utils._values.secrets import mask
 from ..module_utils._values.time_limit import postpone_alarm
-from . import approved_plan, run_memory, scope, variables, worker
+from . import ansible_version, approved_plan, run_memory, scope, variables, worker
 from .report.shapes import TaskRecord
+from .task_process import TaskProcess
 from .variables import RUN_ON_CONTROLLER
 
-_MACOS = "botocore can crash a forked worker on macOS"
+_SUBPROCESS = "subprocess"
 # These take effect only when a process starts.
 _STARTUP_VARIABLES = ("PYTHON", "LD_", "DYLD_")
 
@@ -82,6 +83,8 @@ class ControllerAction(ActionBase):
         return os.urandom(16).hex()
 
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> Result:
+        if ansible_version.IS_TOO_OLD:
+            return {"failed": True, "msg": ansible_version.ADVICE}
         task_vars = task_vars or {}
         self._started = time.time()
         self._is_retry = hasattr(self, "_attempt_id")
@@ -127,14 +130,14 @@ class ControllerAction(ActionBase):
         self._take_turn_if_unannounced(arguments, task_input)
         if obstacle := self._obstacle(task_vars, environment):
             display.vvv(f"steady.aws: running as a module, because {obstacle}")
-            task_vars = self._with_this_python(task_vars) if obstacle == _MACOS else task_vars
             self._wait_for_other_hosts(arguments)
             return self._run_as_module(arguments, task_input, files, task_vars)
-        display.vvv("steady.aws: running on the controller")
+        is_apart = self._placement(task_vars) == _SUBPROCESS
+        display.vvv(f"steady.aws: running on the controller{', in a subprocess' if is_apart else ''}")
         task_input.update({"check": bool(self._task.check_mode), "diff": bool(self._task.diff), "files": files})
         # A local module starts in the playbook's directory.
         with _environment(environment), contextlib.chdir(self._loader.get_basedir()):
-            return self._run_here(_as_a_module_gets_them(arguments), task_input)
+            return self._run_here(_as_a_module_gets_them(arguments), task_input, is_apart)
 
     def prepare(self, arguments: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
         """Return the arguments, and files of the controller that the logic is to find in options["files"]."""
@@ -227,7 +230,7 @@ class ControllerAction(ActionBase):
         # An empty value is most likely a variable that was not passed on, and must not turn the check off.
         if not path or not isinstance(path, str):
             raise TaskError(f"{variables.APPROVED_PLAN} is set, but names no file. Nothing was changed.")
-        return os.path.expanduser(path)
+        return approved_plan.path_of(path)
 
     def _for_the_report(self, task_vars: dict[str, Any]) -> TaskRecord:
         return {
@@ -242,9 +245,14 @@ class ControllerAction(ActionBase):
             "logs_writes": self._shares_files,
         }
 
+    def _placement(self, task_vars: dict[str, Any]) -> bool | str:
+        """Return True, False or "subprocess". On macOS, botocore can crash a forked worker."""
+        default = _SUBPROCESS if sys.platform == "darwin" else True
+        chosen = self._templar.template(task_vars.get(RUN_ON_CONTROLLER, default))
+        return _SUBPROCESS if chosen == _SUBPROCESS else bool(boolean(chosen))
+
     def _obstacle(self, task_vars: dict[str, Any], environment: Mapping[str, Any]) -> str | None:
-        chosen = RUN_ON_CONTROLLER in task_vars
-        if not boolean(self._templar.template(task_vars.get(RUN_ON_CONTROLLER, True))):
+        if not self._placement(task_vars):
             return f"{RUN_ON_CONTROLLER} is false"
         if not self._is_local:
             return "the connection is not local"
@@ -261,17 +269,11 @@ class ControllerAction(ActionBase):
             return f"the task's Python is {interpreter}"
         if any(str(name).startswith(_STARTUP_VARIABLES) for name in environment):
             return "the task's environment changes how Python starts"
-        return sdk.problem() or (_MACOS if sys.platform == "darwin" and not chosen else None)
+        return sdk.problem()
 
     def _interpreter_variable(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         name = "ansible_python_interpreter"
         return {name: self._templar.template(task_vars[name])} if name in task_vars else {}
-
-    def _with_this_python(self, task_vars: dict[str, Any]) -> dict[str, Any]:
-        """Discovery could pick another one, which lacks botocore."""
-        python = {"ansible_python_interpreter": sys.executable}
-        delegated = {host: {**own, **python} for host, own in task_vars.get("ansible_delegated_vars", {}).items()}
-        return {**task_vars, **python, "ansible_delegated_vars": delegated}
 
     def _run_as_module(
         self, arguments: dict[str, Any], task_input: TaskInput, files: dict[str, str], task_vars: dict[str, Any]
@@ -311,7 +313,7 @@ class ControllerAction(ActionBase):
         self._fixup_perms2((directory, *copies.values()))  # type: ignore[no-untyped-call]
         return copies
 
-    def _run_here(self, arguments: dict[str, Any], task_input: TaskInput) -> tuple[Result, TaskOutput]:
+    def _run_here(self, arguments: dict[str, Any], task_input: TaskInput, is_apart: bool) -> tuple[Result, TaskOutput]:
         checked = ArgumentSpecValidator(self.entry.argument_spec, **self.entry.rules).validate(arguments)
         for clash in checked._warnings:
             display.warning(f"Both option {clash['option']} and its alias {clash['alias']} are set.")
@@ -324,7 +326,13 @@ class ControllerAction(ActionBase):
         gc.set_threshold(100_000)
         hidden = self._task.no_log
         say = (lambda line: None) if hidden else display.display
-        result, output = self.entry.run(checked.validated_parameters, task_input, say, memory=_MEMORY)
+        options = checked.validated_parameters
+        if is_apart:
+            result, output = TaskProcess.shared().run(
+                type(self).__module__.rpartition(".")[2], options, task_input, say
+            )
+        else:
+            result, output = self.entry.run(options, task_input, say, memory=_MEMORY)
         for warning in result.pop("warnings"):
             display.warning("A task with no_log has a warning." if hidden else warning)
         return result, output

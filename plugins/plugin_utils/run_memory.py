@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +16,13 @@ from ..module_utils._engine.journal.store import Journal
 from ..module_utils._engine.output import TaskOutput
 from ..module_utils._values import json_lines
 from ..module_utils._values.sharing import SharingParser
-from .report.shapes import TaskRecord
+from .report.shapes import Report, TaskRecord
 
 DIRECTORY = Path(constants.DEFAULT_LOCAL_TMP, "steady.aws")  # type: ignore[attr-defined]
 JOURNAL = Journal(DIRECTORY)
 
 _TASKS = "tasks"
+_CREATED = "created"
 _DETAILS = "details"
 _TOPICS = ("records", "permissions", "unmanaged", "audits", "guards", "warnings")
 _LINES_AT_ONCE = 200
@@ -30,11 +33,22 @@ class ReportSettings:
 
     enabled = False
     files: Sequence[Path] = ()
+    # Returns the report of the run so far.
+    build: Callable[[], Report] | None = None
 
 
 def make_directory() -> None:
     """Make the run's directory, for this user alone, since it holds the account's policies."""
     DIRECTORY.mkdir(mode=0o700, exist_ok=True)
+
+
+def time_of_report() -> str:
+    """Return when the run's report was first built. All that are built of the same tasks then have one checksum."""
+    if not (times := list(json_lines.read(DIRECTORY / _CREATED))):
+        times = [datetime.now(timezone.utc).isoformat(timespec="seconds")]
+        with suppress(JournalError):
+            _append(_CREATED, times)
+    return str(times[0])
 
 
 def begin(task: TaskRecord) -> None:

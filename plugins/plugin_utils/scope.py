@@ -10,7 +10,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from ansible.errors import AnsibleError, AnsibleValueOmittedError
+# An ansible-core that is too old lacks some of these errors, and has to get as far as being told so.
+from ansible import errors
+from ansible.errors import AnsibleError
 from ansible.playbook.task import Task
 from ansible.template import Templar
 
@@ -72,7 +74,7 @@ def _spellings(option: str) -> list[str]:
 
 def _value_in(entry: Any, option: str, templar: Templar) -> Any:
     """Return what an entry of module_defaults gives an option, or None."""
-    with suppress(AnsibleValueOmittedError):
+    with suppress(errors.AnsibleValueOmittedError):
         # An entry may be one template as a whole. Otherwise its other options are left untemplated.
         defaults = entry if isinstance(entry, Mapping) else templar.template(entry)
         return templar.template((defaults or {}).get(option))
@@ -96,7 +98,7 @@ def _check_mode_keyword(task: Task, templar: Templar) -> object:
     for scope in _scopes(task):
         written = getattr(scope, "_ds", None)
         if isinstance(written, Mapping) and "check_mode" in written:
-            with suppress(AnsibleValueOmittedError):
+            with suppress(errors.AnsibleValueOmittedError):
                 templar.template(written["check_mode"])
                 return written["check_mode"]
     return None

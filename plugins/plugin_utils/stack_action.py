@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -51,7 +51,9 @@ class StackAction(ControllerAction):
         """Return the keys of all that one stack's template names."""
         return self._projects[position].keys if position in self._projects else ()
 
-    def with_template_read(self, stack: dict[str, Any], position: int = 0) -> tuple[dict[str, Any], dict[str, str]]:
+    def with_template_read(
+        self, stack: dict[str, Any], position: int = 0, default_parameters: Mapping[str, Any] | None = None
+    ) -> tuple[dict[str, Any], dict[str, str]]:
         """Return a stack's options and its files. The template travels as template_body, wherever the module runs."""
         stack = {name: value for name, value in stack.items() if value is not None}
         clashing = {"template_body", "template_url"} & set(stack)
@@ -61,7 +63,7 @@ class StackAction(ControllerAction):
         if position not in self._projects:
             scratch = self.scratch / str(position)
             scratch.mkdir(exist_ok=True)
-            parameters = _validated("template_parameters", stack)
+            parameters = {**(default_parameters or {}), **_validated("template_parameters", stack)}
             self._projects[position] = Project(
                 self._find(name), scratch, self._open, self._exclusions(stack), parameters
             )

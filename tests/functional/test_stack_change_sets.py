@@ -202,7 +202,10 @@ def test_what_a_loop_makes_is_in_the_prediction(stack):
     assert list(changes(new)) == ["QueueA", "QueueB"]
     deployed = stack(template_body=body)["stack_outputs"]
     assert new["stack_outputs"].keys() == deployed.keys()
-    assert stack(template_body=body, tags={"a": "b"}, check=True)["stack_outputs"] == deployed
+    assert (
+        stack(template_body=body, tags={"a": "b"}, check=True, capabilities=["CAPABILITY_AUTO_EXPAND"])["stack_outputs"]
+        == deployed
+    )
 
 
 @pytest.mark.parametrize("exists", [True, False])

@@ -5,7 +5,7 @@ from ansible_collections.steady.aws.plugins.module_utils._cloudformation import 
 from ansible_collections.steady.aws.plugins.plugin_utils.report import document, markdown
 
 from tests.functional.reviews import stack_role, suggested
-from tests.support import ACCOUNT, allow, queue, template
+from tests.support import ACCOUNT, BROKEN_RESOURCE, allow, queue, template
 
 REPORTED = {"check": True, "briefing": {"reported": True}}
 SAM = {"Transform": "AWS::Serverless-2016-10-31"}
@@ -156,6 +156,22 @@ def test_a_check_fails_for_what_cloudformation_is_sure_to_refuse(sandbox, stack,
         stack(template_body=template(**old))
     stack(template_body=template(**new), capabilities=capabilities, check=True, fails=message)
     assert sandbox.writes == []
+
+
+def test_a_replacement_that_a_reference_causes_cannot_keep_its_name_either(stack):
+    def body(name):
+        return template(Jobs=queue(QueueName=name), Web=stack_role(RoleName="web", Path={"Fn::Sub": "/${Jobs.Arn}/"}))
+
+    stack(template_body=body("a"), check=True)
+    stack(template_body=body("b"), check=True, same_run=True, fails="for its Path, but keeps its RoleName")
+
+
+def test_a_port_that_a_failed_operation_never_opened_is_new(stack, page):
+    ssh = {"IpProtocol": "tcp", "FromPort": 22, "ToPort": 22, "CidrIp": "0.0.0.0/0"}
+    group = resource("EC2::SecurityGroup", GroupDescription="a", SecurityGroupIngress=[ssh])
+    stack(template_body=template(B=BROKEN_RESOURCE, G={**group, "DependsOn": "B"}), disable_rollback=True, fails=True)
+    stack(template_body=template(G=group), disable_rollback=True, **REPORTED)
+    assert "security group G in stack app opens TCP port 22" in page()
 
 
 def test_a_replacement_with_a_new_name_and_an_edit_in_place_pass(stack):

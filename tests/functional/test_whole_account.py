@@ -209,3 +209,14 @@ def test_an_export_warns_of_a_deleted_principal(aws, run, fleet):
     result = run("iam_export")
     assert "Role app trusts AROA" in result["warnings"][0]
     assert operations(planned(fleet(roles=result["roles"]))) == []
+
+
+def test_exclude_leaves_out_even_what_an_exported_role_uses(run):
+    roles = [
+        {"name": name, "path": path, "assume_role_policy_document": TRUST, "managed_policies": ["CDK-shared"]}
+        for name, path in (("web", "/"), ("cdk-deploy", "/"), ("pager", "/ops/"))
+    ]
+    run("iam_roles", roles=roles, policies=[{"name": "CDK-shared", "policy": allow("s3:GetObject")}])
+    export = run("iam_export", exclude=["cdk-*", "/ops/*"])
+    assert [(role["name"], role["managed_policies"]) for role in export["roles"]] == [("web", ["CDK-shared"])]
+    assert export["policies"] == []

@@ -1,18 +1,20 @@
 """When a task runs on the controller, and that it makes no difference."""
 
 import getpass
+import json
 import re
 import sys
 
 import pytest
 
-from tests.support import IAM, TRUST, create_role, task, template
+from tests.running import ansible_environment, output_of
+from tests.support import IAM, MODULES, TRUST, create_role, task, template
 
 INFO = {"steady.aws.iam_role_info": {"name": "web"}}
 
 
 def places(outcome):
-    return re.findall(r"steady\.aws: running (?:on the (controller)|as a module, because (.*))", outcome.output)
+    return re.findall(r"steady\.aws: running (?:on the (controller.*)|as a module, because (.*))", outcome.output)
 
 
 def test_the_module_runs_wherever_the_outcome_could_differ(tmp_path, playbook):
@@ -57,7 +59,7 @@ def test_without_botocore_the_module_runs_and_says_what_to_install(tmp_path, pla
     assert "pip install 'botocore>=1.31'" in outcome.results[0]["msg"]
 
 
-def test_on_macos_the_module_runs_unless_the_user_says_otherwise(tmp_path, playbook):
+def test_on_macos_a_subprocess_runs_unless_the_user_says_otherwise(tmp_path, playbook):
     (tmp_path / "vars_plugins").mkdir()
     (tmp_path / "vars_plugins/macos.py").write_text(
         "import types\nfrom ansible.plugins.vars import BaseVarsPlugin\n"
@@ -69,8 +71,33 @@ def test_on_macos_the_module_runs_unless_the_user_says_otherwise(tmp_path, playb
     (tmp_path / "hosts").write_text("account ansible_connection=local\nother ansible_connection=local")
     tasks = [INFO, {**INFO, "delegate_to": "other"}, {**INFO, "vars": {"steady_aws_run_on_controller": True}}]
     outcome = playbook(tasks, "-vvv", "-i", tmp_path / "hosts", hosts="account")
-    assert places(outcome) == [("", "botocore can crash a forked worker on macOS")] * 2 + [("controller", "")]
+    assert places(outcome) == [("controller, in a subprocess", "")] * 2 + [("controller", "")]
     assert "discovered" not in outcome.output
+
+
+def test_one_subprocess_serves_a_tasks_items_each_with_its_own_environment(sandbox, aws, playbook, reporting, approved):
+    keywords = {"loop": ["222222222222", "sandbox", "sandbox"], "environment": {"AWS_ACCESS_KEY_ID": "{{ item }}"}}
+    tasks = [task("iam_role", keywords, name="web", assume_role_policy_document=TRUST)]
+    apart = ("-e", "steady_aws_run_on_controller=subprocess")
+    assert "2 to create" in playbook(tasks, *apart, "--check", environment=reporting).output
+    [result] = playbook(tasks, *apart, *approved).results
+    accounts = [(item["iam_role"]["arn"].split(":")[4], item["changed"]) for item in result["results"]]
+    assert accounts == [("222222222222", True), ("123456789012", True), ("123456789012", False)]
+
+    playbook([task("iam_role_info", {"loop": [1, 2]}, name="x", assume_role={"role_arn": f"{IAM}role/web"})], *apart)
+    assert len(sandbox.sent("sts:AssumeRole")) == 1
+    assert "path" in playbook([task("iam_role", name="web", path="/other/")], *apart, fails=True).results[0]["msg"]
+
+
+@pytest.mark.ecosystem
+def test_an_ansible_that_is_too_old_gets_one_sentence(sandbox, tmp_path, reporting):
+    output_of(sys.executable, "-m", "pip", "install", "--no-deps", "--target", tmp_path / "old", "ansible-core==2.18.6")
+    tasks = [task(name, {"ignore_errors": True}) for name in MODULES]
+    (tmp_path / "site.yml").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))
+    environment = ansible_environment(sandbox, tmp_path, PYTHONPATH=tmp_path / "old", **reporting)
+    output = output_of(sys.executable, "-m", "ansible.cli.playbook", tmp_path / "site.yml", env=environment)
+    assert output.count("steady.aws needs ansible-core 2.19 or later, and this is 2.18.6.") == len(MODULES)
+    assert "callback" not in output
 
 
 def test_each_loop_item_has_its_own_environment(sandbox, aws, play):

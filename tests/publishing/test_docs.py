@@ -52,6 +52,7 @@ def tasks(aws):
     fleet = {"roles": [{**tasks["iam_role"], "name": "two", "instance_profiles": []}], "report_unmanaged": True}
     stacks = {"stacks": [{**tasks["cloudformation_stack"], "stack_name": "two"}], "report_unmanaged": True}
     others = {"iam_roles": fleet, "cloudformation_stacks": stacks, "cloudformation_stack_info": {"all_facts": True}}
+    others["iam_policy"] = {"iam_type": "role", "iam_name": "one", "policy_name": "other", "state": "absent"}
     return {**tasks, **{name: others.get(name, {}) for name in MODULES if name not in tasks}}
 
 

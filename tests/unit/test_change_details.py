@@ -50,6 +50,8 @@ def group(*rules):
         ({}, group(rule(ref("Cidr"))), ["may open TCP port 22 to <Cidr>"]),
         ({}, group({"Fn::If": ["C", rule(), ref("AWS::NoValue")]}), ["may open TCP port 22 to 0.0.0.0/0"]),
         ({}, group(rule("10.0.0.0/8"), rule("203.0.113.0/24"), rule({"Fn::GetAtt": ["Vpc", "CidrBlock"]})), []),
+        (group(rule(ref("Cidr"))), group(rule(ref("Cidr"))), ["may open TCP port 22 to <Cidr>"]),
+        (group(rule({"Fn::ImportValue": "a"})), group(rule({"Fn::ImportValue": "a"})), []),
         (group(rule(first="0", last="1024")), group(rule()), []),
         (group(rule()), {**group(), "R": resource("EC2::SecurityGroupIngress", GroupId=ref("G"), **rule())}, []),
     ],

@@ -114,3 +114,21 @@ def test_a_route_that_closes_is_a_loss():
 def test_a_function_url_is_a_route_to_its_function():
     assert said(url("AWS_IAM"), url("NONE")) == ["function URL Url is open: anyone may call ANY /* of function a"]
     assert "anyone may call ANY /* of function b" in said(url("NONE"), url("NONE", "b"))[0]
+
+
+def test_a_first_policy_opens_the_routes_behind_iam_to_whom_it_names():
+    statement = {
+        "Effect": "Allow",
+        "Principal": {"AWS": "999999999999"},
+        "Action": "execute-api:Invoke",
+        "Resource": "*",
+    }
+    policy = {"x-amazon-apigateway-policy": {"Statement": [statement]}}
+    shared = api({"/admin": {"delete": behind("iam")}}, **policy)
+    assert "grants execute-api:Invoke on * to account 999999999999" in said(admin(**behind("iam")), shared)[0]
+    assert UNJUDGED in said(api({"/admin": {"delete": behind("pool")}}, **policy), shared)[0]
+
+
+def test_each_of_many_open_routes_is_named():
+    lines = said(None, api({f"/r{number}x": {"post": {}} for number in range(50)}))
+    assert all(f"POST /r{number}x" in str(lines) for number in range(50))

@@ -48,7 +48,12 @@ class StackResource(Resource[StackState]):
 
     def __init__(self, spec: StackSpec, inherited_secrets: Sequence[str] = ()) -> None:
         """`inherited_secrets` are those of the stacks whose secret outputs it takes."""
-        self._spec, self._inherited_secrets = spec, inherited_secrets
+        self._inherited_secrets = inherited_secrets
+        self.use(spec)
+
+    def use(self, spec: StackSpec) -> None:
+        """Take a spec, with all that follows from it."""
+        self._spec = spec
         self.name, self.wait = spec.name, spec.wait
         self.detects_drift = spec.detect_drift
         bucket = spec.template_bucket

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -83,8 +83,15 @@ class StackSpec:
     is_listed: bool = False
     # The parameters that take a secret output of another stack.
     secret_parameters: frozenset[str] = frozenset()
-    # For each parameter that takes outputs of other stacks, which ones.
+    # The parameters that are sent only if the template declares them.
+    optional_parameters: frozenset[str] = frozenset()
+    # For each parameter or setting that takes outputs of other stacks, which ones.
     taken_outputs: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    def parameters_for(self, declared: Collection[str]) -> dict[str, Any]:
+        """Return the parameters to give to a template that declares these."""
+        left_out = self.optional_parameters.difference(declared)
+        return {name: value for name, value in self.parameters.items() if name not in left_out}
 
     @property
     def title(self) -> str:
@@ -153,7 +160,7 @@ def parse_stack(options: Options, mode: Mode) -> StackSpec:
         tags=tags,
         role_arn=options["role_arn"],
         role_settle_time=options["role_settle_time"],
-        topics=None if topics is None else tuple(sorted({topic.strip() for topic in topics if topic} - {""})),
+        topics=None if topics is None else as_topics(topics),
         rollback_triggers=_triggers(options["rollback_triggers"]),
         monitoring_time=options["rollback_monitoring_time"],
         capabilities=options["capabilities"] or [],
@@ -185,6 +192,10 @@ def parse_stack(options: Options, mode: Mode) -> StackSpec:
     if not mode.check:
         require_known("stack_policy", spec.policy)
     return spec
+
+
+def as_topics(arns: Iterable[str | None]) -> tuple[str, ...]:
+    return tuple(sorted({str(arn).strip() for arn in arns if arn} - {""}))
 
 
 def require_stack_name(name: str | None) -> None:

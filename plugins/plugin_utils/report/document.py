@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
 from ...module_utils._approval.plan_file import FORMAT, checksum, pieces
@@ -40,6 +39,7 @@ class PlaybookRun(NamedTuple):
     undone: Sequence[Record] = ()
     # The ids of the approved plans that it was held to.
     approved_plans: Sequence[str] = ()
+    created: str = ""
 
 
 def build(tasks: Sequence[TaskRecord], run: PlaybookRun) -> Report:
@@ -53,7 +53,7 @@ def build(tasks: Sequence[TaskRecord], run: PlaybookRun) -> Report:
         # Packaging knows the report by these two keys, and keeps it out of archives.
         "format": FORMAT,
         "check_mode": run.check_mode,
-        "created": datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        "created": run.created,
         "failed": bool(counts["failed"] or run.undone),
         "changed": changed,
         "undetermined": changed and not any(map(_surely_changes, tasks)),

@@ -34,7 +34,7 @@ def policy_effects(
         if is_of_iam or not may_differ(old.holders.policies_of(holder), new.holders.policies_of(holder)):
             continue
         subject = pair.subject(holder.type.noun, holder.name)
-        before, after = (_policy_set(holder, side, subject.is_outside) for side in (old, new))
+        before, after = (_policy_set(holder, side, subject.is_outside, side is old) for side in (old, new))
         if after is None and _is_deleted_without_its_target(holder.name, pair):
             after = PolicySet(kind=holder.kind)
         is_lasting = (
@@ -59,12 +59,12 @@ def policy_effects(
             yield _for_later_tasks(BY_KIND[holder.type.noun].to_read(output.placeholder), after)
 
 
-def _policy_set(holder: Holder, side: Declared, is_outside: bool) -> PolicySet | None:
+def _policy_set(holder: Holder, side: Declared, is_outside: bool, is_before: bool) -> PolicySet | None:
     """Return what one template gives to a holder, or None if the holder does not exist on that side."""
     deployment, policies = side.deployment, side.holders.policies_of(holder)
     if not (is_outside or holder.name in deployment.resources):
         return None
-    default = None if is_outside or holder.kind != "resource" else default_policy(deployment, holder.name)
+    default = None if is_outside or holder.kind != "resource" else default_policy(deployment, holder.name, is_before)
     attached = tuple(sorted(set(policies.attached_arns)))
     owner = deployment.reference("AWS::AccountId")
     return PolicySet(policies.parsed(), default, owner, holder.kind, attached, policies.doubts())

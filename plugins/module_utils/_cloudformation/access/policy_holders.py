@@ -236,17 +236,21 @@ def _identities_named(properties: dict[str, Any], identity_type: SubjectType) ->
     return []
 
 
-def default_policy(deployment: Deployment, name: str) -> Document | None:
-    """Return the policy that AWS applies to a resource without one, if its type has such a default."""
+def default_policy(deployment: Deployment, name: str, is_before: bool) -> Document | None:
+    """Return the policy that AWS applies to a resource without one, if its type has such a default.
+
+    An API without one lets its own account call the routes behind IAM, and anyone the others. So the least of that
+    counts before a change, and the most after it.
+    """
+    partition, account = (deployment.reference(f"AWS::{name}") for name in ("Partition", "AccountId"))
+    own_account = {"AWS": f"arn:{partition}:iam::{account}:root"}
     match deployment.type_of(name):
         case "AWS::EFS::FileSystem":
             return EFS_DEFAULT
         case "AWS::KMS::Key" | "AWS::KMS::ReplicaKey":
-            partition = deployment.reference("AWS::Partition")
-            account = deployment.reference("AWS::AccountId")
-            return _allowing({"AWS": f"arn:{partition}:iam::{account}:root"}, "kms:*")
+            return _allowing(own_account, "kms:*")
         case "AWS::ApiGateway::RestApi":
-            return _allowing("*", "execute-api:Invoke")
+            return _allowing(own_account if is_before else "*", "execute-api:Invoke")
         case "AWS::EC2::VPCEndpoint":
             return _allowing("*", "*")
     return None

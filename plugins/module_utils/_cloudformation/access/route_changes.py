@@ -9,9 +9,12 @@ from typing import Any
 from ..._access.entries import Grant, PolicySet
 from ..._policy.model.names import THE_POLICY
 from ..._values.unknown import has_anonymous_unknown
+from .policy_documents import policy_documents
 from .rendered import Deployment
 from .resource_types import ROUTE_PROPERTIES
 from .routes import Api, Route, Routes
+
+_MOST_IN_A_STATEMENT = 20
 
 
 class RouteChanges:
@@ -43,12 +46,18 @@ class RouteChanges:
             if definition != _definition(self._before, name) or has_anonymous_unknown(definition):
                 doubts[name] = [f"the routes of {name} ({self._after.type_of(name)}) cannot be read, since {reason}"]
         for route in self._new.listed:
-            if _may_accept_more(route, self._old_routes.get(route[:2])):
+            if _may_accept_more(route, self._old_routes.get(route[:2]), self._may_have_policy(route.api)):
                 doubts.setdefault(route.source, []).append(f"{route.key} may check its callers in another way")
             elif route.source in self._old.unread and route.authorization and not route.takes_iam:
                 doubts.setdefault(route.source, []).append(f"it is not known how {route.key} checked its callers")
         yield from ((name, Grant(tuple(reasons))) for name, reasons in doubts.items())
         yield from ((name, None) for name in self._old.unread if name not in self._after.resources)
+
+    def _may_have_policy(self, api: Api) -> bool:
+        """Tell whether an API may have a policy of its own, by which IAM lets in the callers of other accounts."""
+        if api.name not in self._after.resources:
+            return True
+        return any(policy_documents(self._after.type_of(api.name), self._after.properties_or_unknown(api.name)))
 
     def _left_to(self, open_routes: Sequence[Route]) -> list[Route]:
         """Return the routes with authorization that go, and whose requests an open one then takes."""
@@ -58,10 +67,11 @@ class RouteChanges:
 
 
 def _as_policy(api: Api, routes: Sequence[Route], owner: str) -> PolicySet:
-    # A long list is cut short, so the routes that only read come last.
-    keys = sorted({route.key for route in routes if route.api == api}, key=lambda key: (key.startswith("GET "), key))
-    statement = {"Effect": "Allow", "Principal": "*", "Action": api.action, "Resource": keys}
-    return PolicySet({THE_POLICY: {"Statement": [statement]}} if keys else {}, owner=owner)
+    keys = sorted({route.key for route in routes if route.api == api})
+    # A verdict names only so many resources of one statement.
+    parts = (keys[start : start + _MOST_IN_A_STATEMENT] for start in range(0, len(keys), _MOST_IN_A_STATEMENT))
+    statements = [{"Effect": "Allow", "Principal": "*", "Action": api.action, "Resource": part} for part in parts]
+    return PolicySet({THE_POLICY: {"Statement": statements}} if keys else {}, owner=owner)
 
 
 def _definition(deployment: Deployment, name: str) -> Any:
@@ -73,9 +83,9 @@ def _definition(deployment: Deployment, name: str) -> Any:
     return [deployment.unresolved_definition(name), *deciding]
 
 
-def _may_accept_more(new: Route, old: Route | None) -> bool:
-    """Tell whether a route that stays loses its API key, or gets another authorizer. IAM's policies are judged."""
-    if old is None or new.takes_iam:
+def _may_accept_more(new: Route, old: Route | None, may_have_policy: bool) -> bool:
+    """Tell whether a route that stays loses its API key, or checks its callers in another way."""
+    if old is None or (new.takes_iam and not may_have_policy):
         return False
     if old.needs_key and not new.needs_key and bool(old.authorization) == bool(new.authorization):
         return True

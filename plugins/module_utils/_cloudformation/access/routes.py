@@ -78,7 +78,7 @@ class Routes:
             raise _UnreadableError("its definition is in S3")
         api = Api("API", name)
         if "Target" in properties:
-            yield Route(api, properties.get("RouteKey", _DEFAULT_ROUTE), name)
+            yield Route(api, str(properties.get("RouteKey", _DEFAULT_ROUTE)), name)
         is_rest = self._deployment.type_of(name) == "AWS::ApiGateway::RestApi"
         yield from _defined_in(_mapping(properties.get("Body", {}), "its Body"), api, is_rest)
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..._aws.client import Aws
 from ..._engine.model.mode import Mode
@@ -12,7 +12,7 @@ from ..._values.errors import TaskError
 from ..._values.inputs import Options
 from ..read.stack import name_in
 from ..spec import StackSpec, parse_stack
-from .references import OutputReference, references_in
+from .references import OutputReference, outputs_taken, references_in
 
 
 class StackEntry(NamedTuple):
@@ -20,6 +20,8 @@ class StackEntry(NamedTuple):
     # Empty where it is the task's.
     own_region: str
     depends_on: Sequence[str]
+    # The settings that refer to outputs, such as role_arn. The spec has unknown values in their place.
+    referring_options: Mapping[str, Any]
     references: Sequence[OutputReference]
 
     @property
@@ -28,8 +30,28 @@ class StackEntry(NamedTuple):
 
 
 def parse_entry(options: Options, mode: Mode) -> StackEntry:
-    spec = replace(parse_stack(options, mode), is_listed=True)
-    return StackEntry(spec, options["region"] or "", options["depends_on"] or (), references_in(spec.parameters))
+    spec = _with_default_parameters(parse_stack(options, mode), options["default_parameters"])
+    referring = {**spec.parameters, **options["referring_options"]}
+    spec = replace(spec, is_listed=True, taken_outputs=outputs_taken(referring))
+    return StackEntry(
+        spec,
+        options["region"] or "",
+        options["depends_on"] or (),
+        options["referring_options"],
+        references_in(referring),
+    )
+
+
+def _with_default_parameters(spec: StackSpec, defaults: Mapping[str, Any]) -> StackSpec:
+    """Add the task's parameters that a stack may take. What is not at hand of its template is read later."""
+
+    def may_take(name: str, value: Any) -> bool:
+        is_own_output = any(one.stack == spec.name and not one.region for one in references_in({name: value}))
+        is_declared = spec.template is None or name in spec.template.declarations
+        return is_declared and not is_own_output and name not in spec.parameters
+
+    taken = {name: value for name, value in defaults.items() if not spec.execute_change_set and may_take(name, value)}
+    return replace(spec, parameters={**taken, **spec.parameters}, optional_parameters=frozenset(taken))
 
 
 class Entries:
@@ -54,12 +76,16 @@ class Entries:
         """Return the position of the stack with this name in this region, or None if the task does not list it."""
         return self._positions.get(_stack_name(name), {}).get(region)
 
+    def named(self, name: str) -> list[int]:
+        """Return the positions of the stacks with this name, in any region."""
+        return list(self._positions.get(_stack_name(name), {}).values())
+
     def meant_by(self, name: str, speaker: int) -> list[int]:
         """Return the entry with this name in the speaker's own region or, if there is none, all those elsewhere."""
         here = self.at(name, self.regions[speaker])
         if here is not None and here != speaker:
             return [here]
-        elsewhere = [other for other in self._positions.get(_stack_name(name), {}).values() if other != speaker]
+        elsewhere = [other for other in self.named(name) if other != speaker]
         return elsewhere or ([] if here is None else [speaker])
 
     def region_of(self, reference: OutputReference, speaker: int) -> str:

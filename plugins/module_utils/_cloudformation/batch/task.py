@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 
 from ..._aws.connection import MOST_CONCURRENT_CALLS
@@ -18,6 +17,7 @@ from ..._values.errors import TaskError
 from ..._values.inputs import Options, parse_entries
 from ..._values.parallel import Once
 from ..packaging.manifest import files_of_entry
+from ..read.effects import current_stack
 from ..read.outputs import Outputs, read_outputs, secret_outputs
 from ..read.polling import LIST_STACKS
 from ..read.reader import read_stack
@@ -25,8 +25,13 @@ from ..read.state import StackState
 from ..resource import StackResource
 from .entries import Entries, StackEntry, parse_entry
 from .order import Sketch, declared_links, template_links
-from .references import OutputReference, outputs_taken, with_outputs
+from .references import OutputReference, with_outputs, with_settings
+from .selection import chosen_positions, without_others
 from .unmanaged import find_unmanaged
+
+_OutputsFor = Callable[[TaskAws, OutputReference], Outputs]
+# The result of an entry that `only` has not chosen.
+_LEFT_OUT: Result = {"changed": False, "failed": False, "skipped": True, "plan": []}
 
 
 def converge_stacks(options: Options, aws: TaskAws, mode: Mode) -> Result:
@@ -44,11 +49,30 @@ def converge_stacks(options: Options, aws: TaskAws, mode: Mode) -> Result:
     found: Result = {}
     if options["report_unmanaged"]:
         found["unmanaged"] = find_unmanaged(aws, mode, entries, options["ignore_unmanaged"] or ())
-    rehearsal = _StackRehearsal(entries, aws)
-    resources = [rehearsal.resource_after(position, {}) for position in range(len(parsed))]
+    positions: Sequence[int] = range(len(parsed))
+    chosen = entries
+    if options["only"] is not None:
+        positions = chosen_positions(aws, entries, options["only"])
+        chosen = Entries(without_others(entries, positions), aws)
+    rehearsal = _StackRehearsal(chosen, aws)
+    resources = [rehearsal.resource_after(index, {}) for index in range(len(positions))]
     results, shared = converge_batch(resources, aws, mode, rehearsal, "stacks")
-    stacks = [{**result, "region": region} for result, region in zip(results, entries.regions, strict=True)]
+    by_position = dict(zip(positions, results, strict=True))
+    stacks = [
+        {**by_position.get(position, {"name": entry.spec.name, **_LEFT_OUT}), "region": entries.regions[position]}
+        for position, entry in enumerate(entries)
+    ]
+    aws.task.warnings.extend(_unused_defaults(listed, parsed))
     return {**shared, "stacks": stacks, **found}
+
+
+def _unused_defaults(listed: Sequence[Options], entries: Sequence[StackEntry]) -> Iterator[str]:
+    """Warn of each default parameter that no template declares, since its name may be misspelt."""
+    templates = [entry.spec.template for entry in entries]
+    if listed and all(templates):
+        declared = {name for template in templates if template for name in template.declarations}
+        unused = (name for name in listed[0]["default_parameters"] if name not in declared)
+        yield from (f"defaults has the parameter {name}, which no template declares." for name in unused)
 
 
 def _with_defaults(entry: Options, position: int, task: Options) -> Options:
@@ -58,18 +82,23 @@ def _with_defaults(entry: Options, position: int, task: Options) -> Options:
 
 
 class _ListedStack(StackResource):
-    """A stack whose parameters may refer to outputs."""
+    """A stack whose parameters and settings may refer to outputs. Its spec has the settings as last read."""
 
-    def __init__(
-        self, entry: StackEntry, outputs_for: Callable[[TaskAws, OutputReference], Outputs], inherited: Sequence[str]
-    ) -> None:
-        super().__init__(replace(entry.spec, taken_outputs=outputs_taken(entry.spec.parameters)), inherited)
-        self.region = entry.own_region
+    def __init__(self, entry: StackEntry, outputs_for: _OutputsFor, inherited: Sequence[str]) -> None:
+        super().__init__(entry.spec, inherited)
+        self.region, self.entry = entry.own_region, entry
         self._outputs_for = outputs_for
 
     def read(self, aws: TaskAws) -> StackState:
-        spec = self._spec
-        return read_stack(aws, with_outputs(spec, partial(self._outputs_for, aws)) if spec.present else spec)
+        outputs_for, referring = partial(self._outputs_for, aws), self.entry.referring_options
+        if not self._spec.present:
+            # To delete a stack that is gone, its service role need not exist.
+            is_there = referring and current_stack(aws, self.name, self.wait.timeout)[0]
+            referring = {name: value for name, value in referring.items() if name == "role_arn" and is_there}
+        if referring:
+            self.use(with_settings(self._spec, referring, outputs_for))
+            self.entry = self.entry._replace(spec=self._spec)
+        return read_stack(aws, with_outputs(self._spec, outputs_for) if self._spec.present else self._spec)
 
 
 class _StackRehearsal(Rehearsal):
@@ -102,7 +131,9 @@ class _StackRehearsal(Rehearsal):
             return self._read_outputs.get((region, reference.stack), read)
 
         inherited = list(self._secrets_taken(position, prerequisites))
-        resource = self._resources[position] = _ListedStack(entries[position], outputs_for, inherited)
+        # A read may be used again, and so must the settings that it has found.
+        entry = self._resources[position].entry if position in self._resources else entries[position]
+        resource = self._resources[position] = _ListedStack(entry, outputs_for, inherited)
         return resource
 
     def _secrets_taken(self, position: int, prerequisites: Mapping[int, StackState]) -> Iterator[str]:

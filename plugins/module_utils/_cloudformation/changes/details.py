@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -13,8 +13,8 @@ from ..template.likeness import reads_the_same
 from ..template.model import NESTED_STACK
 from ..template.resolve import Resolved, as_mapping, names_in, walk_stacks
 from .edits import edits_of
-from .ingress import opened_ingress
-from .sides import NewSide, OldSide
+from .ingress import INGRESS_PROPERTIES, opened_ingress
+from .sides import NewSide, OldSide, type_of
 
 
 def with_details(
@@ -25,40 +25,62 @@ def with_details(
     secrets: Sequence[str],
 ) -> list[ResourceChange]:
     """Return the changes with their details. `imports` are the known exports, and `secrets` the texts to withhold."""
-    old_templates = dict(walk_stacks(old)) if old else {}
-    stacks = {}
-    for prefix, resolved in walk_stacks(new):
-        flows = (side.secret_flow.at(prefix.rstrip("/")) for side in (old, new) if side)
-        names = {name for flow in flows for name in flow.secret_names}
-        stacks[prefix] = _Stack(old_templates.get(prefix), resolved, names, imports)
-
+    stacks = dict(_stacks(old, new, imports))
     paths = {change.logical_id for change in changes}
+    # After a failed operation, the deployed template has resources that were never made.
+    unmade = (
+        ResourceChange(MODIFY, prefix + name, stack.type_of(name), is_certain=False)
+        for prefix, stack in stacks.items()
+        for name in (stack.ingress if stack.is_unfinished else ())
+        if prefix + name not in paths
+    )
     causes: dict[str, str] = {}
     detailed = []
-    for change in changes:
+    for change in (*changes, *unmade):
         name = change.logical_id.rpartition("/")[2]
         prefix = change.logical_id.removesuffix(name)
         if stack := stacks.get(prefix):
             edits = tuple(_without_secrets(edit, secrets) for edit in stack.edits(name, change))
-            change = replace(change, edits=edits, ingress=tuple(withhold(list(stack.ingress.get(name, ())), secrets)))
+            change = replace(change, edits=edits, ingress=tuple(withhold(stack.opened_by(name, change), secrets)))
             if referents := [prefix + other for other in stack.causes(name, change) if prefix + other in paths]:
                 causes[change.logical_id] = referents[0]
         detailed.append(change)
     return [replace(change, follows=_first_cause(change.logical_id, causes)) for change in detailed]
 
 
+def _stacks(old: OldSide | None, new: NewSide, imports: Mapping[str, str]) -> Iterator[tuple[str, _Stack]]:
+    old_templates = dict(walk_stacks(old)) if old else {}
+    for prefix, resolved in walk_stacks(new):
+        flows = (side.secret_flow.at(prefix.rstrip("/")) for side in (old, new) if side)
+        secrets = {name for flow in flows for name in flow.secret_names}
+        yield prefix, _Stack(old_templates.get(prefix), resolved, secrets, imports, bool(old and old.is_unfinished))
+
+
 class _Stack:
     """One stack's two templates, in which each parameter that is secret on either side has no value."""
 
     def __init__(
-        self, old: Resolved | None, new: Resolved | None, secrets: Collection[str], imports: Mapping[str, str]
+        self,
+        old: Resolved | None,
+        new: Resolved | None,
+        secrets: Collection[str],
+        imports: Mapping[str, str],
+        is_unfinished: bool,
     ) -> None:
         self._old, self._new = (side.without_values(secrets).resources if side else {} for side in (old, new))
-        self._secrets, self._imports = secrets, imports
+        self._secrets, self._imports, self.is_unfinished = secrets, imports, is_unfinished
 
     @cached_property
     def ingress(self) -> Mapping[str, tuple[str, ...]]:
-        return opened_ingress(self._old, self._new, self._imports)
+        return opened_ingress({} if self.is_unfinished else self._old, self._new, self._imports)
+
+    def type_of(self, name: str) -> str:
+        return type_of(self._new[name])
+
+    def opened_by(self, name: str, change: ResourceChange) -> list[str]:
+        is_elsewhere = change.properties and set(change.properties).isdisjoint(INGRESS_PROPERTIES)
+        keeps_rules = is_elsewhere and not (change.is_loss or self.is_unfinished)
+        return [] if keeps_rules else list(self.ingress.get(name, ()))
 
     def edits(self, name: str, change: ResourceChange) -> list[Edit]:
         # A nested stack's own resources show what comes of its parameters, which may be secret there.

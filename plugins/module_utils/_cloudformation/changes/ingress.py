@@ -15,6 +15,17 @@ from .edits import as_shown
 _GROUP = "AWS::EC2::SecurityGroup"
 _RULE = "AWS::EC2::SecurityGroupIngress"
 _ALL_PROTOCOLS = "-1"
+# The properties of those two that say who is let in.
+INGRESS_PROPERTIES = (
+    "SecurityGroupIngress",
+    "CidrIp",
+    "CidrIpv6",
+    "IpProtocol",
+    "FromPort",
+    "ToPort",
+    "GroupId",
+    "GroupName",
+)
 _PROTOCOLS = {"6": "TCP", "17": "UDP", "1": "ICMP", "58": "ICMPV6", "ALL": _ALL_PROTOCOLS}
 # By IP version. A network with a prefix this short belongs to no one owner.
 _PUBLIC_PREFIX = {4: 8, 6: 16}
@@ -31,6 +42,8 @@ class _Rule(NamedTuple):
     first_port: str
     last_port: str
     is_certain: bool
+    # Whether the same text means the same network on both sides. An export cannot change while it is imported.
+    has_fixed_source: bool
 
     def covers(self, other: _Rule) -> bool:
         if self == other:
@@ -54,7 +67,7 @@ class _Rule(NamedTuple):
 
 def opened_ingress(old: _Resources, new: _Resources, imports: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
     """Return what each resource opens, as in "opens TCP port 22 to 0.0.0.0/0". `imports` are the known exports."""
-    had = [rule for _name, rule in _public_rules(old, imports)]
+    had = [rule for _name, rule in _public_rules(old, imports) if rule.has_fixed_source]
     found: dict[str, list[_Rule]] = {}
     for name, rule in _public_rules(new, imports):
         if not any(earlier.covers(rule) for earlier in had):
@@ -101,10 +114,16 @@ def _public_rules(resources: _Resources, imports: Mapping[str, str]) -> Iterator
         if _may_be_public(source):
             body = resources[name]
             is_certain = is_literal(source) and "Condition" not in body and "Fn::If" not in str(body)
+            is_fixed = is_literal(source) or "Fn::ImportValue" in as_mapping(source)
             protocol = as_shown(written.get("IpProtocol")).upper()
             first, last = (as_shown(written.get(key)) for key in ("FromPort", "ToPort"))
             group_name = as_shown(group).replace(".GroupId>", ">")
-            yield name, _Rule(group_name, as_shown(source), _PROTOCOLS.get(protocol, protocol), first, last, is_certain)
+            yield (
+                name,
+                _Rule(
+                    group_name, as_shown(source), _PROTOCOLS.get(protocol, protocol), first, last, is_certain, is_fixed
+                ),
+            )
 
 
 def _may_be_public(source: Any) -> bool:

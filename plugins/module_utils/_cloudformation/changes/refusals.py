@@ -92,7 +92,7 @@ def impossible_changes(old: OldSide, new: NewSide, changes: Callable[[], list[Re
                 f"{path} changes its type from {type_of(existing[path])} to {type_of(body)}. Give the new resource "
                 "another logical id."
             )
-        elif holder == path and body != existing[path]:
+        elif holder == path:
             keeping[path] = NAME_PROPERTIES[type_of(body)]
         elif holder and holder != path and holder not in wanted:
             yield (

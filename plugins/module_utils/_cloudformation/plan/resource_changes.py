@@ -31,7 +31,7 @@ def resource_changes(state: StackState, spec: StackSpec) -> list[ResourceChange]
 def detailed_changes(state: StackState, spec: StackSpec) -> list[ResourceChange] | None:
     """List the same for people to read, with old and new values."""
     changes = resource_changes(state, spec)
-    if not (changes and state.changes and state.changes.new):
+    if changes is None or not (state.outdated and state.changes and state.changes.new):
         return changes
     # Imported here: a module is compiled anew for each task, and a converged run needs none of this.
     from ..changes.details import with_details

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
+from typing import TYPE_CHECKING
 
 from ..._aws.client import Aws
 from ..._engine.context import TaskAws
@@ -28,6 +29,9 @@ from .stack import SUCCEEDED, Stack, parameter_values, pseudo_parameters
 from .state import Source, StackState
 from .statuses import require_updatable
 from .wanted import Wanted, WantedReader
+
+if TYPE_CHECKING:
+    from ..packaging.package import Artifact
 
 _NEEDS_ACCOUNT = re.compile(r"AWS::(AccountId|CloudFormation::Stack|Serverless::Application)")
 
@@ -108,6 +112,28 @@ def _is_executed(state: StackState, name: str) -> bool:
 
 def _with_content(aws: TaskAws, state: StackState, spec: StackSpec) -> StackState:
     """Add the template and parameters that the task wants, their comparison, and how to send them."""
+    state, artifacts, stored = _with_wanted(aws, state, spec)
+    if state.outdated or state.comparison.uncertainties:
+        # Imported here: a module is compiled anew for each task, and a converged run needs none of this.
+        from .validation import require_deployable
+
+        require_deployable(state.wanted, state.deployed)
+        state = replace(state, source=source_of(aws, state, spec, artifacts, stored))
+        _need_transform_permissions(aws, state.wanted)
+        _need_nested_stack_permissions(aws, state.wanted)
+    return state
+
+
+def read_templates(aws: TaskAws, spec: StackSpec) -> StackState:
+    """Return no more of a stack than the templates that it has, and those that the task wants."""
+    state = read_held(aws, spec)
+    return state if spec.execute_change_set else _with_wanted(aws, state, spec)[0]
+
+
+def _with_wanted(
+    aws: TaskAws, state: StackState, spec: StackSpec
+) -> tuple[StackState, Sequence[Artifact], StoredTemplate]:
+    """Add what the task wants, and its comparison. Return also what is to be uploaded, and what template_url holds."""
     live, held = state.live, state.deployed.resolved
     if not live and not spec.template_given:
         raise TaskError(f"Stack {spec.name} has to be created, which needs template, template_body or template_url.")
@@ -123,23 +149,13 @@ def _with_content(aws: TaskAws, state: StackState, spec: StackSpec) -> StackStat
             state = replace(state, source=Source(missing=True))
         template = stored.template
     declarations = template.declarations if template else _read_declarations(aws, live, spec)
-    parameters = resolve_parameters(spec.parameters, declarations, live, spec.template_given, spec.keep_secrets)
+    parameters = resolve_parameters(
+        spec.parameters_for(declarations), declarations, live, spec.template_given, spec.keep_secrets
+    )
     parameters = with_other_secrets(parameters, spec.secret_parameters)
     wanted = _wanted_reader(aws, live, spec, template, by_url).read(template, parameters, state.deployed)
-    state = replace(
-        state,
-        wanted=wanted,
-        comparison=compare_stack(state.deployed, wanted, live, spec) if live else StackComparison(),
-    )
-    if state.outdated or state.comparison.uncertainties:
-        # Imported here: a module is compiled anew for each task, and a converged run needs none of this.
-        from .validation import require_deployable
-
-        require_deployable(wanted, state.deployed)
-        state = replace(state, source=source_of(aws, state, spec, artifacts, stored))
-        _need_transform_permissions(aws, wanted)
-        _need_nested_stack_permissions(aws, wanted)
-    return state
+    comparison = compare_stack(state.deployed, wanted, live, spec) if live else StackComparison()
+    return replace(state, wanted=wanted, comparison=comparison), artifacts, stored
 
 
 def _need_transform_permissions(aws: Aws, wanted: Wanted) -> None:

@@ -23,7 +23,8 @@ def secret_texts(state: StackState, spec: StackSpec) -> list[str]:
 
 def _candidates(state: StackState, spec: StackSpec) -> Iterator[str]:
     public = _public_parameters(state, spec)
-    for name, value in spec.parameters.items():
+    declared = state.wanted.resolved.template.declarations if state.wanted.resolved else spec.parameters
+    for name, value in spec.parameters_for(declared).items():
         if name not in public:
             yield from supplied_texts(value)
     yield from (parameter.value for parameter in state.wanted.parameters if parameter.secret)

@@ -43,8 +43,9 @@ def export_account(options: Options, aws: TaskAws, mode: Mode) -> Result:
     if patterns is not None and not (patterns and all(patterns)):
         raise TaskError("names is empty, or holds an empty pattern. Leave it out to export everything.")
 
-    def is_chosen(name: str, path: str) -> bool:
-        return path.startswith(prefix) and not belongs_to_aws(path) and is_named(name, path, patterns or "*")
+    def is_chosen(name: str, path: str, is_used: bool = False) -> bool:
+        is_asked_for = path.startswith(prefix) and not belongs_to_aws(path) and is_named(name, path, patterns or "*")
+        return (is_used or is_asked_for) and not is_named(name, path, options["exclude"] or ())
 
     listing = fresh_listing(aws)
     chosen = [
@@ -55,7 +56,7 @@ def export_account(options: Options, aws: TaskAws, mode: Mode) -> Result:
     # What the chosen ones use comes with them, so that the export can be built in an empty account.
     joined = {name.lower() for user in users for name in user.groups}
     groups = [
-        one for one in users_or_groups(listing, GROUP) if one.name.lower() in joined or is_chosen(one.name, one.path)
+        one for one in users_or_groups(listing, GROUP) if is_chosen(one.name, one.path, one.name.lower() in joined)
     ]
     holders: list[Holder] = [*roles, *users, *groups]
     used = {arn for holder in holders for arn in (*holder.attached, holder.boundary)}
@@ -63,7 +64,7 @@ def export_account(options: Options, aws: TaskAws, mode: Mode) -> Result:
     policies = [
         detail
         for _name, detail in sorted((listing.policies or {}).items())
-        if detail["Arn"] in used or is_chosen(detail["PolicyName"], detail["Path"])
+        if is_chosen(detail["PolicyName"], detail["Path"], detail["Arn"] in used)
     ]
     tags = TagSpec(None, ignored=tuple(options["ignore_tags"] or ()))
     export: dict[str, list[Result]] = {
@@ -74,7 +75,7 @@ def export_account(options: Options, aws: TaskAws, mode: Mode) -> Result:
         "groups": [_user_or_group_entry(group, tags) for group in groups],
     }
     for arn in _all_provider_arns(aws):
-        if arn in used or is_chosen(issuer_of(arn), "/"):
+        if is_chosen(issuer_of(arn), "/", arn in used):
             provider = _read_provider(aws, arn)
             if provider.exists:
                 export["oidc_providers"].append(_provider_entry(provider, tags))
