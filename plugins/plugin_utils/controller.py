@@ -29,7 +29,7 @@ from ..module_utils._engine.journal.lines import JournalError
 from ..module_utils._engine.journal.store import Journal
 from ..module_utils._engine.model.resource import Result
 from ..module_utils._engine.output import TaskOutput
-from ..module_utils._task.entry import SIDE_CHANNEL, EntryPoint, TaskInput
+from ..module_utils._task.entry import SIDE_CHANNEL, EntryPoint, TaskInput, preload_review
 from ..module_utils._task.options import RULES, validated
 from ..module_utils._values.clock import SYSTEM_CLOCK
 from ..module_utils._values.errors import TaskError
@@ -69,6 +69,8 @@ class ControllerAction(ActionBase):
             return
         cls.entry = entry
         sdk.preload((*services, "sts"))
+        if run_memory.ReportSettings.enabled or context.CLIARGS.get("diff"):
+            preload_review()
         # Otherwise each worker's collector would touch all of that, and so copy it.
         gc.freeze()
 

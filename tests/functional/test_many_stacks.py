@@ -254,7 +254,7 @@ MISTAKES = {
     "stacks[1] (a): unsupported key templat": [{"stack_name": "a", "templat": "x"}],
     "stacks[1]: missing required arguments: stack_name": [{"template_body": "x"}],
     "mutually exclusive": [entry("a", template_url="https://x/y")],
-    "role_arn refers to an output": [entry("a", role_arn=output("sound"))],
+    "changeset_name refers to an output": [entry("a", changeset_name=output("sound"))],
     "takes stack and output": [link("a", {"stack": "b", "ouput": "Url"})],
     "the template does not declare": [entry("a", template_parameters={"No": 1})],
 }

@@ -124,8 +124,10 @@ def test_the_github_example_passes_the_guard_and_gets_no_warning(playbook):
 
 
 def test_each_job_of_the_github_recipes_sets_up_its_python_and_may_ask_for_a_token():
-    workflows = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/review.md").read_text(), re.S))
-    jobs = [{**workflow, **job} for workflow in workflows for job in workflow.get("jobs", {}).values()]
+    workflows = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/pipeline.md").read_text(), re.S))
+    jobs = [
+        {**workflow, **job} for workflow in workflows if "on" in workflow for job in workflow.get("jobs", {}).values()
+    ]
     assert len(jobs) == 3
     for job in jobs:
         steps = [step.get("uses", "").partition("@")[0] or step["run"].split()[0] for step in job["steps"]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -44,6 +45,12 @@ Logic = Callable[[Options, TaskAws, Mode], Result]
 
 # The hidden argument that carries a TaskInput to a module, and the key under which its TaskOutput comes back.
 SIDE_CHANNEL = "_steady_aws"
+# These import all the rest.
+_OF_A_REVIEW = (
+    *("_access.judge", "_access.paths.review", "_approval.recording", "_policy.lint", "_resource_policies.registry"),
+    *("_engine.render.access", "_engine.render.records", "_engine.render.review", "_engine.review.guarding"),
+    *("_engine.secrets.discretion", "_engine.secrets.masking", "_engine.secrets.privacy"),
+)
 
 
 class TaskInput(TypedDict, total=False):
@@ -179,6 +186,12 @@ class EntryPoint:
             require_usable_text(name, options[name])
             if real_run:
                 require_known(name, options[name])
+
+
+def preload_review() -> None:
+    """Import what a task loads only once it has to judge a change, so that forked workers inherit it."""
+    for name in _OF_A_REVIEW:
+        importlib.import_module(f"..{name}", __package__)
 
 
 def _run_has_ended(task_input: TaskInput) -> bool:

@@ -45,8 +45,9 @@ class RouteChanges:
             definition = _definition(self._after, name)
             if definition != _definition(self._before, name) or has_anonymous_unknown(definition):
                 doubts[name] = [f"the routes of {name} ({self._after.type_of(name)}) cannot be read, since {reason}"]
+        with_policy = set(filter(self._may_have_policy, {route.api for route in self._new.listed}))
         for route in self._new.listed:
-            if _may_accept_more(route, self._old_routes.get(route[:2]), self._may_have_policy(route.api)):
+            if _may_accept_more(route, self._old_routes.get(route[:2]), route.api in with_policy):
                 doubts.setdefault(route.source, []).append(f"{route.key} may check its callers in another way")
             elif route.source in self._old.unread and route.authorization and not route.takes_iam:
                 doubts.setdefault(route.source, []).append(f"it is not known how {route.key} checked its callers")
