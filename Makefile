@@ -49,7 +49,7 @@ test-all: test test-ecosystem test-thorough test-newest test-oldest test-adoptio
 test-thorough: $(ENVS)/venv/tools
 	THOROUGH=1 $(BIN)/python $(PYTEST) $(SAMPLED)
 
-# For macOS, where tasks run as modules: all but the tests of running on the controller, and Ansible's own tools.
+# For macOS: all but the tests of running on the controller, and Ansible's own tools.
 test-portable: $(ENVS)/venv/tools
 	$(BIN)/python $(PYTEST) $(SUITES) --ignore tests/playbooks/test_controller.py -k "not controller"
 

@@ -1,7 +1,7 @@
 ---
 namespace: steady
 name: aws
-version: 3.0.0
+version: 4.0.0
 readme: README.md
 authors:
   - steady.aws maintainers

@@ -265,7 +265,7 @@ releases:
         is ``unknown`` when it is added or changed, so a guard refuses it. Review
         the resource and name it in ``guard.exempt``, as in ``{subject: resource Share
         in stack app, reason: TEXT}``. Make a stored plan for such a change again.
-        ``docs/stack-access.md`` has the rules.'
+        ``docs/reference/topics/stack-access.md`` has the rules.'
       - cloudformation_stack - a role, user or group is ``unknown`` if it is tied
         by a literal name or ARN to an IAM resource that the same change makes. Use
         ``Ref`` or ``DependsOn``.
@@ -390,21 +390,21 @@ releases:
         for their role's permissions, and no state between two writes grants more.
         It has been tested on emulators, and not yet on AWS.
       security_fixes:
-      - A plan holds no digest of a NoEcho value, and no external id that its task
-        only reads. A mask no longer hides a grant.
       - A gain lists an action that is gained on more resources than the wildcard
         that covers it, as can happen under a boundary or a ``NotAction``.
+      - A plan holds no digest of a NoEcho value, and no external id that its task
+        only reads. A mask no longer hides a grant.
       - An approved plan pins a policy that holds ``known-after-apply``, and an unknown
         value no longer matches a second item, a wildcard or nothing.
       - cloudformation_stack - a NoEcho value that adds a statement to a policy in
         JSON text no longer passes a guard.
       - cloudformation_stack - a ``Deny`` whose resource only gets a new logical id
         is no longer ``same``, since CloudFormation may delete it with the old one.
-      - cloudformation_stack - a retry of a stack in ``CREATE_FAILED`` or ``UPDATE_FAILED``
-        is no longer ``same``. All that its template grants counts as new.
       - cloudformation_stack - a managed policy in a template no longer stands for
         the account's policy with the same ARN, when the template's may not be made
         or the account's exists already.
+      - cloudformation_stack - a retry of a stack in ``CREATE_FAILED`` or ``UPDATE_FAILED``
+        is no longer ``same``. All that its template grants counts as new.
       - cloudformation_stack - policies in JSON text, such as the ``DestinationPolicy``
         of a log destination, are judged at any depth. A resource policy that moves
         to another resource, or whose ``Deny`` is deleted while its resource stays,
@@ -448,3 +448,221 @@ releases:
       name: sqs_queue_policy
       namespace: ''
     release_date: '2027-01-02'
+  4.0.0:
+    changes:
+      breaking_changes:
+      - A check now fails for a missing capability, an export's name that is taken,
+        a new type under one logical id, and a replacement that keeps a fixed name.
+        CloudFormation refuses each of these. Do what the message says.
+      - A resource policy's task now fails if its ARN or URL is in an account outside
+        ``allowed_account_ids``. Add that account to the list.
+      - A task now fails if ``module_defaults`` give amazon.aws a profile, keys or
+        a region, and the task gets none of these. It also fails if amazon.aws gets
+        a profile or keys, and the task only a region. Give the same options to ``group/steady.aws.aws``.
+      - A task that has waited for another host's turn now fails, where it went on
+        without its turn. It waits for 30 minutes, or for ``wait_timeout`` if that
+        is longer. Use ``throttle`` or ``serial`` for longer queues.
+      - A variable whose name is a near miss of one of the collection's, such as ``steady_aws_aproved_plan``,
+        now fails the task. So does one that is set as an environment variable where
+        it has to be Ansible's, or the other way round. Correct the name or, if the
+        variable is your own, rename it.
+      - An API's route or a function URL without authorization is now a grant to anyone,
+        by the subject ``API NAME in stack STACK`` or ``function URL NAME in stack
+        STACK``. An exemption of ``resource NAME in stack STACK`` no longer passes
+        a new one. Run a check, and paste the exemption with which its refusal ends.
+      - Guards now see changes that passed before. These are a tag or a path that
+        a policy tests, a Deny that is removed beside another owner's Allow, a role
+        that is given to an instance or to a stack's resource, a service that an existing
+        role newly trusts, and a path that more requests can take. Run your playbooks
+        with ``--check`` before you upgrade the pipeline, and exempt what is meant.
+      - In the report's JSON, each of a judgement's ``exemptions`` is now a mapping.
+        A script that reads one finds the text under ``reason``.
+      - More ways to run code as a role count as steps, such as an ECS task or service,
+        a Glue session and a state machine. A guard refuses a new path by one of them.
+        Name the roles in ``iam:PassRole``.
+      - No write starts once ansible-playbook has ended, in an ``async`` task too.
+        If a playbook leaves a task with ``poll=0`` running, wait for it with ``async_status``.
+      - Of a policy that the run does not write, ``access`` and the report now show
+        only the keys of conditions. Read the values with ``iam_role_info`` or ``iam_export``.
+      - The exemption of a group now also covers what its members gain through it.
+        To keep the members guarded, limit the exemption with ``actions``.
+      - The policies of AWS are now read one by one, so paths and ``iam_access_info``
+        need ``iam:GetPolicy`` and ``iam:GetPolicyVersion`` on them.
+      - The report is now in format 3, which earlier releases cannot apply. Upgrade
+        the job that applies no later than the job that reviews. Plans in formats
+        1 and 2 still apply. A script that reads a record's ``basis`` now gets a list.
+      - To lift a role's or a user's Deny or boundary now counts as a gain in the
+        services that have resource policies, even if its own policies allow nothing
+        there. Exempt the subject from ``no_new_access`` if that is meant.
+      - Under an approved plan, a name that was ``known-after-apply`` stands only
+        for a resource that a stack of the run holds, or that has no policy of its
+        own to lose. For any other, give the name in the playbook, or apply in two
+        rounds.
+      - With a guard, more changes need ``iam:ListRoles`` and ``iam:GetAccountAuthorizationDetails``,
+        such as a new role, or new tags, a new path or a new boundary for a role or
+        a user. Allow both.
+      - '``trusted_accounts`` now refuses a grant to a service that acts for a whole
+        organization, by ``aws:SourceOrgID`` or ``aws:SourceOrgPaths``. Add that organization
+        to ``trusted_organizations``.'
+      - cloudformation_stack, cloudformation_stacks - A verdict now reads the policy
+        of each bucket, queue, topic, key, repository, secret or file system whose
+        policy the stack changes. Allow those reads, or the report says that the change
+        was judged from the template alone.
+      - cloudformation_stack, cloudformation_stacks - More edits count as a replacement,
+        such as a new type for a table's key or a new version of a search domain.
+        ``fail_on_replacement`` stops them, and so does a plan that did not show them.
+        Review such an update again.
+      - cloudformation_stack, cloudformation_stacks - Under an approved plan, a change
+        to a resource that holds data is now refused if neither run could check it
+        for replacement. Allow ``cloudformation:DescribeType`` and ``cloudformation:GetTemplate``
+        in the review, or ``cloudformation:CreateChangeSet`` in the real run.
+      - iam_role, iam_user, iam_group, iam_roles - A task that needs the inline policy
+        ``steady.aws-interim`` and may not write it now fails before it changes any
+        access. Allow what ``required_permissions`` lists.
+      - iam_role, iam_user, iam_group, iam_roles - Where no safe order of the writes
+        is found, the task is now refused. Split it in two. First take away what is
+        to go and add the new Denys, then grant what is new. Where several entries
+        change one user's access, allow ``iam:GetPolicy`` and ``iam:GetPolicyVersion``.
+      - iam_roles - ``report_unmanaged`` now also reports each policy, group or boundary
+        of a listed principal that no task manages, which ``STEADY_AWS_FAIL_ON_UNMANAGED``
+        counts. List it in the entry, or add its name to ``ignore_unmanaged``.
+      - iam_user, iam_group - A task that would remove a member or a managed policy
+        now fails, unless it gives ``purge_users`` or ``purge_policies``. To keep
+        purging, set the option to true. To only add, as amazon.aws does, set it to
+        false. ``iam_role`` and the entries of ``iam_roles`` are unchanged.
+      - s3_bucket_policy - A policy with a ``CanonicalUser`` is now refused, since
+        it differed in every run. Give the principal's ARN under ``AWS``.
+      bugfixes:
+      - A REST API's first policy counted as narrowing, although it lets other accounts
+        call the routes behind IAM.
+      - A condition that no request can meet, such as a token from before 2020, no
+        longer makes a path.
+      - A finished run with a handler no longer reports undone writes when it is repeated.
+      - A function with ``PackageType`` ``Image`` and no image is asked for ``ImageUri``.
+      - A reply that is garbled or lacks a field, and a stack in an unfamiliar status,
+        now fail the task with that cause.
+      - A resource that a stack makes in another region can get its policy under an
+        approved plan.
+      - A run that was cut off after a user joined a group, or after a stack rolled
+        back, can go on under the same plan.
+      - A session tag now counts as unknown, where it counted as absent.
+      - A statement that cannot be parsed no longer hides the paths of its role, or
+        an administrator from ``iam_access_info``.
+      - An approved plan no longer overwrites a policy that the review did not see,
+        on a resource whose name was not known.
+      - Drift detection now names a stack or resource that CloudFormation could not
+        check, and the exit status is 11. A drifted resource counts even if its stack
+        is ``IN_SYNC``, and a detection that is already running is waited for.
+      - In a check, later tasks now see the resource policies that a stack would write.
+      - The report's file keeps its mode, and a link or a pipe stays one.
+      - Two hosts can no longer get past a guard by each adding half of a path.
+      - cloudformation_stack - A review of a delete no longer takes the task's ordinary
+        parameters for secrets.
+      - cloudformation_stacks - An approved plan now pins which output of which stack
+        a parameter takes.
+      - cloudformation_stacks - An importer in ``ROLLBACK_COMPLETE`` is deleted before
+        the stack that it imports from.
+      - ec2_instance_access - the report's policy has ``iam:GetInstanceProfile`` even
+        where the review was not allowed to call it.
+      - ecr_repository_policy - ``Principal not found`` is now retried.
+      - iam_access_info - A bucket of another account now gives an uncertain answer.
+      - iam_user - More than ten groups are refused before any call.
+      - s3_bucket_policy - A refusal by Block Public Access, or over a deleted role
+        in another owner's statement, now gives that cause.
+      - s3_bucket_policy, secretsmanager_secret_policy - A Deny with ``NotPrincipal``
+        is a lockout for a caller that has a permissions boundary. A Deny that cannot
+        be analysed gets a warning.
+      - sqs_queue_policy - A queue that the caller may not look up is no longer taken
+        for a missing one.
+      - sqs_queue_policy, kms_key_policy - Every form of a queue's URL, and a key's
+        ARN, now give the region.
+      major_changes:
+      - The guard has ``no_new_administrators`` and ``trusted_organizations``. An
+        exemption can be limited by ``actions``, ``resources``, ``principals``, ``condition``
+        and ``until``, and a refusal ends with the narrowest one that would pass it.
+      - The page says what a new stack creates, shows old and new values, lists ingress
+        that is newly open to the internet, and has the tasks' warnings. Where cfn-lint
+        is installed, a review runs it.
+      - With ``linked_accounts``, paths, guards, the approved plan and ``iam_access_info``
+        cross into other accounts.
+      minor_changes:
+      - A check warns if it may not look up what a task refers to.
+      - A guarded loop of many roles lists the account once, and is several times
+        as fast.
+      - A new permission to assume a role in an account that is not linked is under
+        "Not covered".
+      - A no-break space or a curly quote that spoils a policy or a template is named.
+      - A resource policy that its service is likely to refuse gets a warning, in
+        a template too.
+      - A role that gains now names the untrusted outsiders who may assume it, on
+        the page and in ``access.open_to``.
+      - A task lists a region's exports once.
+      - A task with several refusals gives each a line.
+      - An action that AWS does not have, in a guard or in ``iam_access_info``, gets
+        a warning with the nearest one.
+      - An approved plan applies in any order of hosts that grants nobody more. ``serial``
+        is no longer needed for that.
+      - Applying a plan with many records of one role or group now costs about as
+        much as its review.
+      - Messages and reports say ``2 providers (a, b)`` and ``2 keys (a, b)``, as
+        they do for roles and stacks.
+      - On an ansible-core that is too old, each task fails with one sentence.
+      - On macOS, one process runs all of a task's loop items.
+      - On the page, a grant that is confined to the own or a trusted account is no
+        outsider, and each exemption has a line.
+      - The manual is now a tutorial, guides and a reference, so its pages have moved.
+      - The page of a review, and the report of the run that applies it, name the
+        plan by the start of its checksum.
+      - The sandbox deploys a type that its emulator lacks, and a custom resource,
+        as an inert resource.
+      - The variable ``steady_aws_approved_plan`` takes the text of the lookup ``steady.aws.plan``,
+        which AWX can pass between jobs.
+      - Where a step names a function or an instance, its role is read, with ``lambda:GetFunctionConfiguration``
+        or ``ec2:DescribeInstances``. Paths that stay uncertain take one line for
+        each source and action.
+      - With ``STEADY_AWS_REQUIRE_PLAN=true``, or ``require_plan`` in ansible.cfg,
+        no task writes without an approved plan.
+      - cloudformation_stack - Each entry of ``resource_changes`` has ``replaced_by``,
+        and the line of a replacement starts with those properties. Harmless edits,
+        such as a database's ``MultiAZ``, no longer count as possible replacements.
+      - cloudformation_stack - ``ignore_drift`` hides expected drift, and ``resource_changes``
+        has ``edits``, ``follows`` and ``ingress``.
+      - cloudformation_stacks - It takes ``defaults`` and ``only``. An output can
+        fill ``role_arn``, ``notification_arns`` and ``template_bucket``.
+      - cloudformation_stacks, iam_roles - An entry's failure is shown at once. Stacks
+        that are awaited are named every 30 s.
+      - iam_access_info - It takes ``principal``, and wildcards in ``action``. On
+        the page, people who share a path share a line.
+      - iam_access_info - The page says that service control policies are not counted.
+      - iam_export - ``exclude`` leaves out what matches a pattern.
+      - iam_roles - a role or a user waits for the edit of a policy that it holds
+        only where the other order could grant more. So fewer policies change in two
+        steps.
+      release_summary: A guard that can stay on, across accounts, and a page from
+        which stacks can be approved. What is not known no longer passes for fine.
+        Before you upgrade a pipeline, run its playbooks with ``--check``. Each breaking
+        change below has its upgrade step.
+      security_fixes:
+      - A NoEcho value in a condition of a role's policy could appear in the report
+        of another run that changed that role.
+      - cloudformation_stacks - A secret that one entry passes to another could appear
+        in a failure's message, if AWS quoted a piece of the value. It is now masked.
+    fragments:
+    - a-page-for-stacks.yml
+    - approval-by-outcome.yml
+    - guard-across-accounts.yml
+    - less-to-learn.yml
+    - not-knowing.yml
+    - one-judge.yml
+    - pipelines.yml
+    modules:
+    - description: Manage one inline policy of an AWS IAM role, user or group
+      name: iam_policy
+      namespace: ''
+    plugins:
+      lookup:
+      - description: Return the plan of a review as text, for a job that shares no
+          disk with it
+        name: plan
+        namespace: null
+    release_date: '2027-01-04'

@@ -40,7 +40,7 @@
       vars:
         allowed: "{{ subject }}"
 
-    # The next two are READ_ONLY_ROLE and DEPLOY_ROLE in the workflows of docs/pipeline.md.
+    # The next two are READ_ONLY_ROLE and DEPLOY_ROLE in the workflows of docs/guides/pipeline.md.
     - name: A role that reviews, on a pull request, on a push to main and every night
       steady.aws.iam_role:
         name: review

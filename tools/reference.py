@@ -19,6 +19,8 @@ PLUGINS = {
     kind.removesuffix("s"): sorted(path.stem for path in (ROOT / "plugins" / kind).glob("*.py"))
     for kind in ("modules", "callback", "filter", "lookup", "test")
 }
+# These pages are written by hand.
+TOPICS = ROOT / "docs/reference/topics"
 SHARED = {*CONNECTION, *RULES}
 NOTICE = "<!-- Written by `make docs` from the plugins' documentation. -->"
 # Reads that belong to no one resource.
@@ -40,7 +42,10 @@ def pages():
                 shared = {key: option for key, option in plugin["doc"]["options"].items() if key in SHARED}
             found[f"{name.rpartition('.')[2]}.md"] = _page(name, kind, plugin)
             rows.append(f"| {_link(name)} | {kind} | {plugin['doc']['short_description']} |\n")
-    index = f"{NOTICE}\n\n# Reference\n\nAll modules take the [shared options](shared_options.md).\n\n"
+    titles = {page.read_text().partition("\n")[0].removeprefix("# "): page.name for page in sorted(TOPICS.iterdir())}
+    topics = "".join(f"- [{title}](topics/{name})\n" for title, name in titles.items())
+    index = f"{NOTICE}\n\n# Reference\n\n## Topics\n\n{topics}\n"
+    index += "## Plugins\n\nAll modules take the [shared options](shared_options.md).\n\n"
     return {
         **found,
         "README.md": f"{index}| Plugin | Kind | Purpose |\n|---|---|---|\n{''.join(rows)}",

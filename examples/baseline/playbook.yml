@@ -9,6 +9,9 @@
         role_arn: arn:aws:iam::{{ account_id }}:role/OrganizationAccountAccessRole
         session_name: baseline
       allowed_account_ids: ["{{ account_id }}"]
+      guard:
+        no_new_administrators: true
+        trusted_accounts: ["123456789012"]
   tasks:
     - name: Audit role
       steady.aws.iam_role:

@@ -90,6 +90,6 @@ def test_nothing_is_written(sandbox, playbook):
 
 def test_the_documented_recipe_puts_both_collections_in_one_account(aws, playbook):
     create_role(aws, "deployer", "222222222222")
-    recipe = yaml.safe_load(re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/migration.md").read_text(), re.S)[0])
+    recipe = yaml.safe_load(re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/guides/migration.md").read_text(), re.S)[0])
     results = playbook(recipe, "--check", collections=f"{COLLECTIONS}:{ROOT / '.build/peer'}").results
     assert [result["account"] for result in results[1:]] == ["222222222222"] * 2

@@ -11,7 +11,7 @@ from tests.support import ROOT, TRUST, task
 
 ansible_runner = pytest.importorskip("ansible_runner")
 
-RECIPE = re.search(r"## AWX\n.*?```yaml\n(.*?)```", (ROOT / "docs/pipeline.md").read_text(), re.DOTALL)[1]
+RECIPE = re.search(r"## AWX\n.*?```yaml\n(.*?)```", (ROOT / "docs/guides/pipeline.md").read_text(), re.DOTALL)[1]
 
 
 @pytest.fixture

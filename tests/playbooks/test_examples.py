@@ -21,6 +21,7 @@ from tests.support import (
     create_key,
     create_role,
     task,
+    template,
 )
 
 EXAMPLES = ROOT / "examples"
@@ -124,7 +125,9 @@ def test_the_github_example_passes_the_guard_and_gets_no_warning(playbook):
 
 
 def test_each_job_of_the_github_recipes_sets_up_its_python_and_may_ask_for_a_token():
-    workflows = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/pipeline.md").read_text(), re.S))
+    workflows = map(
+        yaml.safe_load, re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/guides/pipeline.md").read_text(), re.S)
+    )
     jobs = [
         {**workflow, **job} for workflow in workflows if "on" in workflow for job in workflow.get("jobs", {}).values()
     ]
@@ -198,6 +201,26 @@ def test_the_documented_way_from_iam_policy_tasks_purges_nothing(aws, playbook):
     create_role(aws, "web")
     for name in ("old", "other"):
         aws("iam").put_role_policy(RoleName="web", PolicyName=name, PolicyDocument=json.dumps(allow("s3:*")))
-    tasks = yaml.safe_load(re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/migration.md").read_text(), re.S)[1])
+    tasks = yaml.safe_load(re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/guides/migration.md").read_text(), re.S)[1])
     playbook(tasks, vars={"logs_policy": allow("logs:*")})
     assert sorted(aws("iam").list_role_policies(RoleName="web")["PolicyNames"]) == ["logs", "other"]
+
+
+def test_the_guide_to_a_baseline_shows_its_example():
+    guide = (ROOT / "docs/guides/baseline.md").read_text()
+    shown = list(map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", guide, re.S)))
+    assert shown == [
+        yaml.safe_load((EXAMPLES / f"baseline/{name}.yml").read_text()) for name in ("accounts", "playbook")
+    ]
+
+
+def test_the_guide_to_a_project_of_stacks(sandbox, tmp_path, play, reporting, approved):
+    guide = (ROOT / "docs/guides/project.md").read_text()
+    (site := tmp_path / "site.yml").write_text(re.search(r"```yaml\n(.*?)```", guide, re.S)[1])
+    text, outputs = {"Type": "String"}, {"Bucket": {"Value": {"Ref": "Bucket"}}, "VpcId": {"Value": "vpc-1"}}
+    (tmp_path / "network.yml").write_text(json.dumps(template(None, outputs, Bucket={"Type": "AWS::S3::Bucket"})))
+    (tmp_path / "orders.yml").write_text(json.dumps(template({"Vpc": text, "Stage": text})))
+    for arguments, writes in ((["-e", "only=network"], 1), ([], 1), (["-e", "wanted=absent"], 2)):
+        play(site, *arguments, "--check", environment=reporting)
+        play(site, *arguments, *approved)
+        assert len(sandbox.writes) == writes

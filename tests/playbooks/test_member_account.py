@@ -19,7 +19,7 @@ def changes(aws, run):
 
 
 def test_the_guard_is_the_one_that_the_manual_shows_first():
-    first = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/guard.md").read_text(), re.S)[1]
+    first = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/reference/topics/guard.md").read_text(), re.S)[1]
     [play] = yaml.safe_load(first)
     assert play["module_defaults"]["group/steady.aws.aws"]["guard"].keys() == GUARD.keys()
 

@@ -12,7 +12,7 @@ from tools import interface, reference
 
 
 def test_the_reference_is_current():
-    on_disk = {path.name: path.read_text() for path in (ROOT / "docs/reference").iterdir()}
+    on_disk = {path.name: path.read_text() for path in (ROOT / "docs/reference").iterdir() if path.is_file()}
     assert on_disk == reference.pages(), "Run make docs."
     assert all(code in on_disk["shared_options.md"] for code in ("`role_arn`", "`AWS_REGION`", "`steady.aws`"))
 
@@ -26,6 +26,20 @@ def test_links_between_pages_lead_somewhere():
     links = [page.parent / target for page in pages for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text())]
     assert len(links) > 10
     assert [link for link in links if not link.exists()] == []
+
+
+def test_links_to_headings_lead_somewhere():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    links = [
+        (page.parent / target if target else page, anchor)
+        for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
+        for target, anchor in re.findall(r"\]\(([\w./-]*)#([\w-]+)\)", page.read_text())
+    ]
+    assert len(links) > 10
+    assert [(page.name, anchor) for page, anchor in links if anchor not in anchors(page)] == []
 
 
 def test_every_module_has_its_action_plugin_and_its_place_in_the_group():

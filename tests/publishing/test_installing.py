@@ -52,6 +52,14 @@ def test_an_installed_copy_runs_the_demos_playbook(request, tmp_path, checkout, 
     assert playbook(example, collections=installed).changed == [True, True]
 
 
+def test_ansible_builder_accepts_the_recipe_for_an_execution_environment(tmp_path, tool):
+    recipe = (ROOT / "docs/guides/pipeline.md").read_text().partition("## An execution environment")[2]
+    (tmp_path / "execution-environment.yml").write_text(recipe.partition("```yaml")[2].partition("```")[0])
+    (tmp_path / "requirements.yml").write_text("collections: [steady.aws]")
+    tool("ansible-builder", "create", "--output-filename", "Containerfile", cwd=tmp_path)
+    assert "ansible-galaxy collection install" in (tmp_path / "context/Containerfile").read_text()
+
+
 @pytest.fixture
 def release(request, tmp_path):
     """The collections folder of the last release, or of the commit that a test names."""

@@ -1,6 +1,6 @@
 """A plan as a review sees it, with the one reader and the one writer of its stored form.
 
-The stored form is part of the plan's format, which docs/review.md describes. Later releases must go on reading it.
+The stored form is part of the plan's format, which the manual describes. Later releases must go on reading it.
 """
 
 from __future__ import annotations

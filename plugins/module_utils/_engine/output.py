@@ -1,4 +1,4 @@
-"""What a task leaves for the report, beside its result. It travels as JSON, and docs/review.md describes each key."""
+"""What a task leaves for the report, beside its result. It travels as JSON, and the manual describes each key."""
 
 from __future__ import annotations
 

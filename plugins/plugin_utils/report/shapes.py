@@ -1,4 +1,4 @@
-"""The report's data. docs/review.md describes the format, which later releases must go on reading."""
+"""The report's data. The manual describes the format, which later releases must go on reading."""
 
 from __future__ import annotations
 
