@@ -375,16 +375,16 @@ def test_a_listing_has_every_old_version_of_a_policy_of_aws(aws):
 
 def test_a_type_that_the_emulator_lacks_and_a_custom_resource_are_inert_and_true_stays_true(run):
     resources = {
-        "Vault": {"Type": "AWS::Backup::BackupPlan", "Properties": {"BackupPlan": {}}},
+        "Rule": {"Type": "AWS::Config::ConfigRule", "Properties": {"Source": {"Owner": "AWS"}}},
         "Setup": {"Type": "Custom::Setup", "Properties": {"ServiceToken": "arn:aws:lambda:us-east-1:1:function:no"}},
     }
-    outputs = {"Arn": {"Value": {"Fn::GetAtt": ["Vault", "BackupPlanArn"]}}, "Flag": {"Value": {"Ref": "Flag"}}}
+    outputs = {"Arn": {"Value": {"Fn::GetAtt": ["Rule", "Arn"]}}, "Flag": {"Value": {"Ref": "Flag"}}}
     options = {
         "stack_name": "app",
         "template_body": template({"Flag": {"Type": "String", "Default": True}}, outputs, **resources),
     }
     made = run("cloudformation_stack", **options)["stack_outputs"]
-    assert made["Arn"].startswith(f"arn:aws:backup:us-east-1:{ACCOUNT}:")
+    assert made["Arn"].startswith(f"arn:aws:config:us-east-1:{ACCOUNT}:")
     assert made["Flag"] == "true"
     assert not run("cloudformation_stack", **options)["changed"]
     assert run("cloudformation_stack", stack_name="app", state="absent")["changed"]
