@@ -26,6 +26,7 @@ REQUIRED = {
     }
     for module in MODULES
 }
+REQUIRED["iam_policy"] = {"iam_name": "x", "iam_type": "role", "policy_name": "x", "policy_json": allow("s3:*")}
 IRSA = json.loads(json.dumps(github_trust("x")).replace("token.actions.githubusercontent.com:", "{{ issuer }}:"))
 
 

@@ -107,7 +107,7 @@ def test_a_public_grant_beside_a_confined_one_is_still_an_outsider(stack, page):
 
 
 def test_the_ordinary_access_of_a_large_new_stack_is_brief_and_in_full_in_a_fold(stack, page):
-    roles = {f"R{number}": stack_role(allow("sqs:SendMessage", f"arn:aws:sqs:*:*:q{number}")) for number in range(12)}
+    roles = {f"R{number}": stack_role(allow("sqs:SendMessage", f"arn:aws:sqs:*:*:q{number}")) for number in range(21)}
     stack(template_body=template(**roles, Boss=stack_role(allow("iam:PassRole"))), **REPORTED)
     summary = section(page(), "Access gained")
     assert "role Boss in stack app gains iam:PassRole" in summary

@@ -197,12 +197,16 @@ def test_the_demo_prints_what_the_readme_shows():
     assert [line for line in shown.splitlines() if line not in output] == []
 
 
-def test_the_documented_way_from_iam_policy_tasks_purges_nothing(aws, playbook):
+def test_iam_policy_tasks_leave_the_other_policies_alone_and_show_their_diff(aws, play):
     create_role(aws, "web")
     for name in ("old", "other"):
         aws("iam").put_role_policy(RoleName="web", PolicyName=name, PolicyDocument=json.dumps(allow("s3:*")))
-    tasks = yaml.safe_load(re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/guides/migration.md").read_text(), re.S)[1])
-    playbook(tasks, vars={"logs_policy": allow("logs:*")})
+    of_web = {"iam_type": "role", "iam_name": "web"}
+    logs = {**of_web, "policy_name": "logs", "policy_json": json.dumps(allow("logs:*"))}
+    old = {**of_web, "policy_name": "old", "state": "absent"}
+    outcome = play([{"steady.aws.iam_policy": options} for options in (logs, old, logs)], "--diff")
+    assert outcome.changed == [True, True, False]
+    assert "role web gains   logs:* on *" in outcome.output
     assert sorted(aws("iam").list_role_policies(RoleName="web")["PolicyNames"]) == ["logs", "other"]
 
 

@@ -55,7 +55,8 @@ def test_the_page_says_which_exemptions_have_limits(tmp_path, play, reporting, f
     play(guarded(tmp_path / "site.yml", tasks, exemptions), "--check", environment=reporting)
 
     page = files[1].read_text()
-    assert "exempts role a (without limits), role b\n" in page
+    assert "guard exempts role a (without limits)\n" in page
+    assert "guard exempts role b (only iam:*, until 2999-06-30)\n" in page
     assert "role a: Old. (without limits)\nrole b: New. (only iam:*, until 2999-06-30)\n" in page
 
 

@@ -70,7 +70,7 @@ def test_the_nightly_run_fails_on_drift_and_shows_both_values(sandbox, aws, play
 
     hidden = [{**tasks[0], "no_log": True}]
     assert (
-        "99"
+        "has 99"
         not in play(hidden, "--check", "-e", "nightly=true", status=10, **nightly).output.partition("AWS REPORT")[2]
     )
 

@@ -67,7 +67,7 @@ def access_lines(records: Sequence[ResourceRecord], side: _Side, places: Places,
     ranked: dict[Consequence, list[tuple[float, Statement]]] = {consequence: [] for consequence in Consequence}
     found = [(record, one) for record in records for one in _findings(record, side)]
     brief = [one for record, one in found if _is_ordinary(one, record)]
-    is_abridged = not in_full and len(brief) > _MOST_ORDINARY
+    is_abridged = not in_full and len(places.said_once(one.statement for one in brief)) > _MOST_ORDINARY
     for record, one in found:
         if not (is_abridged and _is_ordinary(one, record)):
             ranked[one.consequence].append((one.width, one.statement))
