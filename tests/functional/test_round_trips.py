@@ -132,3 +132,11 @@ def test_busy_stacks_share_one_listing_and_do_without_if_it_is_denied(sandbox, c
     sandbox.on("cloudformation:ListStacks", faults.deny)
     assert run("cloudformation_stacks", stacks=stacks, state="absent")["changed"]
     assert sandbox.calls.count("cloudformation:ListStacks") == 1
+
+
+def test_a_chain_of_stacks_is_read_in_two_round_trips(sandbox, run):
+    stacks = [entry("a"), entry("b", depends_on=["a"]), entry("c", depends_on=["b"])]
+    run("cloudformation_stacks", stacks=stacks)
+    in_waves(sandbox, 3, 6)
+    assert not run("cloudformation_stacks", stacks=stacks)["changed"]
+    assert len(sandbox.calls) == 9

@@ -20,7 +20,7 @@ from ..packaging.manifest import files_of_entry
 from ..read.effects import current_stack
 from ..read.outputs import Outputs, read_outputs, secret_outputs
 from ..read.polling import LIST_STACKS
-from ..read.reader import read_stack
+from ..read.reader import read_held, read_stack
 from ..read.state import StackState
 from ..resource import StackResource
 from .entries import Entries, StackEntry, parse_entry
@@ -30,6 +30,8 @@ from .selection import chosen_positions, without_others
 from .unmanaged import find_unmanaged
 
 _OutputsFor = Callable[[TaskAws, OutputReference], Outputs]
+# A stack as it is deployed, or why it could not be read.
+_ReadAhead = StackState | TaskError
 # The result of an entry that `only` has not chosen.
 _LEFT_OUT: Result = {"changed": False, "failed": False, "skipped": True, "plan": []}
 
@@ -84,12 +86,17 @@ def _with_defaults(entry: Options, position: int, task: Options) -> Options:
 class _ListedStack(StackResource):
     """A stack whose parameters and settings may refer to outputs. Its spec has the settings as last read."""
 
-    def __init__(self, entry: StackEntry, outputs_for: _OutputsFor, inherited: Sequence[str]) -> None:
+    def __init__(
+        self, entry: StackEntry, outputs_for: _OutputsFor, inherited: Sequence[str], ahead: _ReadAhead | None
+    ) -> None:
         super().__init__(entry.spec, inherited)
         self.region, self.entry = entry.own_region, entry
-        self._outputs_for = outputs_for
+        self._outputs_for, self._ahead = outputs_for, ahead
 
     def read(self, aws: TaskAws) -> StackState:
+        held, self._ahead = self._ahead, None
+        if isinstance(held, TaskError):
+            raise held
         outputs_for, referring = partial(self._outputs_for, aws), self.entry.referring_options
         if not self._spec.present:
             # To delete a stack that is gone, its service role need not exist.
@@ -98,7 +105,7 @@ class _ListedStack(StackResource):
         if referring:
             self.use(with_settings(self._spec, referring, outputs_for))
             self.entry = self.entry._replace(spec=self._spec)
-        return read_stack(aws, with_outputs(self._spec, outputs_for) if self._spec.present else self._spec)
+        return read_stack(aws, with_outputs(self._spec, outputs_for) if self._spec.present else self._spec, held)
 
 
 class _StackRehearsal(Rehearsal):
@@ -108,6 +115,7 @@ class _StackRehearsal(Rehearsal):
         self._aws = aws
         self._resources: dict[int, _ListedStack] = {}
         self._read_outputs: Once[Outputs] = Once()
+        self._ahead: dict[int, _ReadAhead] = {}
 
     def declared_links(self) -> Iterable[Link]:
         return declared_links(self._entries)
@@ -117,6 +125,12 @@ class _StackRehearsal(Rehearsal):
             self._aws.need(LIST_STACKS, {})
         sketches = [Sketch(one.state, self._outputs(position, one.end_state)) for position, one in enumerate(plannings)]
         return [*declared_links(self._entries, sketches), *template_links(self._entries, sketches)]
+
+    def read_ahead(self, position: int, aws: TaskAws) -> None:
+        try:
+            self._ahead[position] = read_held(aws, self._entries[position].spec)
+        except TaskError as error:
+            self._ahead[position] = error
 
     def resource_after(self, position: int, prerequisites: Mapping[int, StackState]) -> _ListedStack:
         entries = self._entries
@@ -133,7 +147,9 @@ class _StackRehearsal(Rehearsal):
         inherited = list(self._secrets_taken(position, prerequisites))
         # A read may be used again, and so must the settings that it has found.
         entry = self._resources[position].entry if position in self._resources else entries[position]
-        resource = self._resources[position] = _ListedStack(entry, outputs_for, inherited)
+        resource = self._resources[position] = _ListedStack(
+            entry, outputs_for, inherited, self._ahead.pop(position, None)
+        )
         return resource
 
     def _secrets_taken(self, position: int, prerequisites: Mapping[int, StackState]) -> Iterator[str]:

@@ -36,9 +36,12 @@ if TYPE_CHECKING:
 _NEEDS_ACCOUNT = re.compile(r"AWS::(AccountId|CloudFormation::Stack|Serverless::Application)")
 
 
-def read_stack(aws: TaskAws, spec: StackSpec) -> StackState:
-    """Return the stack after the earlier tasks, what this task wants of it, and how the two compare."""
-    state = _read(aws, spec)
+def read_stack(aws: TaskAws, spec: StackSpec, held: StackState | None = None) -> StackState:
+    """Return the stack after the earlier tasks, what this task wants of it, and how the two compare.
+
+    `held` is what `read_held` has just returned, if it was called ahead.
+    """
+    state = _compared(aws, spec, held or read_held(aws, spec))
     may_change = state.outdated or state.comparison.uncertainties if spec.present else state.live
     if may_change:
         # Imported here: a module is compiled anew for each task, and a converged run needs none of this.
@@ -71,8 +74,7 @@ def read_held(aws: TaskAws, spec: StackSpec) -> StackState:
     return replace(state, stack=deployed.stack, deployed=deployed, policy=policy)
 
 
-def _read(aws: TaskAws, spec: StackSpec) -> StackState:
-    state = read_held(aws, spec)
+def _compared(aws: TaskAws, spec: StackSpec, state: StackState) -> StackState:
     if not spec.present:
         return state
     if state.stack:

@@ -7,10 +7,11 @@ announced. After any other write, it has to be read anew: an epoch has ended.
 
 from __future__ import annotations
 
+import json
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import Enum
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from .lines import JournalEffect, Mark
@@ -40,7 +41,8 @@ class Announced(NamedTuple):
 
 def announce(journal: Journal, effects: Iterable[JournalEffect]) -> None:
     if journal.keeps_values:
-        journal.mark(Mark(_TOPIC, "", [journal.token, journal.span, None, list(effects)]))
+        # They stay text until they are needed. Most are withdrawn, or are the reader's own.
+        journal.mark(Mark(_TOPIC, "", [journal.token, journal.span, None, json.dumps(list(effects))]))
 
 
 def conclude(journal: Journal, is_as_announced: bool) -> None:
@@ -52,7 +54,7 @@ def conclude(journal: Journal, is_as_announced: bool) -> None:
         ending = Ending.WITHDRAWN
     else:
         return
-    journal.mark(Mark(_TOPIC, "", [journal.token, journal.span, ending, []]))
+    journal.mark(Mark(_TOPIC, "", [journal.token, journal.span, ending, ""]))
 
 
 def turns_taken(journal: Journal) -> int:
@@ -74,7 +76,8 @@ class _Board:
         self._seen = 0
         self._epoch = ""
         self._applied: list[JournalEffect] = []
-        self._pending: dict[str, list[JournalEffect]] = {}
+        self._pending: dict[str, list[str]] = {}
+        self._parse = cache(_parse_effects)
         self._lock = threading.Lock()
 
     def as_seen_by(self, journal: Journal) -> Announced:
@@ -82,15 +85,22 @@ class _Board:
             for token, span, ending, effects in journal.marks(_TOPIC, "")[self._seen :]:
                 self._seen += 1
                 if ending is None:
-                    self._pending.setdefault(token, []).extend(JournalEffect(*fields) for fields in effects)
+                    self._pending.setdefault(token, []).append(effects)
                 else:
                     self._end(token, span, Ending(ending))
-            others = [one for token, own in self._pending.items() if token != journal.token for one in own]
-            return Announced(self._epoch, list(self._applied), others)
+            others = (text for token, texts in self._pending.items() if token != journal.token for text in texts)
+            return Announced(self._epoch, list(self._applied), list(self._effects_in(others)))
+
+    def _effects_in(self, texts: Iterable[str]) -> Iterator[JournalEffect]:
+        return (effect for text in texts for effect in self._parse(text))
 
     def _end(self, token: str, span: str, ending: Ending) -> None:
-        effects = self._pending.pop(token, [])
+        texts = self._pending.pop(token, [])
         if ending is Ending.APPLIED and span == self._span:
-            self._applied += effects
+            self._applied += self._effects_in(texts)
         elif ending is not Ending.WITHDRAWN:
             self._epoch, self._applied = token, []
+
+
+def _parse_effects(text: str) -> list[JournalEffect]:
+    return [JournalEffect(*fields) for fields in json.loads(text)]

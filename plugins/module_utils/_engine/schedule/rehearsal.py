@@ -21,6 +21,7 @@ from graphlib import TopologicalSorter
 from typing import Any
 
 from ..._values.errors import SkippedError
+from ..context import TaskAws
 from ..journal.lines import JournalEffect
 from ..model.planning import Planning
 from ..model.resource import Resource
@@ -62,6 +63,10 @@ class Rehearsal(Coordination, ABC):
         """Return those, and the links that these sketched plans show."""
 
     @abstractmethod
+    def read_ahead(self, position: int, aws: TaskAws) -> None:
+        """Read what of a resource depends on no other, so that its next read need not."""
+
+    @abstractmethod
     def resource_after(self, position: int, prerequisites: Mapping[int, Any]) -> Resource[Any]:
         """Return a resource with what it takes from the states of its prerequisites."""
 
@@ -69,6 +74,7 @@ class Rehearsal(Coordination, ABC):
         """Rehearse the whole task, since a new plan for one resource can change that of any other."""
         self._planners, self._plannings, self._reads = planners, list(earlier), {}
         self._set_order(self.declared_links())
+        workers.each(lambda position: self.read_ahead(position, planners[position].aws), range(len(planners)))
         workers.walk(partial(self._rehearse, is_sketch=True), self._prerequisites)
         if not any(planning.error for planning in self._plannings):
             self._set_order(self.all_links(self._plannings))
