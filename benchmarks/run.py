@@ -37,7 +37,7 @@ def measure_tasks(bench):
     yield Target("50 roles in a loop, times as fast as amazon.aws", bench.ratio(peer, looped), "at least", 12)
     yield Target("50 separate tasks, times as fast as that loop", bench.ratio(peer, separate), "at least", 6)
     yield Target("50 separate tasks, times 50 `debug` tasks", bench.ratio(separate, empty), "at most", 1.8)
-    yield Target("As a module, times as fast as amazon.aws", bench.ratio(peer, as_module), "at least", 1)
+    yield Target("As a module, times as fast as amazon.aws", bench.ratio(peer, as_module), "at least", 1.25)
     yield Target("As macOS runs it, times as fast as amazon.aws", bench.ratio(peer, as_on_macos), "at least", 5)
 
 
