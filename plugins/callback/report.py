@@ -107,11 +107,12 @@ class CallbackModule(CallbackBase):
         # The process that owes the report, from the start of the first play until it is written.
         self._owed_by: int | None = None
         run_memory.ReportSettings.enabled = True
-        run_memory.ReportSettings.build = self._build
         atexit.register(self._exit)
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
         self._owed_by = os.getpid()
+        # A play also drops the hosts that have failed in earlier ones.
+        run_memory.ReportSettings.build = lambda: self._build(sorted(set(play._removed_hosts)))
         run_memory.ReportSettings.files = [
             Path(path) for path in map(self._option, ("json_file", "markdown_file")) if path
         ]

@@ -7,7 +7,8 @@ short_description: Return the plan of a review as text, for a job that shares no
 version_added: 4.0.0
 author: steady.aws maintainers (!UNKNOWN)
 description:
-  - Returns the plan of all tasks so far, so use it in the last task of a run with C(--check) and the report.
+  - Returns the plan of all tasks so far, so use it in a last play of its own, with C(--check) and the report.
+  - If a task or a host has failed, there is no plan, and the lookup fails.
   - The variable C(steady_aws_approved_plan) takes that text in place of a path.
   - The text is compressed, not encrypted. It holds all that the JSON report does.
 options:

@@ -34,6 +34,7 @@ options:
   only:
     description:
       - The names of the stacks to work on. All that they depend on are deployed too. A stack is deleted only if named.
+      - To delete a stack, name those that depend on it too.
       - The templates of the others are only read, to see what they export.
     type: list
     elements: str

@@ -33,7 +33,9 @@ options:
     choices: [present, absent]
     default: present
   skip_duplicates:
-    description: Whether to write nothing if an inline policy of any name has the same document.
+    description:
+      - Whether to write nothing if an inline policy of any name has the same document.
+      - If several hosts give one holder the same document, a check lists a write for each, and a real run makes one.
     type: bool
     default: false
 extends_documentation_fragment:
@@ -71,7 +73,7 @@ policy_names:
   type: list
   elements: str
 diff:
-  description: All its inline policies by name, as C(before) and C(after).
+  description: The task's own policy under its name, as C(before) and C(after).
   returned: success
   type: dict
 plan:

@@ -50,8 +50,8 @@ class FiledPlan:
             raise TaskError(f"{PLAN_MAX_AGE} must be a whole number of seconds. Nothing was changed.")
         if self._age is not None and self._age > int(text):
             raise TaskError(
-                f"{APPROVED_PLAN}: {path} has expired: it is {_duration(self._age)} old, and {PLAN_MAX_AGE} allows "
-                f"{_duration(int(text))}. Review the run again. Nothing was changed."
+                f"{APPROVED_PLAN}: {_as_given(path)} has expired: it is {_duration(self._age)} old, and "
+                f"{PLAN_MAX_AGE} allows {_duration(int(text))}. Review the run again. Nothing was changed."
             )
 
     def left_undone(self) -> list[Record]:
@@ -107,6 +107,10 @@ def in_use() -> list[FiledPlan]:
     return [FiledPlan(directory) for directory in sorted(run_memory.DIRECTORY.glob(f"{_PREFIX}*"))]
 
 
+def _as_given(path: str) -> str:
+    return "the plan" if Path(path).parent == run_memory.DIRECTORY else path
+
+
 def _directory_of(path: str) -> Path:
     return run_memory.DIRECTORY / f"{_PREFIX}{hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()}"
 
@@ -119,7 +123,7 @@ def _file(path: str, directory: Path) -> None:
     try:
         plan = read_plan(Path(path))
     except PlanError as error:
-        raise TaskError(f"{APPROVED_PLAN}: {path} {error}. Nothing was changed.") from None
+        raise TaskError(f"{APPROVED_PLAN}: {_as_given(path)} {error}. Nothing was changed.") from None
     run_memory.make_directory()
     draft = Path(tempfile.mkdtemp(dir=directory.parent))
     write_index(plan.records, draft / _FILED)

@@ -251,7 +251,10 @@ class ControllerAction(ActionBase):
         """Return True, False or "subprocess". On macOS, botocore can crash a forked worker."""
         default = _SUBPROCESS if sys.platform == "darwin" else True
         chosen = self._templar.template(task_vars.get(RUN_ON_CONTROLLER, default))
-        return _SUBPROCESS if chosen == _SUBPROCESS else bool(boolean(chosen))
+        try:
+            return _SUBPROCESS if chosen == _SUBPROCESS else bool(boolean(chosen))
+        except TypeError:
+            raise TaskError(f"{RUN_ON_CONTROLLER} must be true, false or {_SUBPROCESS}.") from None
 
     def _obstacle(self, task_vars: dict[str, Any], environment: Mapping[str, Any]) -> str | None:
         if not self._placement(task_vars):

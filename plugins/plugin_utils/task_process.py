@@ -19,15 +19,17 @@ from ..module_utils._engine.output import TaskOutput
 from ..module_utils._task.entry import TaskInput
 from ..module_utils._values.inputs import Options
 
-_COLLECTION = Path(__file__).parents[2]
+# The directory that has ansible_collections in it.
+_COLLECTIONS = Path(__file__).parents[5]
 
 
 class TaskProcess:
     def __init__(self) -> None:
         self._errors = tempfile.TemporaryFile("w+")  # noqa: SIM115
         self._process = subprocess.Popen(
-            [sys.executable, "-m", "plugins.plugin_utils.subprocess_main"],
-            cwd=_COLLECTION,
+            # Without -P, a file beside the playbook could pass for a library.
+            [sys.executable, "-P", "-m", f"{__package__}.subprocess_main"],
+            env={**os.environ, "PYTHONPATH": os.pathsep.join([str(_COLLECTIONS), *sys.path])},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,

@@ -35,7 +35,7 @@ def test_it_writes_its_own_policy_once_and_returns_what_amazon_aws_does(sandbox,
         result = policy(policy_json=json.dumps(WRITE), check=check)
         assert sandbox.writes == ([] if check else [f"iam:Put{kind.title()}Policy"])
         assert (result["changed"], result[f"{kind}_name"], result["policy_names"]) == (True, "web", ["app", "other"])
-        assert result["diff"] == {"before": {"other": READ}, "after": {"other": READ, "app": WRITE}}
+        assert result["diff"] == {"before": {}, "after": {"app": WRITE}}
     sandbox.allowed = READS
     assert not policy(policy_json=WRITE)["changed"]
     sandbox.allowed = None
@@ -66,6 +66,15 @@ def test_it_never_creates_the_holder(sandbox, policy, kind):
 def test_its_messages_name_its_own_options(policy):
     policy(policy_json="absent", fails="policy_json")
     policy(policy_json=READ, policy_name="a b", fails="policy_name")
+    policy(policy_json=READ, policy_name="steady.aws-interim", fails="this collection keeps for itself")
+
+
+def test_it_returns_no_other_policy_of_the_holder(policy):
+    policy(policy_name="secret", policy_json=allow("s3:GetObject", "arn:aws:s3:::hunter2"))
+    policy(policy_json=WRITE)
+    result = policy(policy_name="APP", policy_json=allow("sqs:SendMessage"), diff=True)
+    assert list(result["diff"]["before"].values()) == [WRITE]
+    assert "hunter2" not in str(result)
 
 
 def test_it_follows_the_task_that_makes_the_role_and_is_held_to_the_plan(tasks, reviewed):

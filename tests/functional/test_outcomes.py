@@ -147,8 +147,10 @@ def test_a_reference_to_an_output_is_pinned_although_its_value_is_free(tasks, re
     tasks([many(link("live"))])
     approved = reviewed(many(link("scratch"), link("app", "scratch")))
 
-    assert "with another Outputs" in refusal(approved, many(link("scratch"), link("app", "live")))
-    assert "with another Outputs" in refusal(approved, many(link("scratch"), link("app", output("scratch", "Passed"))))
+    assert "with another OutputReferences" in refusal(approved, many(link("scratch"), link("app", "live")))
+    assert "with another OutputReferences" in refusal(
+        approved, many(link("scratch"), link("app", output("scratch", "Passed")))
+    )
     assert failures(tasks([many(link("scratch"), link("app", "scratch"))], approved=approved)) == []
 
 

@@ -388,3 +388,8 @@ def test_a_type_that_the_emulator_lacks_and_a_custom_resource_are_inert_and_true
     assert made["Flag"] == "true"
     assert not run("cloudformation_stack", **options)["changed"]
     assert run("cloudformation_stack", stack_name="app", state="absent")["changed"]
+
+
+def test_a_parameter_without_a_type_is_refused(run):
+    body = template({"Size": {"Type": None, "Default": "1"}})
+    run("cloudformation_stack", stack_name="app", template_body=body, fails="must contain a Type member")

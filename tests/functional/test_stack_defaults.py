@@ -66,8 +66,42 @@ def test_only_deploys_what_it_names_and_what_that_depends_on(sandbox, stacks):
     assert [one.get("skipped", False) for one in result["stacks"]] == [False, False, True, True, True]
     stacks(*PROJECT, only=["app"])
     assert operations_in(sandbox) == ["Create net", "Create app"]
-    stacks(*PROJECT, only=["b"], state="absent")
-    assert operations_in(sandbox) == ["Delete b"]
+    stacks(*PROJECT, only=["b"], state="absent", fails="stack app depends on stack b. Name app too")
+    assert sandbox.writes == []
+    stacks(*PROJECT, only=["b", "app"], state="absent")
+    assert operations_in(sandbox) == ["Delete app", "Delete b"]
+
+
+def test_only_keeps_the_region_of_a_stack_that_it_leaves_out(sandbox, aws, stacks):
+    trust = json.loads(json.dumps(TRUST).replace("ec2", "cloudformation"))
+    role = aws("iam").create_role(RoleName="deployer", AssumeRolePolicyDocument=json.dumps(trust))["Role"]["Arn"]
+    base = entry("base", template(None, {"Role": {"Value": role}}))
+    far = entry("far", region="eu-west-1", role_arn=output("base", "Role"))
+    stacks(base, far)
+    stacks(base, far, only=["far"], state="absent")
+    assert operations_in(sandbox) == ["Delete far"]
+
+
+@pytest.mark.parametrize("by_url", [False, True])
+def test_a_default_that_a_template_does_not_declare_is_no_dependency(sandbox, stacks, upload, by_url):
+    stacks(entry("base"))
+    base = {"stack_name": "base", **({"template_url": upload("plain", template())} if by_url else {})}
+    defaults = {"template_parameters": {"In": output("net")}}
+    stacks(base, link("net"), defaults=defaults, only=["base"])
+    assert sandbox.writes == []
+    stacks(base, link("net", depends_on=["base"]), defaults=defaults)
+    assert operations_in(sandbox) == ["Create net"]
+
+
+@pytest.mark.parametrize("region", [{}, {"region": "us-east-1"}])
+def test_the_stack_that_has_an_output_does_not_get_the_default_that_takes_it(sandbox, stacks, region):
+    bucket = template(
+        {"In": {**TEXT, "Default": "none"}}, {"Bucket": {"Value": {"Ref": "B"}}}, B={"Type": "AWS::S3::Bucket"}
+    )
+    reference = output("base", "Bucket", **region)
+    listed = (entry("app"), entry("base", bucket, depends_on=["first"], **region), entry("first", template_bucket=""))
+    stacks(*listed, defaults={"template_bucket": reference, "template_parameters": {"In": reference}})
+    assert operations_in(sandbox) == ["Create first", "Create base", "Create app"]
 
 
 def test_only_is_not_stopped_by_a_stack_that_it_leaves_out(sandbox, stacks):

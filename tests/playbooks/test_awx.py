@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 import yaml
@@ -46,3 +47,15 @@ def test_the_plan_travels_as_an_artifact_and_binds_the_second_job(sandbox, job):
     status, output, _artifacts = job("reviewed", **artifacts)
     assert (status, sandbox.writes) == ("successful", ["iam:CreateRole"])
     assert f"Approved:    plan {plan_id}" in output
+
+
+@pytest.mark.parametrize("is_rescued", [False, True])
+def test_a_review_in_which_a_host_has_failed_gives_no_plan(sandbox, tmp_path, is_rescued):
+    failing = {"block": [{"assert": {"that": "inventory_hostname == 'a'"}}], "rescue": [{"debug": {}}] * is_rescued}
+    plays = [{"hosts": "a,b", "gather_facts": False, "tasks": [failing]}, *yaml.safe_load(RECIPE)]
+    (tmp_path / "site.yml").write_text(yaml.safe_dump(plays, sort_keys=False))
+    environment = ansible_environment(sandbox, tmp_path, ANSIBLE_CALLBACKS_ENABLED="steady.aws.report")
+    command = ["ansible-playbook", "-i", "a,b", tmp_path / "site.yml", "--check"]
+    done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert ("so there is no plan" not in done.stdout) == is_rescued
+    assert (done.returncode == 0) == is_rescued

@@ -30,7 +30,9 @@ class Realism:
     def __init__(self, clock):
         self.clock = clock
         self.propagation_delay = 0
+        # Seconds until a service role's changed policies work.
         self.permission_delay = 0
+        # IAM's reads show the account as it was this many seconds ago.
         self.replica_lag = 0
         self.trust_policy_quota = 2048
         self.directory = Directory()

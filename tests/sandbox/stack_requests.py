@@ -79,6 +79,8 @@ def parameters_must_be_declared(original, params):
         declared = engine._parse_template(_p(params, "TemplateBody")).get("Parameters", {})
     except (ValueError, AttributeError, yaml.YAMLError):
         return original(params)
+    if not all(isinstance(one, dict) and one.get("Type") for one in declared.values()):
+        return _error("ValidationError", "Template format error: Every Parameters object must contain a Type member.")
     if unknown := [item["Key"] for item in _extract_members(params, "Parameters") if item["Key"] not in declared]:
         return _error("ValidationError", f"Parameters: [{', '.join(unknown)}] do not exist in the template")
     return original(params)

@@ -35,7 +35,7 @@ def _migrated(record: Stored, turn: int) -> Stored:
         "located": [holder if isinstance(holder, str) else record["name"], record["region"]],
         # It did not say from which outputs a stack's parameters come.
         "calls": [
-            {**call, "content": {**call["content"], "Outputs": ANYTHING}} if is_stack else call
+            {**call, "content": {**call["content"], "OutputReferences": ANYTHING}} if is_stack else call
             for call in record["calls"]
         ],
         "between": [*record["between"], *([_FAILED_CREATE] if is_stack and record["calls"] else ())],

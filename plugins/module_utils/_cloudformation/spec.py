@@ -134,7 +134,8 @@ def parse_stack(options: Options, mode: Mode) -> StackSpec:
     require_format(
         "template_url", options["template_url"], rf"[a-z-]+://[\w.:-]+(/.*)?|{UNKNOWN}", "give an object's https URL"
     )
-    require_format("template_bucket", options["template_bucket"], BUCKET_NAME, "give a bucket's name, not its URL")
+    bucket = options["template_bucket"] or None
+    require_format("template_bucket", bucket, BUCKET_NAME, "give a bucket's name, not its URL")
     if not 0 <= (options["rollback_monitoring_time"] or 0) <= 180:
         raise TaskError("rollback_monitoring_time must be from 0 to 180 minutes.")
     if options["role_settle_time"] < 0:
@@ -151,7 +152,7 @@ def parse_stack(options: Options, mode: Mode) -> StackSpec:
         present=present,
         template=_template(options["template_body"]) if present else None,
         template_url=options["template_url"],
-        template_bucket=options["template_bucket"],
+        template_bucket=bucket,
         files=options.get("files") or {},
         parameters=options["template_parameters"] or {},
         keep_secrets=options["update_no_echo"] == "on_create",

@@ -15,9 +15,10 @@ from .._engine.run import converge
 from .._kinds.iam import GROUP, PRINCIPAL_KINDS, ROLE, USER
 from .._policy.language.document import Document
 from .._policy.options import parse_policy
+from .._values.errors import TaskError
 from .._values.inputs import Options
 from .desired import DesiredIam
-from .identity.holder import Holder
+from .identity.holder import BRIDGE, Holder
 from .identity.rules import UNKNOWN_NAME_PATIENCE, require_name
 from .reader import IamReader
 from .role.plan import RoleState
@@ -33,6 +34,8 @@ def converge_inline_policy(options: Options, aws: TaskAws, mode: Mode) -> Result
     kind, is_present = PRINCIPAL_KINDS[options["iam_type"]], options["state"] == "present"
     require_name("iam_name", options["iam_name"], 128 if kind is GROUP else 64)
     require_name("policy_name", options["policy_name"], 128)
+    if options["policy_name"].lower() == BRIDGE:
+        raise TaskError(f"policy_name cannot be {BRIDGE}, which this collection keeps for itself.")
     document = parse_policy("policy_json", options["policy_json"], "identity") if is_present else None
     own = {
         **{name: option.get("default") for name, option in kind.options.items()},
@@ -78,8 +81,12 @@ class _InlinePolicy(Resource[Any]):
         holder = _holder_in(state)
         after = dict(holder.inline or {}) if holder else {}
         before = after if self._replaced is None else self._replaced
-        sides = {"before": before, "after": after}
+        sides = {"before": self._own_among(before), "after": self._own_among(after)}
         return {f"{self.kind.name}_name": self.name, "policy_names": sorted(after), "sides": sides}
+
+    def _own_among(self, policies: dict[str, Document]) -> dict[str, Document]:
+        """The holder's other policies may have a secret, which a stack or a task with no_log has put there."""
+        return {name: one for name, one in policies.items() if self._spec.manages(("inline policy", name))}
 
 
 class _OfRole(_InlinePolicy, RoleResource):

@@ -8,7 +8,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from .._cloudformation.batch.references import split_off_references
+from .._cloudformation.batch.references import SETTINGS, refers_to, split_off_references
 from .._cloudformation.batch.task import converge_stacks
 from .._engine.context import TaskAws
 from .._engine.model.mode import Mode
@@ -57,6 +57,7 @@ def with_defaults(entry: Options, defaults: Options) -> Options:
     own = _given(entry)
     alternatives = (group for group in STACK.option_rules["mutually_exclusive"] if not own.keys().isdisjoint(group))
     overridden = {_PARAMETERS, *(name for group in alternatives for name in group)}
+    overridden |= {name for name in SETTINGS if refers_to(defaults.get(name), own.get("stack_name"), own.get("region"))}
     taken = {name: value for name, value in defaults.items() if name not in overridden}
     if "depends_on" in taken:
         taken["depends_on"] = [name for name in taken["depends_on"] if name != own.get("stack_name")]

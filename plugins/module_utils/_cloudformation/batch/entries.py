@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from ..._aws.client import Aws
@@ -12,7 +13,7 @@ from ..._values.errors import TaskError
 from ..._values.inputs import Options
 from ..read.stack import name_in
 from ..spec import StackSpec, parse_stack
-from .references import OutputReference, outputs_taken, references_in
+from .references import OutputReference, outputs_taken, references_in, refers_to
 
 
 class StackEntry(NamedTuple):
@@ -22,7 +23,16 @@ class StackEntry(NamedTuple):
     depends_on: Sequence[str]
     # The settings that refer to outputs, such as role_arn. The spec has unknown values in their place.
     referring_options: Mapping[str, Any]
-    references: Sequence[OutputReference]
+    # The regions of the stacks that it refers to, once `only` has left those out.
+    regions_meant: Mapping[OutputReference, str] = MappingProxyType({})
+
+    @property
+    def references(self) -> list[OutputReference]:
+        return references_in({**self.spec.parameters, **self.referring_options})
+
+    def with_parameters(self, parameters: Mapping[str, Any]) -> StackEntry:
+        taken = outputs_taken({**parameters, **self.referring_options})
+        return self._replace(spec=replace(self.spec, parameters=parameters, taken_outputs=taken))
 
     @property
     def title(self) -> str:
@@ -30,28 +40,21 @@ class StackEntry(NamedTuple):
 
 
 def parse_entry(options: Options, mode: Mode) -> StackEntry:
-    spec = _with_default_parameters(parse_stack(options, mode), options["default_parameters"])
-    referring = {**spec.parameters, **options["referring_options"]}
-    spec = replace(spec, is_listed=True, taken_outputs=outputs_taken(referring))
-    return StackEntry(
-        spec,
-        options["region"] or "",
-        options["depends_on"] or (),
-        options["referring_options"],
-        references_in(referring),
-    )
+    spec, region = parse_stack(options, mode), options["region"] or ""
+    defaults = _defaults_for(spec, region, options["default_parameters"])
+    spec = replace(spec, is_listed=True, optional_parameters=frozenset(defaults))
+    entry = StackEntry(spec, region, options["depends_on"] or (), options["referring_options"])
+    return entry.with_parameters({**defaults, **spec.parameters})
 
 
-def _with_default_parameters(spec: StackSpec, defaults: Mapping[str, Any]) -> StackSpec:
-    """Add the task's parameters that a stack may take. What is not at hand of its template is read later."""
+def _defaults_for(spec: StackSpec, region: str, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the task's parameters that a stack may take. What is not at hand of its template is read later."""
 
     def may_take(name: str, value: Any) -> bool:
-        is_own_output = any(one.stack == spec.name and not one.region for one in references_in({name: value}))
         is_declared = spec.template is None or name in spec.template.declarations
-        return is_declared and not is_own_output and name not in spec.parameters
+        return is_declared and name not in spec.parameters and not refers_to(value, spec.name, region)
 
-    taken = {name: value for name, value in defaults.items() if not spec.execute_change_set and may_take(name, value)}
-    return replace(spec, parameters={**taken, **spec.parameters}, optional_parameters=frozenset(taken))
+    return {name: value for name, value in defaults.items() if not spec.execute_change_set and may_take(name, value)}
 
 
 class Entries:
@@ -90,8 +93,8 @@ class Entries:
 
     def region_of(self, reference: OutputReference, speaker: int) -> str:
         """Return the region of the stack that an entry refers to, whether or not the task lists it."""
-        if reference.region:
-            return reference.region
+        if region := reference.region or self[speaker].regions_meant.get(reference):
+            return region
         regions = [self.regions[other] for other in self.meant_by(reference.stack, speaker)]
         if len(regions) > 1:
             raise TaskError(

@@ -26,12 +26,18 @@ class OutputReference(NamedTuple):
 OutputsFor = Callable[[OutputReference], Outputs]
 
 # The options beside the parameters that can take an output, each with its field of the spec.
-_SETTINGS = {"role_arn": "role_arn", "notification_arns": "topics", "template_bucket": "template_bucket"}
+SETTINGS = {"role_arn": "role_arn", "notification_arns": "topics", "template_bucket": "template_bucket"}
 
 
 def references_in(parameters: Mapping[str, Any]) -> list[OutputReference]:
     """Return the references among the values, after checking their form."""
     return [_parse(name, node) for name, value in parameters.items() for node in walk(value) if _is_reference(node)]
+
+
+def refers_to(value: Any, stack: object, region: object) -> bool:
+    """Tell whether a value takes an output of the entry with this name and this region of its own."""
+    references = (node for node in walk(value) if _is_reference(node))
+    return any(one.get("stack") == stack and one.get("region") in (None, region) for one in references)
 
 
 def outputs_taken(parameters: Mapping[str, Any]) -> dict[str, list[str]]:
@@ -51,14 +57,14 @@ def split_off_references(options: Mapping[str, Any]) -> tuple[dict[str, Any], di
     """
     referring = {}
     for name, value in options.items():
-        if name in _SETTINGS and any(map(_is_reference, listed(value))):
+        if name in SETTINGS and any(map(_is_reference, listed(value))):
             referring[name] = listed(value) if name == "notification_arns" else value
             continue
         # A stack may well have the tags "stack" and "output".
         nodes = (node for node in walk(value) if node is not options.get("tags"))
         is_misplaced = any(isinstance(node, Mapping) and {"stack", "output"} <= node.keys() for node in nodes)
         if is_misplaced and name not in ("template_parameters", "template_body"):
-            raise TaskError(f"{name} refers to an output, which only template_parameters, {', '.join(_SETTINGS)} can.")
+            raise TaskError(f"{name} refers to an output, which only template_parameters, {', '.join(SETTINGS)} can.")
     if several := [
         name for name, value in referring.items() if name != "notification_arns" and isinstance(value, list)
     ]:
@@ -76,7 +82,7 @@ def with_settings(spec: StackSpec, referring: Mapping[str, Any], outputs_for: Ou
     )
     if "notification_arns" in values:
         values["notification_arns"] = as_topics(values["notification_arns"])
-    return replace(spec, **{_SETTINGS[name]: value for name, value in values.items()})
+    return replace(spec, **{SETTINGS[name]: value for name, value in values.items()})
 
 
 def with_outputs(spec: StackSpec, outputs_for: OutputsFor) -> StackSpec:
@@ -114,7 +120,7 @@ def _resolved(values: Mapping[str, Any], outputs_for: OutputsFor) -> tuple[dict[
 
 def _option(name: str) -> str:
     """No parameter has a setting's name, since none can have an underscore."""
-    return name if name in _SETTINGS else f"template_parameters.{name}"
+    return name if name in SETTINGS else f"template_parameters.{name}"
 
 
 def _is_reference(value: Any) -> bool:

@@ -26,7 +26,7 @@ from ..resource import StackResource
 from .entries import Entries, StackEntry, parse_entry
 from .order import Sketch, declared_links, template_links
 from .references import OutputReference, with_outputs, with_settings
-from .selection import chosen_positions, without_others
+from .selection import chosen_positions, without_others, without_undeclared_references
 from .unmanaged import find_unmanaged
 
 _OutputsFor = Callable[[TaskAws, OutputReference], Outputs]
@@ -43,10 +43,10 @@ def converge_stacks(options: Options, aws: TaskAws, mode: Mode) -> Result:
         raise TaskError("Give stacks, or set report_unmanaged.")
     listed = [_with_defaults(entry, position, options) for position, entry in enumerate(options["stacks"] or ())]
     parsed = parse_entries("stacks", listed, partial(parse_entry, mode=mode))
-    entries = Entries(parsed, aws)
     # Connect before the threads start, so that a failure to do so is reported once.
-    for region in dict.fromkeys(entry.own_region for entry in entries):
+    for region in dict.fromkeys(entry.own_region for entry in Entries(parsed, aws)):
         (aws.in_region(region) if region else aws).connection.client("cloudformation")
+    entries = Entries(aws.together(*(partial(without_undeclared_references, aws, entry) for entry in parsed)), aws)
 
     found: Result = {}
     if options["report_unmanaged"]:

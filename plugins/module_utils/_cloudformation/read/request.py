@@ -51,7 +51,7 @@ def content_for_review(params: Mapping[str, Any], state: StackState, spec: Stack
     values = {p.name: WITHHELD if p.secret else p.value for p in state.wanted.parameters}
     return {
         **{name: value for name, value in params.items() if name not in derived},
-        **given(TemplateURL=spec.template_url, Outputs=dict(spec.taken_outputs) or None),
+        **given(TemplateURL=spec.template_url, OutputReferences=dict(spec.taken_outputs) or None),
         "Parameters": values,
         "Template": template_sections(state.wanted),
         **dict(_outside_content(state.wanted)),
