@@ -287,3 +287,24 @@ TWO_STACKS = TwoStacks(
         "delete": {"version": "2", "state": "absent"},
     },
 )
+
+
+def with_role(aws, name):
+    aws("iam").create_role(RoleName=name, AssumeRolePolicyDocument=json.dumps(TRUST))
+    return {"iam_name": name}
+
+
+def observe_inline_policies(aws, run, iam_name):
+    return run("iam_role_info", name=iam_name)["iam_roles"][0]["inline_policy_documents"]
+
+
+INLINE_POLICY = Subject(
+    "iam_policy",
+    with_role,
+    observe_inline_policies,
+    {
+        "create": {"iam_type": "role", "policy_name": "a", "policy_json": allow("s3:A")},
+        "update": {"iam_type": "role", "policy_name": "a", "policy_json": allow("s3:B")},
+        "delete": {"iam_type": "role", "policy_name": "a", "state": "absent"},
+    },
+)

@@ -11,11 +11,11 @@ import re
 
 import pytest
 
-from tests.functional.subjects import ONE_STATEMENT, SUBJECTS, TWO_STACKS
+from tests.functional.subjects import INLINE_POLICY, ONE_STATEMENT, SUBJECTS, TWO_STACKS
 from tests.sandbox import faults
 from tests.support import THOROUGH, create_profile, seeds
 
-SWEPT = {**SUBJECTS, "one statement": ONE_STATEMENT, "two stacks": TWO_STACKS}
+SWEPT = {**SUBJECTS, "inline policy": INLINE_POLICY, "one statement": ONE_STATEMENT, "two stacks": TWO_STACKS}
 NOT_FOUND = {
     "cloudformation:DescribeChangeSet": ("ChangeSetNotFound", ""),
     "iam": ("NoSuchEntity", "The role with name x cannot be found."),

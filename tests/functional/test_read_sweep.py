@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.functional.subjects import SUBJECTS, TWO_STACKS
+from tests.functional.subjects import INLINE_POLICY, SUBJECTS, TWO_STACKS
 from tests.sandbox import faults
 from tests.support import (
     IAM,
@@ -20,7 +20,7 @@ from tests.support import (
     trusting,
 )
 
-SWEPT = {**SUBJECTS, "two stacks": TWO_STACKS}
+SWEPT = {**SUBJECTS, "inline policy": INLINE_POLICY, "two stacks": TWO_STACKS}
 FAULTS = {"denied": faults.deny, "garbled": faults.garble, "emptied": faults.without_fields()}
 # AWS itself answers these with nothing where there is nothing.
 MAY_BE_EMPTY = ("sqs:GetQueueAttributes", "cloudformation:GetStackPolicy")

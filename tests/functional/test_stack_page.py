@@ -255,6 +255,7 @@ FAULTY = template(A={"Type": "AWS::SQS::Queu"}, B=queue(VisibilityTimout=1), C=q
 
 @pytest.mark.cfn_lint
 def test_a_review_lints_each_template_once_by_the_projects_configuration(run, page, tmp_path, monkeypatch):
+    pytest.importorskip("cfnlint")
     monkeypatch.chdir(tmp_path)
     linted, errors = [], cfn_lint._errors
     monkeypatch.setattr(cfn_lint, "_errors", lambda *arguments: linted.append(1) or errors(*arguments))

@@ -76,6 +76,7 @@ def test_the_nightly_run_fails_on_drift_and_shows_both_values(sandbox, aws, play
 
 
 def test_the_page_has_what_cfn_lint_finds(play, files, reporting):
+    pytest.importorskip("cfnlint")
     tasks = [task("cloudformation_stack", stack_name="app", template_body=template(Queue=queue(VisibilityTimout=1)))]
     play(tasks, "--check", environment={**reporting, "WITH_CFN_LINT": "1"})
     assert "In stack app, cfn-lint finds E3002 at Resources/Queue/Properties/VisibilityTimout" in files[1].read_text()
