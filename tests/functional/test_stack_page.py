@@ -117,6 +117,8 @@ def test_the_ordinary_access_of_a_large_new_stack_is_brief_and_in_full_in_a_fold
 
 
 def test_a_new_open_route_does_not_pass_under_the_exemptions_of_the_old_ones(stack, page):
+    pytest.importorskip("samtranslator")
+
     def body(**routes):
         events = {name: {"Type": "Api", "Properties": {"Method": name, "Path": path}} for name, path in routes.items()}
         function = resource("Serverless::Function", InlineCode="a", Handler="a.b", Runtime="python3.12", Events=events)

@@ -60,7 +60,9 @@ def test_aws_has_no_value_that_the_code_has_not_considered(service):
     new = {}
     for shape, considered in CONSIDERED[service].items():
         known = considered.split() if isinstance(considered, str) else considered
-        new[shape] = set(model.shape_for(shape).enum) - set(known)
+        # The oldest botocore that is supported has yet to get this one.
+        if shape != "PolicyAction" or shape in model.shape_names:
+            new[shape] = set(model.shape_for(shape).enum) - set(known)
     assert {shape: values for shape, values in new.items() if values} == {}
 
 
