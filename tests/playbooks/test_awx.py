@@ -56,6 +56,8 @@ def test_a_review_in_which_a_host_has_failed_gives_no_plan(sandbox, tmp_path, is
     (tmp_path / "site.yml").write_text(yaml.safe_dump(plays, sort_keys=False))
     environment = ansible_environment(sandbox, tmp_path, ANSIBLE_CALLBACKS_ENABLED="steady.aws.report")
     command = ["ansible-playbook", "-i", "a,b", tmp_path / "site.yml", "--check"]
-    done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    done = subprocess.run(
+        command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+    )
     assert ("so there is no plan" not in done.stdout) == is_rescued
     assert (done.returncode == 0) == is_rescued

@@ -30,8 +30,6 @@ from .selection import chosen_positions, without_others, without_undeclared_refe
 from .unmanaged import find_unmanaged
 
 _OutputsFor = Callable[[TaskAws, OutputReference], Outputs]
-# A stack as it is deployed, or why it could not be read.
-_ReadAhead = StackState | TaskError
 # The result of an entry that `only` has not chosen.
 _LEFT_OUT: Result = {"changed": False, "failed": False, "skipped": True, "plan": []}
 
@@ -87,8 +85,13 @@ class _ListedStack(StackResource):
     """A stack whose parameters and settings may refer to outputs. Its spec has the settings as last read."""
 
     def __init__(
-        self, entry: StackEntry, outputs_for: _OutputsFor, inherited: Sequence[str], ahead: _ReadAhead | None
+        self,
+        entry: StackEntry,
+        outputs_for: _OutputsFor,
+        inherited: Sequence[str],
+        ahead: StackState | TaskError | None,
     ) -> None:
+        """`ahead` serves its first read: the stack as it is deployed, or why that could not be read."""
         super().__init__(entry.spec, inherited)
         self.region, self.entry = entry.own_region, entry
         self._outputs_for, self._ahead = outputs_for, ahead
@@ -115,7 +118,7 @@ class _StackRehearsal(Rehearsal):
         self._aws = aws
         self._resources: dict[int, _ListedStack] = {}
         self._read_outputs: Once[Outputs] = Once()
-        self._ahead: dict[int, _ReadAhead] = {}
+        self._ahead: dict[int, StackState | TaskError] = {}
 
     def declared_links(self) -> Iterable[Link]:
         return declared_links(self._entries)
