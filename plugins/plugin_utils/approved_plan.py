@@ -50,7 +50,7 @@ class FiledPlan:
             raise TaskError(f"{PLAN_MAX_AGE} must be a whole number of seconds. Nothing was changed.")
         if self._age is not None and self._age > int(text):
             raise TaskError(
-                f"{APPROVED_PLAN}: {_as_given(path)} has expired: it is {_duration(self._age)} old, and "
+                f"{APPROVED_PLAN}: {_for_messages(path)} has expired: it is {_duration(self._age)} old, and "
                 f"{PLAN_MAX_AGE} allows {_duration(int(text))}. Review the run again. Nothing was changed."
             )
 
@@ -107,7 +107,8 @@ def in_use() -> list[FiledPlan]:
     return [FiledPlan(directory) for directory in sorted(run_memory.DIRECTORY.glob(f"{_PREFIX}*"))]
 
 
-def _as_given(path: str) -> str:
+def _for_messages(path: str) -> str:
+    """Return what to call a plan. One that came as text has a path that the user has never seen."""
     return "the plan" if Path(path).parent == run_memory.DIRECTORY else path
 
 
@@ -123,7 +124,7 @@ def _file(path: str, directory: Path) -> None:
     try:
         plan = read_plan(Path(path))
     except PlanError as error:
-        raise TaskError(f"{APPROVED_PLAN}: {_as_given(path)} {error}. Nothing was changed.") from None
+        raise TaskError(f"{APPROVED_PLAN}: {_for_messages(path)} {error}. Nothing was changed.") from None
     run_memory.make_directory()
     draft = Path(tempfile.mkdtemp(dir=directory.parent))
     write_index(plan.records, draft / _FILED)

@@ -30,7 +30,7 @@ def policy(run, kind):
     return functools.partial(run, "iam_policy", iam_type=kind, iam_name="web", policy_name="app")
 
 
-def test_it_writes_its_own_policy_once_and_returns_what_amazon_aws_does(sandbox, policy, kind):
+def test_it_writes_its_own_policy_once_and_returns_the_keys_of_amazon_aws(sandbox, policy, kind):
     for check in (True, False):
         result = policy(policy_json=json.dumps(WRITE), check=check)
         assert sandbox.writes == ([] if check else [f"iam:Put{kind.title()}Policy"])

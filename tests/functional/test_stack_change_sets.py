@@ -159,7 +159,10 @@ def test_a_new_stack_that_holds_anothers_change_set_outlives_a_refused_one(sandb
         return proceed()
 
     sandbox.on("cloudformation:DescribeChangeSet", another_job_is_faster, times=1)
-    stack(template_body=template(Queue=queue(VisiblityTimeout=1)), **REVIEW, fails="refused the change set")
+    # The details come from a call that the oldest botocore lacks.
+    has_details = hasattr(aws("cloudformation"), "describe_events")
+    cause = "Unsupported property" if has_details else "AWS::EarlyValidation::PropertyValidation"
+    stack(template_body=template(Queue=queue(VisiblityTimeout=1)), **REVIEW, fails=cause)
     assert change_sets() == ["other"]
 
 

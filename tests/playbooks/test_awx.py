@@ -43,6 +43,7 @@ def test_the_plan_travels_as_an_artifact_and_binds_the_second_job(sandbox, job):
     assert (status, sandbox.writes) == ("failed", [])
     assert "The approved plan does not cover role web" in output
     assert "damaged or cut short" in job("reviewed", **{name: text[:-9] for name, text in artifacts.items()})[1]
+    assert "the plan has expired" in job("reviewed", steady_aws_plan_max_age=0, **artifacts)[1]
 
     status, output, _artifacts = job("reviewed", **artifacts)
     assert (status, sandbox.writes) == ("successful", ["iam:CreateRole"])

@@ -89,13 +89,17 @@ def test_one_subprocess_serves_a_tasks_items_each_with_its_own_environment(sandb
     assert "path" in playbook([task("iam_role", name="web", path="/other/")], *apart, fails=True).results[0]["msg"]
 
 
-def test_the_subprocess_takes_nothing_else_for_the_collection(tmp_path, playbook):
+@pytest.mark.parametrize("safe_path", ["1", ""])
+def test_the_subprocess_takes_nothing_else_for_the_collection(tmp_path, playbook, safe_path):
     (tmp_path / "library/plugins").mkdir(parents=True)
     (tmp_path / "library/plugins/__init__.py").touch()
     (tmp_path / "botocore.py").write_text("raise SystemExit")
-    environment = {"PYTHONPATH": tmp_path / "library", "PYTHONSAFEPATH": "1"}
+    environment = {"PYTHONPATH": tmp_path / "library", "PYTHONSAFEPATH": safe_path}
     [result] = playbook([INFO], "-e", "steady_aws_run_on_controller=subprocess", environment=environment).results
     assert not result.get("failed")
+
+
+def test_a_misspelt_placement_names_the_variable_and_its_values(playbook):
     [result] = playbook([INFO], "-e", "steady_aws_run_on_controller=subproces", fails=True).results
     assert "steady_aws_run_on_controller must be true, false or subprocess" in result["msg"]
 

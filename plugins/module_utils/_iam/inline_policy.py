@@ -85,7 +85,7 @@ class _InlinePolicy(Resource[Any]):
         return {f"{self.kind.name}_name": self.name, "policy_names": sorted(after), "sides": sides}
 
     def _own_among(self, policies: dict[str, Document]) -> dict[str, Document]:
-        """The holder's other policies may have a secret, which a stack or a task with no_log has put there."""
+        """Return only the task's own policy. A stack or a task with no_log may have put a secret into another."""
         return {name: one for name, one in policies.items() if self._spec.manages(("inline policy", name))}
 
 

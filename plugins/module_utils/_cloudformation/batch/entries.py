@@ -31,6 +31,7 @@ class StackEntry(NamedTuple):
         return references_in({**self.spec.parameters, **self.referring_options})
 
     def with_parameters(self, parameters: Mapping[str, Any]) -> StackEntry:
+        """Return the entry with these parameters, and with the outputs that an approved plan then pins."""
         taken = outputs_taken({**parameters, **self.referring_options})
         return self._replace(spec=replace(self.spec, parameters=parameters, taken_outputs=taken))
 

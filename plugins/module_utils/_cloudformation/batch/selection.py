@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from ..._engine.context import TaskAws
+from ..._engine.schedule.links import Link
 from ..._values.errors import TaskError
 from ..read.effects import current_stack
 from ..read.outputs import Outputs
@@ -49,12 +50,17 @@ def chosen_positions(aws: TaskAws, entries: Entries, names: Sequence[str]) -> li
     chosen = [position for name in dict.fromkeys(names) for position in entries.named(name)]
     for position in chosen:
         chosen += needs.get(position, set()).difference(chosen)
-    for link in links:
-        user, used = listed[link.earlier.position], listed[link.later.position]
-        is_left_behind = link.later.position in chosen and link.earlier.position not in chosen
-        if is_left_behind and not (user.spec.present or used.spec.present) and _exists(aws, user):
-            raise TaskError(f"only would delete {used.title}, but {link.reason}. Name {user.spec.name} too.")
+    _require_no_consumer_left(aws, entries, links, chosen)
     return sorted(chosen)
+
+
+def _require_no_consumer_left(aws: TaskAws, entries: Entries, links: Sequence[Link], chosen: Sequence[int]) -> None:
+    """Fail if a chosen stack is to be deleted, while one that has to be deleted before it is left out."""
+    for link in links:
+        consumer, producer = entries[link.earlier.position], entries[link.later.position]
+        is_left_behind = link.later.position in chosen and link.earlier.position not in chosen
+        if is_left_behind and not (consumer.spec.present or producer.spec.present) and _exists(aws, consumer):
+            raise TaskError(f"only would delete {producer.title}, but {link.reason}. Name {consumer.spec.name} too.")
 
 
 def without_others(entries: Entries, positions: Sequence[int]) -> list[StackEntry]:

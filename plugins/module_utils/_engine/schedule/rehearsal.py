@@ -6,7 +6,7 @@ changed is then planned once more, from AWS and through the gate, just before it
 
 The order itself follows in part from what is read. So the rehearsal has three passes:
 
-1. Sketch each plan, in the order that the options give.
+1. Sketch each plan, in the order that the options give. What depends on no other resource is read ahead, all at once.
 2. Plan each resource, in the full order. The sketch's read is used again unless the predictions before it differ.
 3. Judge each plan on top of all before it. It waits for every other plan on which its verdict has rested.
 """
